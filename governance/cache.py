@@ -1,4 +1,4 @@
-"""Counts of sign-ins and requests, on disk so that every process of a machine shares them."""
+"""Counts of sign-ins, on disk so that every process of a machine shares them."""
 
 import time
 from collections.abc import Iterator

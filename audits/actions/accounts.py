@@ -62,7 +62,7 @@ def add_user(
     user.set_password(password)
     user.full_clean()
     user.save()
-    user.teams.set(teams)
+    user.join_only(teams)
     log_event(by, "user.added", f"Added {username} as {role}", role=role, teams=sorted(team.slug for team in teams))
     return user
 
@@ -89,7 +89,7 @@ def change_user(*, user: User, role: str, teams: Collection[Team], email: str, i
     user.role, user.email, user.is_active, user.lost_groups_at = role, email, is_active, None
     user.full_clean()
     user.save()
-    user.teams.set(teams)
+    user.join_only(teams)
     slugs = sorted(team.slug for team in teams)
     summary = f"Set {user.username} to {role if is_active else 'inactive'}"
     log_event(by, "user.changed", summary, role=role, teams=slugs, is_active=is_active)

@@ -59,7 +59,7 @@ def _refresh(user: User, standing: Standing, email: str) -> None:
         return
     user.role, user.email, user.is_active, user.lost_groups_at = standing.role, email, True, None
     user.save()
-    user.teams.set(teams)
+    user.join_only(teams)
     slugs = sorted(team.slug for team in teams)
     summary = f"Added {user.username} as {user.role}" if is_new else f"Set {user.username} to {user.role}"
     if missing := sorted(set(standing.teams) - set(slugs)):

@@ -1,7 +1,10 @@
 """Bearer tokens, and what a role may reach."""
 
+from datetime import datetime
 from typing import Any, cast
 
+from django.db.models import QuerySet
+from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
@@ -11,6 +14,12 @@ from rest_framework.request import Request
 from audits.actions.tokens import note_token_use
 from governance.accounts.models import Token, User, token_digest
 from governance.accounts.scopes import allows
+from governance.prepared import prepared
+
+
+@prepared
+def _usable_tokens(*, digest: str, now: datetime) -> QuerySet[Token]:
+    return Token.objects.usable(now).select_related("user").filter(digest=digest).order_by()
 
 
 class BearerAuthentication(BaseAuthentication):
@@ -18,11 +27,10 @@ class BearerAuthentication(BaseAuthentication):
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        token = Token.objects.usable().select_related("user").filter(digest=token_digest(secret.strip())).first()
-        if token is None:
-            raise AuthenticationFailed("The token is unknown, expired or revoked.")
-        note_token_use(token)
-        return token.user, token
+        for token in _usable_tokens(digest=token_digest(secret.strip()), now=timezone.now()):
+            note_token_use(token)
+            return token.user, token
+        raise AuthenticationFailed("The token is unknown, expired or revoked.")
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

@@ -2,7 +2,6 @@ import time
 from typing import Any
 
 from django.conf import settings
-from django.core.cache import cache
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
@@ -12,18 +11,22 @@ _MINUTE = 60
 
 
 class TokenThrottle(BaseThrottle):
-    """Counts each token's requests in each minute of the clock. Requests at one instant may count as one."""
+    """Counts each token's requests in each minute of the clock, as the length of a file that all processes append to."""
 
     def allow_request(self, request: Request, view: Any) -> bool:
         if not (settings.API_REQUESTS_A_MINUTE and isinstance(request.auth, Token)):
             return True
-        key, minute = f"requests:{request.auth.digest}", int(time.time() // _MINUTE)
-        counted_in, count = cache.get(key, (minute, 0))
-        count = count if counted_in == minute else 0
-        if count >= settings.API_REQUESTS_A_MINUTE:
-            return False
-        cache.set(key, (minute, count + 1), 2 * _MINUTE)
-        return True
+        folder = settings.DATA_DIR / "requests"
+        tally = folder / f"{request.auth.digest}.{int(time.time() // _MINUTE)}"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        with tally.open("ab", buffering=0) as file:
+            file.write(b".")
+            count = file.tell()
+        if count == 1:
+            for earlier in folder.glob(f"{request.auth.digest}.*"):
+                if earlier.name < tally.name:
+                    earlier.unlink(missing_ok=True)
+        return bool(count <= settings.API_REQUESTS_A_MINUTE)
 
     def wait(self) -> float:
         return _MINUTE - time.time() % _MINUTE

@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Any, Self
 
 from django.db import models
-from django.urls import reverse
 from django.utils import timezone
 
 from audits.boundary import AGENTS, Boundary
 from audits.importers.types import SourceFile
+from audits.models.addresses import address
 from audits.models.scoping import TeamScoped
 from governance.accounts.models import Team, User
 
@@ -121,7 +121,7 @@ class Deployment(models.Model):
         super().save(*args, **kwargs)
 
     def get_absolute_url(self) -> str:
-        return reverse("deployment", args=[self.team.slug, self.slug])
+        return address("deployment", self.team.slug, self.slug)
 
     def text_to_search(self) -> str:
         return " ".join(getattr(self, name) for name in _SEARCHED).casefold()

@@ -4,9 +4,9 @@ from datetime import timedelta
 from typing import Self
 
 from django.db import models
-from django.urls import reverse
 from django.utils import timezone
 
+from audits.models.addresses import address
 from audits.models.deployments import Deployment, Immutable
 from audits.models.stamping import Stamped, StampedQuerySet
 from governance.accounts.models import User
@@ -85,7 +85,7 @@ class Finding(Stamped):
         return self.title
 
     def get_absolute_url(self) -> str:
-        return reverse("finding", args=[self.pk])
+        return address("finding", self.pk)
 
     @property
     def owner(self) -> User | None:

@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Self
 
 from django.db import models
 from django.utils import timezone
@@ -10,6 +9,7 @@ from django.utils import timezone
 from audits.boundary import Boundary
 from audits.models.deployments import Deployment
 from governance.accounts.models import Team, User
+from governance.prepared import prepared
 
 
 def default_cadence() -> dict[str, int]:
@@ -35,8 +35,8 @@ class Organization(models.Model):
         return "organization"
 
     @classmethod
-    def current(cls) -> Self:
-        return cls.objects.first() or cls()
+    def current(cls) -> "Organization":
+        return next(iter(_organizations()), None) or cls()
 
     def cadence_of(self, deployment: Deployment) -> int:
         return deployment.cadence_days or int(self.cadence_days[deployment.tier])
@@ -47,6 +47,11 @@ class Organization(models.Model):
     @cached_property
     def answers(self) -> Boundary:
         return Boundary.model_validate_json(self.answers_json)
+
+
+@prepared
+def _organizations() -> models.QuerySet[Organization]:
+    return Organization.objects.all()
 
 
 class LayerFile(models.Model):

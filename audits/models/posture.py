@@ -4,12 +4,12 @@ from functools import cached_property
 from urllib.parse import quote
 
 from django.db import models
-from django.urls import reverse
 from django.utils import timezone
 
 from audits.assessment import lapsing
 from audits.assessment.results import Assessment
 from audits.assessment.wording import day
+from audits.models.addresses import address
 from audits.models.deployments import Deployment, as_of, is_now
 from audits.models.scoping import TeamScoped
 
@@ -78,7 +78,7 @@ class Cell(models.Model):
     def get_absolute_url(self) -> str:
         """Where the cell explains itself."""
         page = "deployment_compositions" if self.composition else "deployment"
-        return f"{reverse(page, args=[self.deployment.team.slug, self.deployment.slug])}?open={quote(str(self))}#{self}"
+        return f"{address(page, self.deployment.team.slug, self.deployment.slug)}?open={quote(str(self))}#{self}"
 
     @property
     def has_lapsed(self) -> bool:

@@ -15,6 +15,10 @@ class TeamScoped(models.QuerySet[_Row]):
     team_path: ClassVar[str] = "deployment__team"
 
     def visible_to(self, user: User) -> Self:
-        if user.reads_everything:
+        return self.of_teams(user.reads_teams)
+
+    def of_teams(self, teams: list[int] | None) -> Self:
+        """For a prepared query, which takes `user.reads_teams` as a value."""
+        if teams is None:
             return self
-        return self.filter(**{f"{self.team_path}__in": user.teams.all()}) if user.reads_details else self.none()
+        return self.filter(**{f"{self.team_path}__in": teams}) if teams else self.none()

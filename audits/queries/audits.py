@@ -3,9 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.db.models import Count, Max, Q, QuerySet, Sum, Value
 from django.utils import timezone
 
 from audits.models import Audit, AuditRequest, DayTotal, Deployment, Heartbeat, Review
@@ -14,6 +15,7 @@ from audits.models.totals import TRENDS
 from audits.queries.deployments import Selection, active_deployments
 from audits.queries.totals import stored_totals
 from governance.accounts.models import User
+from governance.prepared import prepared
 
 TREND_DAYS = 182
 _SOON = timedelta(days=30)
@@ -76,9 +78,17 @@ class Upkeep:
         return self.swept_at is None or timezone.now() - self.swept_at > allowed
 
 
+@prepared
+def _last_sweep() -> QuerySet[Any, datetime | None]:
+    return Heartbeat.objects.filter(job=Heartbeat.SWEEP).values_list("finished_at", flat=True)
+
+
+@prepared
+def _waiting(*, teams: list[int] | None) -> QuerySet[Any, tuple[int, int]]:
+    stuck = Count("deployment", distinct=True, filter=Q(failures__gt=0))
+    requests = AuditRequest.objects.of_teams(teams).order_by().values(all=Value(1))
+    return requests.annotate(waiting=Count("deployment", distinct=True), stuck=stuck).values_list("waiting", "stuck")
+
+
 def upkeep(user: User) -> Upkeep:
-    swept_at = Heartbeat.objects.filter(job=Heartbeat.SWEEP).values_list("finished_at", flat=True).first()
-    counts = AuditRequest.objects.visible_to(user).aggregate(
-        waiting=Count("deployment", distinct=True), stuck=Count("deployment", distinct=True, filter=Q(failures__gt=0))
-    )
-    return Upkeep(swept_at, **counts)
+    return Upkeep(next(iter(_last_sweep()), None), *next(iter(_waiting(teams=user.reads_teams)), (0, 0)))

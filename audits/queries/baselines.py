@@ -3,22 +3,28 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from audits.assessment.baseline import outcome_of, worst
 from audits.assessment.states import VERDICTS
 from audits.catalog import Baseline, load_catalog
 from audits.models import BaselineVersion, Cell, Deployment
 from audits.models.posture import state_now
+from governance.prepared import prepared
 
 _MOST_LISTED = 50
+
+
+@prepared
+def _versions() -> QuerySet[BaselineVersion]:
+    return BaselineVersion.objects.all()
 
 
 def all_baselines() -> dict[str, Baseline]:
     """Each tier's, then the named ones. A requirement that an upgrade has removed from the catalog is dropped."""
     shipped = load_catalog()
     found = {baseline.id: baseline for baseline in shipped.baselines.values()}
-    for row in BaselineVersion.objects.all():
+    for row in _versions():
         found[row.slug] = Baseline.model_validate(
             {
                 "id": row.slug,

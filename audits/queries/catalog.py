@@ -4,11 +4,24 @@ from collections.abc import Mapping
 from functools import cache
 from typing import cast
 
+from django.db.models import QuerySet
+
 from audits.boundary.digests import digest_of
 from audits.catalog import Catalog, ControlKind, Override, Strength, customise, load_catalog
 from audits.catalog.schema import Framework
 from audits.models import CrosswalkOverride, OwnKind
 from audits.queries.baselines import all_baselines
+from governance.prepared import prepared
+
+
+@prepared
+def _own_kinds() -> QuerySet[OwnKind]:
+    return OwnKind.objects.order_by("slug")
+
+
+@prepared
+def _overrides() -> QuerySet[CrosswalkOverride]:
+    return CrosswalkOverride.objects.order_by("kind", "category")
 
 
 def current_catalog() -> Catalog:
@@ -22,7 +35,7 @@ def current_catalog() -> Catalog:
             bypassed_by=kind.bypassed_by,
             custom=True,
         )
-        for kind in OwnKind.objects.order_by("slug")
+        for kind in _own_kinds()
     ]
     overrides = [
         Override(
@@ -31,7 +44,7 @@ def current_catalog() -> Catalog:
             strength=None if row.strength == CrosswalkOverride.Strength.NONE else cast(Strength, row.strength),
             reason=row.reason,
         )
-        for row in CrosswalkOverride.objects.order_by("kind", "category")
+        for row in _overrides()
     ]
     catalog, baselines = customise(load_catalog(), kinds=kinds, overrides=overrides), all_baselines()
     return catalog.model_copy(

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from audits.models import Cell, Deployment, Finding, Total
 from audits.models.deployments import DeploymentQuerySet
 from audits.models.posture import state_now
 from governance.accounts.models import Role, Team, User
+from governance.prepared import prepared
 
 _Rows = TypeVar("_Rows", bound=QuerySet[Any])
 
@@ -31,13 +33,38 @@ class Selection:
     def given(self) -> dict[str, str]:
         return {name: value for name, value in vars(self).items() if value}
 
+    @property
+    def is_within_teams(self) -> bool:
+        return bool(self.tier or self.agent or self.environment)
+
 
 def active_deployments(user: User, selection: Selection) -> DeploymentQuerySet:
     return selection.narrow(Deployment.objects.visible_to(user).active())
 
 
+def _named_teams(user: User) -> list[int] | None:
+    """Those whose names the user may see. None stands for all."""
+    return user.team_ids if user.role == Role.ENGINEER else None
+
+
+@prepared
+def _teams(*, teams: list[int] | None, slug: str) -> QuerySet[Team]:
+    return Team.objects.filter(slug=slug, **({} if teams is None else {"pk__in": teams}))
+
+
 def get_team(user: User, slug: str) -> Team:
-    return get_object_or_404(Team.objects.visible_to(user), slug=slug)
+    for team in _teams(teams=_named_teams(user), slug=slug):
+        return team
+    raise Http404("No Team matches the given query.")
+
+
+@prepared
+def _team_names(*, teams: list[int] | None) -> QuerySet[Any, tuple[str, str]]:
+    return Team.objects.filter(**({} if teams is None else {"pk__in": teams})).values_list("slug", "name")
+
+
+def team_names(user: User) -> dict[str, str]:
+    return dict(_team_names(teams=_named_teams(user)))
 
 
 def get_deployment(user: User, team: str, slug: str) -> Deployment:
@@ -66,10 +93,15 @@ def with_open_finding(user: User, deployments: DeploymentQuerySet, rule: str) ->
     )
 
 
-def environments(user: User) -> list[str]:
-    totals = Total.objects.visible_to(user) if user.role == Role.ENGINEER else Total.objects.filter(team=None)
+@prepared
+def _environments(*, teams: list[int] | None) -> QuerySet[Any, str]:
+    totals = Total.objects.filter(team=None) if teams is None else Total.objects.of_teams(teams)
     used = totals.exclude(environment="").exclude(verdicts="{}")
-    return list(used.order_by("environment").values_list("environment", flat=True).distinct()[:100])
+    return used.order_by("environment").values_list("environment", flat=True).distinct()[:100]
+
+
+def environments(user: User) -> list[str]:
+    return _environments(teams=_named_teams(user))
 
 
 @dataclass

@@ -1,9 +1,11 @@
 """Reads the running totals as they stand now, with whatever has run out since an audit taken off."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Any
 
-from django.db.models import Count, Q, Value
+from django.db.models import Count, Q, QuerySet, Value
 from django.utils import timezone
 from pydantic_core import from_json, to_json
 
@@ -12,31 +14,38 @@ from audits.models import Contribution, Lifecycle, Total
 from audits.models.totals import Counts, Part, TotalQuerySet, add_counts
 from audits.queries.deployments import Selection
 from governance.accounts.models import User
+from governance.prepared import prepared
 
 
-def _reads_all(user: User, part: Part | None) -> bool:
+def _readable_teams(user: User, part: Part) -> list[int] | None:
     """Procurement sees every deployment's product and verdict, and no other part."""
-    return user.reads_everything or (part == "verdicts" and not user.reads_details)
+    return user.reads_teams if user.reads_details or part != "verdicts" else None
 
 
-def stored_totals(
-    user: User, selection: Selection, part: Part | None = None, *, by_team: bool = False
-) -> TotalQuerySet:
+def _stored(teams: list[int] | None, selection: Selection, by_team: bool) -> TotalQuerySet:
+    rows = Total.objects.of_teams(teams).filter(team__isnull=teams is None and not by_team and not selection.team)
+    return selection.narrow(rows.exclude(tier="") if selection.is_within_teams else rows.filter(tier=""))
+
+
+def stored_totals(user: User, selection: Selection, *, by_team: bool = False) -> TotalQuerySet:
     """The fewest rows that together count each selected deployment once."""
-    everything = _reads_all(user, part)
-    rows = Total.objects.all() if everything else Total.objects.visible_to(user)
-    rows = rows.filter(team__isnull=everything and not by_team and not selection.team)
-    within_teams = selection.tier or selection.agent or selection.environment
-    return selection.narrow(rows.exclude(tier="") if within_teams else rows.filter(tier=""))
+    return _stored(user.reads_teams, selection, by_team)
 
 
-def _terms(user: User, selection: Selection, part: Part, *, by_team: bool) -> Iterator[tuple[int, str, int]]:
+@prepared
+def _stored_and_lapsed(
+    part: Part, by_team: bool, *, teams: list[int] | None, now: datetime, **filters: str
+) -> QuerySet[Any, tuple[int, str, int]]:
     """One statement, so that an audit which commits meanwhile is not counted in both halves."""
-    stored = stored_totals(user, selection, part, by_team=by_team).annotate(times=Value(1))
-    lapses = Contribution.objects.all() if _reads_all(user, part) else Contribution.objects.visible_to(user)
-    lapsed = selection.narrow(lapses).filter(starts_at__lte=timezone.now()).exclude(Q((part, "{}")))
+    selection = Selection(**filters)
+    stored = _stored(teams, selection, by_team).annotate(times=Value(1))
+    lapsed = selection.narrow(Contribution.objects.of_teams(teams)).filter(starts_at__lte=now).exclude(Q((part, "{}")))
     alike = lapsed.values_list("team", part).annotate(times=Count("pk"))
-    yield from stored.values_list("team", part, "times").union(alike, all=True)
+    return stored.values_list("team", part, "times").union(alike, all=True)
+
+
+def _terms(user: User, selection: Selection, part: Part, *, by_team: bool) -> list[tuple[int, str, int]]:
+    return _stored_and_lapsed(part, by_team, teams=_readable_teams(user, part), now=timezone.now(), **selection.given())
 
 
 def _sums(terms: Iterable[tuple[int, str, int]]) -> dict[int, Counts]:
@@ -53,10 +62,6 @@ def total(user: User, selection: Selection, part: Part) -> Counts:
     return _sums((0, text, times) for _, text, times in _terms(user, selection, part, by_team=False))[0]
 
 
-def totals_by_team(user: User, selection: Selection, part: Part) -> dict[int, Counts]:
-    return {team: counts for team, counts in _sums(_terms(user, selection, part, by_team=True)).items() if counts}
-
-
 def _texts(terms: Iterable[tuple[int, str, int]]) -> dict[int, str]:
     """The sums as JSON, for readers that keep what they have made of a text. Most have one term, and are not parsed."""
     grouped = defaultdict(list)
@@ -70,6 +75,10 @@ def _texts(terms: Iterable[tuple[int, str, int]]) -> dict[int, str]:
 
 def texts_by_team(user: User, selection: Selection, part: Part) -> dict[int, str]:
     return {team: text for team, text in _texts(_terms(user, selection, part, by_team=True)).items() if text != "{}"}
+
+
+def totals_by_team(user: User, selection: Selection, part: Part) -> dict[int, Counts]:
+    return {team: from_json(text) for team, text in texts_by_team(user, selection, part).items()}
 
 
 def texts_by_deployment(user: User, ids: list[int], part: Part) -> dict[int, str]:

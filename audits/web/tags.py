@@ -7,12 +7,12 @@ from typing import Any
 
 from django import template
 from django.conf import settings
-from django.urls import reverse
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from audits.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT, VERDICTS, StateInfo
 from audits.catalog import Catalog
+from audits.models.addresses import address
 from audits.queries.audits import Upkeep, upkeep
 from governance.accounts.models import User
 
@@ -63,13 +63,13 @@ def _link(url: str, label: str, *, current: bool) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def nav_link(context: template.Context, name: str, label: str, section: str = "") -> SafeString:
-    path, url = context["request"].path, reverse(name)
+    path, url = context["request"].path, address(name)
     return _link(url, label, current=path == url or bool(section and path.startswith(section)))
 
 
 @register.simple_tag(takes_context=True)
 def tab(context: template.Context, name: str, label: str, *args: str, count: int | None = None) -> SafeString:
-    url = reverse(name, args=args)
+    url = address(name, *args)
     counted = label if count is None else format_html('{} <span class="count">{}</span>', label, count)
     return _link(url, counted, current=context["request"].path == url)
 

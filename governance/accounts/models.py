@@ -1,6 +1,10 @@
 """Teams, users with their roles, invitations and API tokens."""
 
 import hashlib
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cached_property
+from typing import Any
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
@@ -8,6 +12,8 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+
+from governance.prepared import prepared
 
 
 class Role(models.TextChoices):
@@ -108,6 +114,29 @@ class User(AbstractBaseUser):
         """Whether they may see more of a deployment than its product and verdict."""
         return self.role != Role.PROCUREMENT
 
+    @cached_property
+    def team_ids(self) -> list[int]:
+        """Read once for a request. Given the ids themselves, the database picks the index that suits those teams."""
+        return _team_ids(user=self.pk)
+
+    @property
+    def reads_teams(self) -> list[int] | None:
+        """The teams whose details they may see. None stands for all."""
+        return None if self.reads_everything else self.team_ids if self.reads_details else []
+
+    def join_only(self, teams: Iterable[Team]) -> None:
+        self.teams.set(teams)
+        vars(self).pop("team_ids", None)
+
+    def refresh_from_db(self, *args: Any, **kwargs: Any) -> None:
+        vars(self).pop("team_ids", None)
+        super().refresh_from_db(*args, **kwargs)
+
+
+@prepared
+def _team_ids(*, user: int) -> models.QuerySet[Any, int]:
+    return User.teams.through.objects.filter(user=user).values_list("team", flat=True)
+
 
 def token_digest(secret: str) -> str:
     # A token is 256 random bits, so a slow hash would add nothing.
@@ -143,8 +172,8 @@ class Invitation(models.Model):
 
 
 class TokenQuerySet(models.QuerySet["Token"]):
-    def usable(self) -> "TokenQuerySet":
-        return self.filter(revoked_at=None, expires_at__gt=timezone.now(), user__is_active=True)
+    def usable(self, now: datetime | None = None) -> "TokenQuerySet":
+        return self.filter(revoked_at=None, expires_at__gt=now or timezone.now(), user__is_active=True)
 
     def visible_to(self, user: User) -> "TokenQuerySet":
         return self if user.is_reviewer else self.filter(user=user)

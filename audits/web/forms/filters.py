@@ -9,9 +9,9 @@ from audits.assessment.states import VERDICTS
 from audits.boundary import AGENTS
 from audits.catalog import Catalog
 from audits.models import Lifecycle, Tier
-from audits.queries.deployments import Selection, environments
+from audits.queries.deployments import Selection, environments, team_names
 from audits.web.forms.base import Choices, FlatChoiceField, Form
-from governance.accounts.models import Team, User
+from governance.accounts.models import User
 
 
 def rule_choices(catalog: Catalog) -> Choices:
@@ -26,7 +26,7 @@ class SelectionForm(Form):
 
     def __init__(self, user: User, data: Any) -> None:
         super().__init__(data)
-        self.teams = dict(Team.objects.visible_to(user).values_list("slug", "name"))
+        self.teams = team_names(user)
         self.set_choices("team", [("", "All teams"), *self.teams.items()])
         names = dict.fromkeys(filter(None, [*environments(user), data.get("environment")]))
         self.set_choices("environment", [("", "All environments"), *((name, name) for name in names)])
