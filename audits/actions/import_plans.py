@@ -20,13 +20,14 @@ from audits.boundary import AGENTS, Boundary, Origin
 from audits.boundary.builder import BoundaryBuilder
 from audits.boundary.facts import describe, fact_specs
 from audits.boundary.redaction import redact
+from audits.boundary.words import is_blank
 from audits.importers import InputError, read_files
 from audits.models import Deployment, Lifecycle, Tier
 from audits.queries.catalog import current_catalog
 from audits.queries.composing import choose_agent
 from audits.queries.sheets import details_of, with_answers
 from audits.sheets import Row, Table
-from audits.sheets.cells import choice_in, fact_cell, fact_in, is_blank, is_export_of, refuse_error
+from audits.sheets.cells import choice_in, fact_cell, fact_in, is_export_of, refuse_error
 from audits.sheets.columns import DETAILS
 from audits.sheets.dates import day_comes_first, read_date
 from governance.accounts.models import Team, User

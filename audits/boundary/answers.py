@@ -11,6 +11,7 @@ from audits.boundary.base import Item
 from audits.boundary.builder import BoundaryBuilder
 from audits.boundary.facts import FactSpec, fact_specs, item_specs, known_facts
 from audits.boundary.model import Boundary, Conflict, Origin, entry_key, entry_path
+from audits.boundary.words import is_blank, says_none
 
 _SOMEONE = Origin(kind="person", detail="a person")
 
@@ -28,7 +29,7 @@ def overlay(general: Boundary, specific: Boundary) -> Boundary:
     """Two sets of answers as one: the specific replaces the general's values, and their lists join."""
     builder = BoundaryBuilder.starting_from(general)
     builder.agent = specific.agent.name
-    for path, value in known_facts(specific).items():
+    for path, value in _as_meant(specific).items():
         if isinstance(value, list) and value:
             for item in value:
                 builder.add(path, item, specific.origin(path, item) or _SOMEONE, replace=True)
@@ -39,7 +40,7 @@ def overlay(general: Boundary, specific: Boundary) -> Boundary:
 
 def apply_answers(read: Boundary, answers: Boundary) -> Boundary:
     builder = BoundaryBuilder.starting_from(read)
-    for path, said in known_facts(answers).items():
+    for path, said in _as_meant(answers).items():
         spec, person = fact_specs()[path], answers.origin(path) or _SOMEONE
         if spec.is_list:
             _join_list(builder, spec, answers)
@@ -48,6 +49,18 @@ def apply_answers(read: Boundary, answers: Boundary) -> Boundary:
         elif (origin := read.origin(path)) and origin.kind == "assumption":
             builder.set(path, said, person)
     return builder.build()
+
+
+def _as_meant(answers: Boundary) -> dict[str, Any]:
+    """The known facts. Any name under "Escape tests" claims a control, so "none" and "TBD" must not pass for one."""
+    facts = known_facts(answers)
+    for path, spec in fact_specs().items():
+        if spec.none_label and (text := facts.get(path)):
+            if is_blank(text.strip()):
+                del facts[path]
+            elif says_none(text.strip(), spec.none_label):
+                facts[path] = ""
+    return facts
 
 
 def _settle(

@@ -10,40 +10,20 @@ from pydantic import ValidationError
 
 from audits.boundary.base import Item
 from audits.boundary.facts import FactSpec, item_specs
+from audits.boundary.words import is_blank, says_none, yes_or_no
 from audits.importers import InputError
 from audits.importers.decoding import normalise
 from audits.sheets.formulas import guarded
 from audits.sheets.reading import cleaned, folded
 from audits.sheets.writing import CUT, fitted
 
-_YES_OR_NO = dict.fromkeys(["yes", "y", "true", "1", "on", "✓", "✔"], True)
-_YES_OR_NO |= dict.fromkeys(["no", "n", "false", "0", "off", "none"], False)
-_UNKNOWN = {"unknown", "dontknow", "donotknow", "notknown", "notsure", "unsure", "na", "null", "nan", "tbd", "tbc"}
-_NOT_YET = {"notyet", "noneyet", "planned", "todo", "pending", "inprogress", "never", "notdone", "notapplicable"}
 _FORMULA_ERROR = re.compile(r"#(REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!)")
 _SEPARATOR = re.compile(r"[;,\n]")
-
-
-def _words(cell: str) -> str:
-    """Less is folded than in a title, since `*.na` and `["null"]` are values."""
-    return re.sub(r"(?<=\w)[ '’/.](?=\w)|^#|[.?]$", "", cell.casefold())
-
-
-def is_blank(cell: str) -> bool:
-    return not cell.strip("?-–—") or _words(cell) in _UNKNOWN
 
 
 def refuse_error(cell: str) -> None:
     if _FORMULA_ERROR.fullmatch(cell):
         raise InputError("is the error of a formula. Mend the formula, or type the value")
-
-
-def _says_none(cell: str) -> bool:
-    return _yes_or_no(cell) is False or _words(cell) in _NOT_YET
-
-
-def _yes_or_no(cell: str) -> bool | None:
-    return _YES_OR_NO.get(cell.casefold().removesuffix("."))
 
 
 def is_export_of(cell: str, text: str) -> bool:
@@ -82,7 +62,7 @@ def fact_in(cell: str, spec: FactSpec, earlier: Any = None) -> Any:
     if is_blank(cell):
         return None
     if spec.shape == "bool":
-        if (answer := _yes_or_no(cell)) is None:
+        if (answer := yes_or_no(cell)) is None:
             raise InputError("is not yes or no")
         return answer
     if spec.shape == "choice":
@@ -101,17 +81,17 @@ def _text_in(cell: str, spec: FactSpec) -> str:
         with suppress(ValueError):
             return str(json.loads(cell))
     # Any other text under "Escape tests" is a claim to have some.
-    if spec.none_label and (_says_none(cell) or folded(cell) == folded(spec.none_label)):
+    if spec.none_label and says_none(cell, spec.none_label):
         return ""
     return cell
 
 
 def _list_in(cell: str, spec: FactSpec, earlier: list[Any]) -> list[Any]:
-    if _yes_or_no(cell):
+    if yes_or_no(cell):
         raise InputError(f"does not say which. Give {accepted(spec)}")
-    if _yes_or_no(cell) is False:
+    if yes_or_no(cell) is False:
         return []
-    if _says_none(cell):
+    if says_none(cell):
         raise InputError("is not a list. Write none, or leave it empty if you do not know")
     try:
         entries = (

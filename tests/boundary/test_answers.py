@@ -1,3 +1,5 @@
+import pytest
+
 from audits.boundary import Boundary, Origin
 from audits.boundary.answers import apply_answers, attribute, overlay
 from audits.boundary.facts import conflict_in_words
@@ -66,3 +68,17 @@ def test_a_deployments_answer_replaces_the_organizations_and_lists_join():
     general = said(egress={"perimeter": "filtered"}, static_checks=[{"name": "A"}])
     joined = overlay(general, said(egress={"perimeter": "open"}, static_checks=[{"name": "B"}]))
     assert (joined.egress.perimeter, [check.name for check in joined.static_checks]) == ("open", ["A", "B"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("none", ""), ("No.", ""), ("not yet", ""), ("", ""), ("TBD", None), ("n/a", None), (" ", None), ("Nightly",) * 2],
+)
+def test_a_word_for_none_or_for_unknown_names_no_control(typed, meant):
+    joined = apply_answers(claude({}), said(assurances={"escape_tests": typed}))
+    assert joined.value("assurances.escape_tests") == meant
+
+
+def test_a_word_for_unknown_leaves_the_organizations_answer():
+    joined = overlay(said(assurances={"threat_model": "Ours"}), said(assurances={"threat_model": "don't know"}))
+    assert joined.assurances.threat_model == "Ours"

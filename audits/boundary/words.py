@@ -1,0 +1,31 @@
+"""The words by which people say yes, no or that they do not know."""
+
+import re
+
+_YES_OR_NO = dict.fromkeys(["yes", "y", "true", "1", "on", "✓", "✔"], True)
+_YES_OR_NO |= dict.fromkeys(["no", "n", "false", "0", "off", "none"], False)
+_UNKNOWN = {"unknown", "dontknow", "donotknow", "notknown", "notsure", "unsure", "na", "null", "nan", "tbd", "tbc"}
+_NOT_YET = {"notyet", "noneyet", "planned", "todo", "pending", "inprogress", "never", "notdone", "notapplicable"}
+
+
+def _words(text: str) -> str:
+    """Less is folded than in a title, since `*.na` and `["null"]` are values."""
+    return re.sub(r"(?<=\w)[ '’/.](?=\w)|^#|[.?]$", "", text.casefold())
+
+
+def is_blank(text: str) -> bool:
+    return not text.strip("?-–—") or _words(text) in _UNKNOWN
+
+
+def yes_or_no(text: str) -> bool | None:
+    return _YES_OR_NO.get(text.casefold().removesuffix("."))
+
+
+def says_none(text: str, label: str | None = None) -> bool:
+    """`label` is a fact's own word for it, such as "Nobody"."""
+    is_label = label is not None and _letters(text) == _letters(label)
+    return is_label or yes_or_no(text) is False or _words(text) in _NOT_YET
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
