@@ -77,3 +77,12 @@ def test_a_missing_compose_file_leaves_the_container_unknown(contained):
 
 def test_a_compose_file_alone_is_no_deployment(read):
     assert read({"compose.yml": COMPOSE}).boundaries == {}
+
+
+@pytest.mark.parametrize(
+    ("other", "shown"), [({"image": "node:22"}, "node:22"), ({"build": {"dockerfile": "D"}}, None)]
+)
+def test_a_pinned_image_does_not_speak_for_another_dev_container(contained, other, shown):
+    pinned = {"image": f"node@sha256:{'a' * 64}"}
+    assert contained(pinned).sandbox.container_image == pinned["image"]
+    assert contained(pinned, **{".devcontainer/gpu/devcontainer.json": other}).sandbox.container_image == shown

@@ -128,8 +128,10 @@ def _add_grants(builder: BoundaryBuilder, container: Container, root: Node) -> N
 
 def _add_isolation(builder: BoundaryBuilder, found: list[Container]) -> None:
     first, complete = found[0], all(container.complete for container in found)
-    if first.image:
-        builder.set("sandbox.container_image", first.image.text, first.image.origin)
+    # One pinned image must not speak for the containers beside it.
+    image = next((one.image for one in found if not (one.image and "@sha256:" in one.image.as_text)), first.image)
+    if image:
+        builder.set("sandbox.container_image", image.text, image.origin)
     if complete:
         builder.extend("sandbox.host_access", (), _DEFAULT)
     if first.no_network and all(container.no_network for container in found):
