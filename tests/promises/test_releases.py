@@ -4,8 +4,10 @@ import json
 import lzma
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from tests.support.organization import PASSWORD
@@ -73,4 +75,9 @@ def test_a_releases_database_moves_to_postgresql(release, tmp_path):
     with postgresql() as url:
         environment = bare_environment(tmp_path, EXECMAP_DATA_DIR=str(tmp_path), DATABASE_URL=url)
         manage(environment, "import_sqlite", release[0])
+        with psycopg.connect(url) as database:
+            moved = {moment for (moment,) in database.execute("SELECT updated_at FROM audits_finding")}
+        with closing(sqlite3.connect(release[0])) as database:
+            stored = {moment for (moment,) in database.execute("SELECT updated_at FROM audits_finding")}
+        assert moved == {datetime.fromisoformat(f"{moment}Z") for moment in stored}
         assert_everything_is_there(environment, release[1])

@@ -1,7 +1,6 @@
 """Copies rows as they are. Django's JSON dump cuts times to milliseconds, which would break the hash chain."""
 
 from argparse import ArgumentParser
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from django.core.management.color import no_style
 from django.db import DatabaseError, connection, connections, models, transaction
 from django.db.migrations.loader import MigrationLoader
 
+from audits.batching import batched
 from audits.management.base import BAD_USE
 
 _SOURCE = "source"
@@ -60,11 +60,14 @@ def _open_source(file: Path) -> None:
 
 
 def _copy(model: type[models.Model], file: Path) -> int:
+    for field in model._meta.fields:
+        if isinstance(field, models.DateTimeField):
+            field.auto_now = False  # Or the move would count as a change to every row.
     # An attachment may be 25 MiB.
     size = 1 if any(isinstance(field, models.BinaryField) for field in model._meta.fields) else 200
     rows, count = model._base_manager.using(_SOURCE).order_by("pk").iterator(size), 0
     try:
-        while batch := list(islice(rows, size)):
+        for batch in batched(rows, size):
             count += len(model._base_manager.bulk_create(batch))
     except DatabaseError as error:
         cause = str(error).partition("\n")[0]
