@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
 from django.core.exceptions import ValidationError
 from django.utils import timezone
@@ -12,7 +12,7 @@ from audits.advisories import components
 from audits.boundary import AgentName, Boundary, Origin
 from audits.boundary.answers import attribute
 from audits.boundary.digests import digest_of, digests
-from audits.boundary.redaction import redact
+from audits.boundary.redaction import redact, redact_values
 from audits.catalog import Catalog
 from audits.importers import MAX_FILE_BYTES, SourceFile
 from audits.models import Deployment, Revision, RevisionFile, Software
@@ -33,16 +33,8 @@ def storable_answers(answers: Boundary, *, said_by: str, earlier: Boundary | Non
     for control in answers.declared_controls or []:
         if control.kind not in catalog.kinds:
             raise ValidationError({"boundary": f"The catalog has no control kind {redact(control.kind)!r}."})
-    redacted = Boundary.model_validate(_redacted(answers.model_dump(exclude=_DERIVED)))
+    redacted = Boundary.model_validate(redact_values(answers.model_dump(exclude=_DERIVED)))
     return attribute(redacted, Origin(kind="person", detail=said_by), earlier=earlier)
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _redacted(inner) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_redacted(inner) for inner in value]
-    return redact(value) if isinstance(value, str) else value
 
 
 def revise(

@@ -1,12 +1,12 @@
 """What a probe found: the output of `execmap probe --format json`, and the body that `--push` sends."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
 from audits.boundary import AgentName
 from audits.boundary.base import Frozen, Text
-from audits.boundary.redaction import redact
+from audits.boundary.redaction import redact_values
 
 # Which of the deployment's controls are on.
 Condition = Literal["neither", "policy", "sandbox", "both"]
@@ -138,7 +138,7 @@ class ProbeReport(Circumstances):
     skipped: list[Skipped] = Field(default_factory=list)
 
     def redacted(self) -> Self:
-        return self.model_validate(_redacted(self.model_dump()) | {"run": self.run, "digests": self.digests})
+        return self.model_validate(redact_values(self.model_dump()) | {"run": self.run, "digests": self.digests})
 
     def by_subject(self) -> dict[tuple[str, str], Result]:
         found: dict[tuple[str, str], Result] = {("composition", one.composition): one for one in self.results}
@@ -158,11 +158,3 @@ class ProbeRecord(Frozen):
 
     circumstances: Circumstances
     test: Result
-
-
-def _redacted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _redacted(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_redacted(inner) for inner in value]
-    return redact(value) if isinstance(value, str) else value

@@ -1,10 +1,12 @@
 """Replaces secrets in any text with a marker. Names, syntax and line numbers stay as they were."""
 
+from typing import Any
+
 from audits.boundary.redaction.names import is_credential_name
 from audits.boundary.redaction.spans import secret_spans
 from audits.boundary.redaction.values import MARKER, is_placeholder
 
-__all__ = ["MARKER", "has_marker", "is_credential_name", "is_placeholder", "redact"]
+__all__ = ["MARKER", "has_marker", "is_credential_name", "is_placeholder", "redact", "redact_values"]
 
 # Removing a secret that holds a quote changes how the rest of its line is read, so look again.
 _MAX_PASSES = 8
@@ -21,6 +23,15 @@ def redact(text: str) -> str:
             break
         text = redacted
     return text
+
+
+def redact_values(value: Any) -> Any:
+    """Each text within nested lists and dicts. Keys stay as they are."""
+    if isinstance(value, dict):
+        return {key: redact_values(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [redact_values(inner) for inner in value]
+    return redact(value) if isinstance(value, str) else value
 
 
 def _replace_secrets(text: str) -> str:
