@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from audits.actions.actors import System, log_event, require_writer
 from audits.actions.deployments import Details, register_deployment
-from audits.actions.evidence import EVIDENCE_DAYS, record_evidence
+from audits.actions.evidence import EVIDENCE_DAYS, LONGEST_AGO, record_evidence
 from audits.actions.external_ids import checked_external_id
 from audits.actions.locks import lock_organization, lock_slug
 from audits.actions.products import product_named
@@ -132,7 +132,7 @@ def _as_record(test: VendorTest, number: int, boundary: Boundary, catalog: Catal
     if test.subject not in catalog.kinds and test.subject not in catalog.compositions:
         raise ValidationError({"tests": f"The catalog has no control kind or composition {redact(test.subject)!r}."})
     now = timezone.now()
-    if not now - timedelta(days=3653) <= test.gathered_at <= now + timedelta(days=1):
+    if not now - LONGEST_AGO <= test.gathered_at <= now + timedelta(days=1):
         raise ValidationError({"tests": f"The test of {test.subject} is dated in the future, or over ten years ago."})
     is_control = test.subject in catalog.kinds
     return EvidenceRecord(

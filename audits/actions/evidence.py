@@ -29,7 +29,7 @@ from governance.accounts.models import Role, Token, User
 
 EVIDENCE_DAYS, MOST_EVIDENCE_DAYS = 90, 730
 MOST_ATTACHMENT_BYTES = 25 * 2**20
-_CLOCK_SKEW, _LONGEST_AGO = timedelta(minutes=5), timedelta(days=3653)
+_CLOCK_SKEW, LONGEST_AGO = timedelta(minutes=5), timedelta(days=3653)
 
 
 @transaction.atomic
@@ -179,7 +179,7 @@ def checked_dates(gathered_at: datetime | None, expires_at: datetime | None) -> 
     now = timezone.now()
     if gathered_at and gathered_at > now + _CLOCK_SKEW:
         raise ValidationError({"gathered_at": "That is in the future. Times are in UTC."})
-    if gathered_at and gathered_at < now - _LONGEST_AGO:
+    if gathered_at and gathered_at < now - LONGEST_AGO:
         raise ValidationError({"gathered_at": "That is more than ten years ago."})
     gathered_at = min(gathered_at or now, now).astimezone(UTC)
     expires_at = expires_at or gathered_at + timedelta(days=EVIDENCE_DAYS)

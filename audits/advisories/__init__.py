@@ -1,6 +1,6 @@
 """Matches the versions in a boundary against OSV advisories. Plain Python."""
 
-from audits.advisories.feed import OSV_URL, FeedError, fetch_advisories
+from audits.advisories.feed import FeedError, fetch_advisories
 from audits.advisories.inventory import components
 from audits.advisories.matching import check
 from audits.advisories.model import Advisory, Affected, Check, Component, Match, Outcome, Range, Role
@@ -10,7 +10,6 @@ from audits.advisories.shipped import shipped_advisories
 
 __all__ = [
     "MAX_ZIP_BYTES",
-    "OSV_URL",
     "Advisory",
     "Affected",
     "Check",

@@ -15,7 +15,6 @@ from audits.advisories.reading import MAX_JSON_BYTES, MAX_RECORDS, describe
 if TYPE_CHECKING:
     import httpx
 
-OSV_URL = "https://api.osv.dev"
 TIMEOUT_SECONDS = 40.0
 MAX_PAGES = 50
 

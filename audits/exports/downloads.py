@@ -13,12 +13,12 @@ from audits.exports.cyclonedx import cyclonedx_chunks
 from audits.exports.deployments import deployment_table
 from audits.exports.oscal import oscal_chunks
 from audits.queries.deployments import Selection
-from audits.sheets import csv_chunks, xlsx_bytes
+from audits.sheets import XLSX_TYPE, csv_chunks, xlsx_bytes
 from governance.accounts.models import User
 
 MEDIA_TYPES = {
     "csv": "text/csv",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "xlsx": XLSX_TYPE,
     "json": "application/json",
     "zip": "application/zip",
 }

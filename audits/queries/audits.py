@@ -1,4 +1,4 @@
-"""Audits: the queue, the past, the trend, and whether the machinery is keeping up."""
+"""Audits: the queue, the trend, and whether the machinery is keeping up."""
 
 from collections import Counter
 from dataclasses import dataclass
