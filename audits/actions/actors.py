@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from audits.actions.locks import lock_log
 from audits.models import Deployment, Event
+from audits.models.bulk import create
 from governance.accounts.models import Team, User
+from governance.prepared import prepared
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def require_reviewer(by: Actor, deed: str = "do this") -> None:
 
 
 def require_writer(by: Actor, team: Team) -> None:
-    if isinstance(by, User) and not Team.objects.writable_by(by).filter(pk=team.pk).exists():
+    if not by.is_reviewer and isinstance(by, User) and not Team.objects.writable_by(by).filter(pk=team.pk).exists():
         raise PermissionDenied("Your role cannot change this team's deployments.")
 
 
@@ -44,15 +47,20 @@ def new_event(by: Actor, action: str, summary: str, *, deployment: Deployment | 
     return Event(user=user, actor=by.username, action=action, deployment=deployment, summary=summary, data=data)
 
 
+@prepared
+def _end_of_the_log() -> QuerySet[Any, tuple[int, str]]:
+    return Event.objects.values_list("number", "hash")[:1]
+
+
 def log_events(events: list[Event]) -> list[Event]:
     lock_log()
-    number, previous_hash = Event.objects.values_list("number", "hash").first() or (0, "")
+    number, previous_hash = next(iter(_end_of_the_log()), (0, ""))
     for event in events:
         # The time is taken under the lock, so that it follows the order of the log.
         event.number, event.previous_hash, event.at = number + 1, previous_hash, timezone.now()
         event.hash = event.true_hash()
         number, previous_hash = event.number, event.hash
-    return Event.objects.bulk_create(events)
+    return create(events)
 
 
 def log_event(by: Actor, action: str, summary: str, *, deployment: Deployment | None = None, **data: Any) -> Event:

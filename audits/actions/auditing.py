@@ -14,6 +14,7 @@ from audits.assessment.changes import changes_between
 from audits.boundary.digests import digest_of
 from audits.catalog import Catalog
 from audits.models import Audit, Deployment, Event, Lifecycle, Revision, Trigger
+from audits.models.bulk import create
 from audits.queries.assessing import current_revisions
 from audits.queries.audits import last_audits
 from audits.queries.catalog import current_catalog
@@ -44,12 +45,12 @@ class Order:
     by: Actor
     # The current one, where the caller has it at hand.
     revision: Revision | None = None
+    # What led to it and is not yet in the log.
+    events: tuple[Event, ...] = ()
 
 
-def take_audit(
-    deployment: Deployment, cause: Cause, *, by: Actor, catalog: Catalog | None = None, revision: Revision | None = None
-) -> Audit | None:
-    return next(iter(take_audits([Order(deployment, cause, by, revision)], catalog or current_catalog())), None)
+def take_audit(deployment: Deployment, cause: Cause, *, by: Actor, catalog: Catalog | None = None) -> Audit | None:
+    return next(iter(take_audits([Order(deployment, cause, by)], catalog or current_catalog())), None)
 
 
 def take_audits(orders: Sequence[Order], catalog: Catalog) -> list[Audit]:
@@ -61,7 +62,7 @@ def take_audits(orders: Sequence[Order], catalog: Catalog) -> list[Audit]:
     store_postures(revisions, catalog)
     drafts = [(one, _draft(one, revisions[one.deployment], last.get(one.deployment.pk), catalog)) for one in orders]
     taken = [(order, audit) for order, audit in drafts if audit.changes or audit.trigger not in _ONLY_IF_CHANGED]
-    audits = Audit.objects.bulk_create(audit for _, audit in taken)
+    audits = create([audit for _, audit in taken])
     announce_audits(audits)
     events = [
         new_event(
@@ -75,7 +76,7 @@ def take_audits(orders: Sequence[Order], catalog: Catalog) -> list[Audit]:
         for order, audit in taken
     ]
     recount(deployments, catalog, audits)
-    log_events(events)
+    log_events([*(event for order in orders for event in order.events), *events])
     return audits
 
 

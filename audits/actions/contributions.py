@@ -1,9 +1,11 @@
 """Works out what a deployment adds to the totals, now and whenever something of it runs out."""
 
 from collections import Counter
-from datetime import datetime
-from typing import NamedTuple
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from pydantic_core import to_json
 
 from audits.assessment import Assessment
@@ -11,8 +13,9 @@ from audits.assessment.lapsing import as_of
 from audits.assessment.results import CompositionResult, Coverage, LeftOut
 from audits.assessment.weights import finding_weights
 from audits.catalog import Catalog
-from audits.models import Contribution, Deployment, Lifecycle
-from audits.models.totals import PARTS, Counts, Part, add_counts
+from audits.models import Contribution, Deployment, Finding, Lifecycle
+from audits.models.totals import PARTS, Counts, Part, add_counts, total_key
+from governance.prepared import prepared
 
 
 class Scope(NamedTuple):
@@ -29,7 +32,7 @@ class Scope(NamedTuple):
 
     @property
     def key(self) -> str:
-        return f"{self.team_id or ''}/{self.tier}/{self.agent}/{self.environment}"
+        return total_key(*self)
 
     def and_wider(self) -> list["Scope"]:
         return [self, self._replace(team_id=None), Scope(self.team_id), Scope()]
@@ -48,6 +51,23 @@ def contributions_of(deployment: Deployment, assessment: Assessment, catalog: Ca
         rows.append(Contribution(deployment_id=deployment.pk, starts_at=moment, **scope, **differences))
         before = after
     return rows
+
+
+@prepared
+def _open_findings(*, deployments: list[int]) -> QuerySet[Any, tuple[Any, ...]]:
+    found = Finding.objects.open().filter(deployment__in=deployments).order_by("key")
+    return found.values_list("deployment", "key", "rule", "severity", "due_at", "accepted_until", "weight")
+
+
+def causes_of(deployments: Sequence[Deployment]) -> dict[int, str]:
+    """From the stored findings, since an assessment does not know when each is due."""
+    causes: dict[int, list[list[object]]] = {deployment.pk: [] for deployment in deployments}
+    counted = [deployment.pk for deployment in deployments if deployment.lifecycle != Lifecycle.RETIRED]
+    for pk, *names, due_at, accepted_until, weight in _open_findings(deployments=counted):
+        causes[pk].append(
+            [*names, due_at.astimezone(UTC).date(), accepted_until.timestamp() if accepted_until else 0, weight]
+        )
+    return {pk: to_json(own).decode() for pk, own in causes.items()}
 
 
 def _less(after: Counts, before: Counts) -> Counts:

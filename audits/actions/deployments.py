@@ -8,8 +8,8 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from audits.actions.actors import Actor, log_event, require_reviewer, require_writer
-from audits.actions.auditing import Cause, take_audit
+from audits.actions.actors import Actor, log_events, new_event, require_reviewer, require_writer
+from audits.actions.auditing import Cause, Order, take_audit, take_audits
 from audits.actions.external_ids import checked_external_id
 from audits.actions.locks import lock_slug
 from audits.actions.products import product_named
@@ -21,7 +21,8 @@ from audits.boundary.redaction import redact
 from audits.importers import FileReport, Reading, SourceFile, read_files
 from audits.models import Deployment, Event, Lifecycle, Organization, Tier, Trigger
 from audits.queries.catalog import current_catalog
-from audits.queries.composing import choose_agent, refuse_unreadable
+from audits.queries.composing import choose_agent, named_agent, refuse_unreadable
+from audits.queries.deployments import deployment_named
 from governance.accounts.models import Team, User
 
 
@@ -66,7 +67,7 @@ def register_deployment(
     """
     require_writer(by, team)
     lock_slug(team.pk, slug)
-    deployment = team.deployments.filter(slug=storable(slug)).first() or _new_deployment(team, slug, by)
+    deployment = deployment_named(team, storable(slug)) or _new_deployment(team, slug, by)
     created = deployment.pk is None
     _check_expected(deployment, expected_revision)
     if created and not files and answers is None:
@@ -74,7 +75,7 @@ def register_deployment(
     current = None if created else deployment.current_revision()
     own_files = with_redacted_paths(files) if files is not None else current.own_files() if current else []
     reading = read_files(own_files)
-    chosen = _agent(deployment, reading, agent or _named_agent(answers), files_are_new=files is not None)
+    chosen = _agent(deployment, reading, agent or named_agent(answers), files_are_new=files is not None)
     refuse_unreadable(reading, chosen)
 
     from_manifest = {name: value for name, value in reading.details.items() if name in Details.__annotations__}
@@ -85,16 +86,19 @@ def register_deployment(
     said = storable_answers(answers or earlier or Boundary(), said_by=by.username, earlier=earlier, catalog=catalog)
     said = said.model_copy(update={"agent": said.agent.model_copy(update={"name": chosen})})
     cause = "Registered" if created else "Files uploaded" if answers is None else "Edited"
-    revision = revise(deployment, files=own_files, answers=said, current=current, catalog=catalog, cause=cause, by=by)
-    if revision:
-        why = Cause(Trigger.REVISION, f"revision:{revision.number}", f"Revision {revision.number}: {cause}")
-        take_audit(deployment, why, by=by, catalog=catalog, revision=revision)
+    revised = revise(
+        deployment, files=own_files, answers=said, current=current, catalog=catalog, cause=cause, by=by, reading=reading
+    )
+    if revised:
+        why = Cause(Trigger.REVISION, f"revision:{revised.revision.number}", revised.event.summary)
+        take_audits([Order(deployment, why, by, revised.revision, (event, revised.event))], catalog)
     else:
-        _audit_if_it_matters(deployment, event, changes, pushed=pushed, by=by)
-    return Registered(deployment, created, revised=revision is not None, files=reading.files)
+        _audit_if_it_matters(deployment, log_events([event])[0], changes, pushed=pushed, by=by)
+    return Registered(deployment, created, revised=revised is not None, files=reading.files)
 
 
 def _save(deployment: Deployment, changes: dict[str, list[str]], *, seen: bool, pushed: bool, by: Actor) -> Event:
+    """Returns what is to be logged."""
     created, now = deployment.pk is None, timezone.now()
     if seen:
         deployment.last_seen_at = now
@@ -106,11 +110,11 @@ def _save(deployment: Deployment, changes: dict[str, list[str]], *, seen: bool, 
     deployment.audit_due_at = Organization.current().due_date_of(deployment)
     deployment.save()
     if created:
-        return log_event(by, "deployment.registered", f"Registered {deployment.name}", deployment=deployment)
+        return new_event(by, "deployment.registered", f"Registered {deployment.name}", deployment=deployment)
     if not changes:
-        return log_event(by, "deployment.seen", "Sent again", deployment=deployment)
+        return new_event(by, "deployment.seen", "Sent again", deployment=deployment)
     summary = "; ".join(f"{name}: {old or 'none'} → {new or 'none'}" for name, (old, new) in changes.items())
-    return log_event(by, "deployment.changed", f"Changed {summary}", deployment=deployment, changes=changes)
+    return new_event(by, "deployment.changed", f"Changed {summary}", deployment=deployment, changes=changes)
 
 
 def _audit_if_it_matters(
@@ -128,18 +132,14 @@ def _audit_if_it_matters(
 def _new_deployment(team: Team, slug: str, by: Actor) -> Deployment:
     if redact(slug) != slug:
         raise ValidationError({"slug": "This looks like a secret, and a slug is shown everywhere."})
-    return Deployment(team=team, slug=slug, name=slug, owner=by if isinstance(by, User) else None)
+    return Deployment(team=team, slug=slug, name=slug, revision_number=1, owner=by if isinstance(by, User) else None)
 
 
 def _check_expected(deployment: Deployment, expected: int | None) -> None:
     if expected == 0 and deployment.pk:
         raise ValidationError({"slug": "This team already has a deployment with this slug."})
-    if expected and expected != deployment.revision_number:
-        raise ValidationError(f"Somebody saved revision {deployment.revision_number} after you opened it.")
-
-
-def _named_agent(answers: Boundary | None) -> AgentName | None:
-    return answers.agent.name if answers and answers.agent.name != "other" else None
+    if expected and expected != (saved := deployment.revision_number if deployment.pk else 0):
+        raise ValidationError(f"Somebody saved revision {saved} after you opened it.")
 
 
 def _agent(deployment: Deployment, reading: Reading, asked: AgentName | None, *, files_are_new: bool) -> AgentName:
@@ -152,7 +152,7 @@ def _apply_details(
 ) -> dict[str, list[str]]:
     """Returns the old and the new value of each detail that changed."""
     if deployment.pk:
-        _check_rights(deployment, details, by)
+        check_rights(deployment, details, by)
     elif details.get("lifecycle") == Lifecycle.RETIRED:
         require_reviewer(by, "retire a deployment")
     owner = details.get("owner")
@@ -181,7 +181,7 @@ def _storable_detail(name: str, given: object) -> object:
     return checked_external_id(given) if name == "external_id" else redact(storable(given))
 
 
-def _check_rights(deployment: Deployment, details: dict[str, object], by: Actor) -> None:
+def check_rights(deployment: Deployment, details: dict[str, object], by: Actor) -> None:
     """Each of these makes a deployment's gaps count for less."""
     if details.get("tier") in Tier.values[: Tier.values.index(deployment.tier)]:
         require_reviewer(by, "lower a deployment's tier")

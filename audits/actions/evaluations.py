@@ -27,7 +27,7 @@ from audits.models import Deployment, Evaluation, Lifecycle
 from audits.procurement.questionnaire import VendorTest
 from audits.queries.assessing import THE_VENDOR, evaluation_input
 from audits.queries.catalog import current_catalog
-from audits.queries.composing import choose_agent, compose, refuse_unreadable
+from audits.queries.composing import choose_agent, compose, named_agent, refuse_unreadable
 from audits.queries.procurement import evidence_dates
 from governance.accounts.models import Role, Team, User
 
@@ -56,8 +56,7 @@ def evaluate(
     external_id = checked_external_id(external_id)
     lock_slug(-by.pk, external_id)  # No team has such an id. Two retries at once must not both evaluate.
     catalog, reading = current_catalog(), read_files(with_redacted_paths(files))
-    named = answers.agent.name if answers and answers.agent.name != "other" else None
-    agent = choose_agent(reading, asked=agent or named, fallback=None)
+    agent = choose_agent(reading, asked=agent or named_agent(answers), fallback=None)
     refuse_unreadable(reading, agent)
     said = storable_answers(answers or Boundary(), said_by="the vendor", earlier=None, catalog=catalog)
     composed = compose(

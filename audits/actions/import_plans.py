@@ -14,7 +14,7 @@ from django.utils import timezone
 from django.utils.text import Truncator, slugify
 
 from audits.actions.actors import require_reviewer
-from audits.actions.deployments import _check_rights
+from audits.actions.deployments import check_rights
 from audits.actions.revisions import storable_answers
 from audits.boundary import AGENTS, Boundary, Origin
 from audits.boundary.builder import BoundaryBuilder
@@ -222,7 +222,7 @@ class Planner:
         elif column == "agent" and deployment:
             choose_agent(read_files(deployment.current_revision().own_files()), asked=new, fallback=None)
         elif deployment:
-            _check_rights(deployment, {column: new}, self.by)
+            check_rights(deployment, {column: new}, self.by)
         elif (column, new) == ("lifecycle", Lifecycle.RETIRED):
             require_reviewer(self.by, "retire a deployment")
 

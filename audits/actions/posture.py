@@ -16,10 +16,11 @@ from audits.assessment import Assessment, assess
 from audits.assessment.weights import finding_weights
 from audits.catalog import Catalog
 from audits.models import Acceptance, Cell, Deployment, Evidence, Finding, Posture, Revision
-from audits.models.bulk import insert_rows, upsert_rows
+from audits.models.bulk import create, insert_rows, upsert_rows
 from audits.models.findings import TIME_TO_FIX
 from audits.queries.assessing import assessment_inputs
 from audits.queries.catalog import catalog_stamp
+from governance.prepared import prepared
 
 _FAILURES_FIRST = 10_000
 _COPIED = ("subject", "title", "severity", "message", "fix", "line", "accepted_until")
@@ -54,8 +55,13 @@ def _moment(moment: datetime | None) -> Any:
     return moment and connection.ops.adapt_datetimefield_value(moment)
 
 
+@prepared
+def _shared_evidence() -> QuerySet[Any, tuple[int, int, dict[str, str]]]:
+    return Evidence.objects.filter(shared=True).order_by().values_list("pk", "deployment", "digests")
+
+
 def _borrow_matching_evidence(revisions: Mapping[Deployment, Revision]) -> None:
-    offered = list(Evidence.objects.filter(shared=True).order_by().values_list("pk", "deployment", "digests"))
+    offered = _shared_evidence()
     loan = Evidence.borrowers.through
     loans = [
         loan(evidence_id=pk, deployment_id=deployment.pk)
@@ -126,11 +132,11 @@ def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime)
             values |= {"opened_at": opened_at, "due_at": opened_at + TIME_TO_FIX[finding.severity]}
             if row is None:
                 values |= {"key": finding.key, "rule": finding.rule, "first_seen_at": now}
-                new.append(Finding(deployment=deployment, **values))
+                new.append(Finding(deployment=deployment, team_id=deployment.team_id, **values))
             else:
                 wanted.append((row, values))
     _update(Finding.objects.all(), wanted)
-    Finding.objects.bulk_create(new)
+    create(new)
     if gone := [row.pk for rows in stored.values() for row in rows.values() if row.closed_at is None]:
         Finding.objects.filter(pk__in=gone).update(closed_at=now, accepted_until=None)
         # If the cause returns, it is a new decision.

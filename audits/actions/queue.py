@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from itertools import zip_longest
+from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import F, QuerySet
@@ -20,6 +21,7 @@ from audits.batching import batched
 from audits.catalog import Catalog
 from audits.models import Audit, AuditRequest, Deployment, Lifecycle, Review, Trigger
 from audits.queries.catalog import current_catalog
+from governance.prepared import prepared
 from governance.waking import wake
 
 logger = logging.getLogger(__name__)
@@ -63,12 +65,9 @@ def audit_all(deployments: QuerySet[Deployment], cause: Cause, *, by: Actor) -> 
 
 def take_queued_audits() -> bool:
     """One batch. Says whether it is worth calling again at once."""
-    waiting = list(AuditRequest.objects.filter(run_at__lte=timezone.now()).values_list("deployment", "trigger")[:BATCH])
-    # A revision is logged as it is made, so a group of them would hold the log's lock while its files are read.
-    alone = dict.fromkeys(pk for pk, trigger in waiting if trigger == Trigger.INHERITED)
-    together = dict.fromkeys(pk for pk, _ in waiting if pk not in alone)
+    waiting = AuditRequest.objects.filter(run_at__lte=timezone.now()).values_list("deployment", flat=True)[:BATCH]
     # A list, not a generator: `any` must not stop at the first success.
-    taken = [_take_requested(ids, wait=False) for ids in (*batched(alone, 1), *batched(together, _TOGETHER))]
+    taken = [_take_requested(ids, wait=False) for ids in batched(dict.fromkeys(waiting), _TOGETHER)]
     return any(taken)
 
 
@@ -121,11 +120,11 @@ def _take(requests: list[AuditRequest], catalog: Catalog) -> None:
 
 def _order(request: AuditRequest, catalog: Catalog) -> Order | None:
     """None where it turns out that there is nothing to audit."""
-    deployment, by, revision = request.deployment, System(request.actor), None
+    deployment, by = request.deployment, System(request.actor)
     cause = Cause(request.trigger, request.cause, request.detail)
     if cause.trigger == Trigger.INHERITED:
         current = deployment.current_revision()
-        revision = revise(
+        revised = revise(
             deployment,
             files=current.own_files(),
             answers=current.answers,
@@ -134,11 +133,10 @@ def _order(request: AuditRequest, catalog: Catalog) -> Order | None:
             cause=cause.detail,
             by=by,
         )
-        if not revision:
-            return None
+        return revised and Order(deployment, cause, by, revised.revision, (revised.event,))
     if cause.trigger == Trigger.SCHEDULE and not _is_due(deployment):
         return None
-    return Order(deployment, cause, by, revision)
+    return Order(deployment, cause, by)
 
 
 def _is_due(deployment: Deployment) -> bool:
@@ -152,12 +150,17 @@ def expiry_cause(lapses_at: datetime) -> Cause:
     return Cause(Trigger.EXPIRY, f"expiry:{lapses_at.isoformat()}", detail)
 
 
+@prepared
+def _requests(*, deployment: int) -> QuerySet[Any, int]:
+    return AuditRequest.objects.filter(deployment=deployment).values_list("pk", flat=True)
+
+
 def current_assessment(deployment: Deployment) -> Assessment:
     """The stored assessment, once what has lapsed or is waiting in the queue for this deployment is done."""
     lapses_at = deployment.posture.lapses_at
     if lapses_at and lapses_at <= timezone.now():
         enqueue([(deployment.pk, expiry_cause(lapses_at))], by=EXECMAP)
-    if deployment.audit_requests.exists():
+    if _requests(deployment=deployment.pk):
         _take_requested([deployment.pk], wait=True)
         deployment.refresh_from_db()
         if deployment.audit_requests.filter(failures__gt=0).exists():

@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from audits.actions.actors import Actor, log_event
+from audits.actions.actors import Actor, new_event
 from audits.advisories import components
 from audits.boundary import AgentName, Boundary, Origin
 from audits.boundary.answers import attribute
 from audits.boundary.digests import digest_of, digests
 from audits.boundary.redaction import redact, redact_values
 from audits.catalog import Catalog
-from audits.importers import MAX_FILE_BYTES, SourceFile
-from audits.models import Deployment, Revision, RevisionFile, Software
+from audits.importers import MAX_FILE_BYTES, FileReport, Reading, SourceFile
+from audits.models import Deployment, Event, Revision, RevisionFile, Software
 from audits.models.advisories import LONGEST_PACKAGE
+from audits.models.bulk import create
 from audits.queries.composing import compose
 
 _DERIVED = {"origins", "assumptions", "conflicts", "faults"}
@@ -37,6 +38,12 @@ def storable_answers(answers: Boundary, *, said_by: str, earlier: Boundary | Non
     return attribute(redacted, Origin(kind="person", detail=said_by), earlier=earlier)
 
 
+class Revised(NamedTuple):
+    revision: Revision
+    # Its audit logs this, so that the log is locked only at the end.
+    event: Event
+
+
 def revise(
     deployment: Deployment,
     *,
@@ -46,22 +53,29 @@ def revise(
     catalog: Catalog,
     cause: str,
     by: Actor,
-) -> Revision | None:
-    """The new revision, or None where it would be the same as the current one."""
+    reading: Reading | None = None,
+) -> Revised | None:
+    """The new revision, or None where it would be the same as the current one. `reading` is that of `files` alone."""
     agent = cast(AgentName, deployment.agent)
     composed = compose(
-        agent=agent, files=files, answers=answers, team=deployment.team, deployment=deployment, catalog=catalog
+        agent=agent,
+        files=files,
+        answers=answers,
+        team=deployment.team,
+        deployment=deployment,
+        catalog=catalog,
+        alone=reading,
     )
     boundary_json, answers_json = composed.boundary.model_dump_json(), answers.model_dump_json(exclude_defaults=True)
-    fingerprint = digest_of(
-        [boundary_json, answers_json, [(one.source.path, one.source.text) for one in composed.files]]
-    )
+    texts = [(one.source.path, one.source.text) for one in composed.files]
+    fingerprint = digest_of([boundary_json, answers_json, texts])
     if current and current.fingerprint == fingerprint:
         return None
-    deployment.revision_number += 1
-    deployment.updated_at = timezone.now()
-    deployment.save(update_fields=["revision_number", "updated_at"])
-    revision = Revision.objects.create(
+    if current:
+        deployment.revision_number += 1
+        deployment.updated_at = timezone.now()
+        deployment.save(update_fields=["revision_number", "updated_at"])
+    revision = Revision(
         deployment=deployment,
         number=deployment.revision_number,
         boundary_json=boundary_json,
@@ -71,27 +85,30 @@ def revise(
         cause=cause[:200],
         created_by=by.username,
     )
-    RevisionFile.objects.bulk_create(
-        RevisionFile(
-            revision=revision,
-            path=report.source.path,
-            text=report.source.text,
-            format=report.format,
-            status=report.status,
-            layer=report.layer or "",
-            inherited_from=report.source.inherited_from,
-            notes=list(report.notes),
-        )
-        for report in composed.files
-    )
+    create([revision])
+    create([_stored_file(revision, report) for report in composed.files])
     packages = {one.package[:LONGEST_PACKAGE] for one in components(composed.boundary) if one.package}
     if current:
         deployment.software.all().delete()
-    Software.objects.bulk_create(Software(deployment=deployment, package=package) for package in sorted(packages))
+    create([Software(deployment=deployment, package=package) for package in sorted(packages)])
     if current and current.digests != revision.digests:
         # What the team confirmed is no longer what runs.
         confirmed = deployment.reviews.filter(signed_at=None, confirmed_at__isnull=False)
         confirmed.update(confirmed_by=None, confirmed_at=None, asked_at=timezone.now())
-    summary, seal = f"Revision {revision.number}: {cause}", digest_of(revision.sealed_content())
-    log_event(by, "revision.added", summary, deployment=deployment, number=revision.number, seal=seal)
-    return revision
+    summary, seal = f"Revision {revision.number}: {cause}", digest_of(revision.sealed_content(texts))
+    return Revised(
+        revision, new_event(by, "revision.added", summary, deployment=deployment, number=revision.number, seal=seal)
+    )
+
+
+def _stored_file(revision: Revision, report: FileReport) -> RevisionFile:
+    return RevisionFile(
+        revision=revision,
+        path=report.source.path,
+        text=report.source.text,
+        format=report.format,
+        status=report.status,
+        layer=report.layer or "",
+        inherited_from=report.source.inherited_from,
+        notes=list(report.notes),
+    )

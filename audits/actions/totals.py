@@ -3,16 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import UTC, date
+from typing import Any
 
+from django.db.models import QuerySet
 from pydantic_core import from_json, to_json
 
-from audits.actions.contributions import Scope, contributions_of
+from audits.actions.contributions import Scope, causes_of, contributions_of
 from audits.actions.locks import lock_log
 from audits.batching import batched
 from audits.catalog import Catalog
-from audits.models import Audit, Contribution, DayTotal, Deployment, Total
-from audits.models.bulk import upsert_rows
-from audits.models.totals import PARTS, TRENDS, Counts, Part, add_counts
+from audits.models import Audit, CauseTotal, Contribution, DayTotal, Deployment, Total
+from audits.models.bulk import create, upsert_rows
+from audits.models.totals import CAUSE, PARTS, TRENDS, Counts, Part, add_counts, total_key
+from governance.prepared import prepared
 
 _ROWS_AT_ONCE = 500
 
@@ -23,10 +26,16 @@ class Difference:
     def __init__(self) -> None:
         self._counts: dict[Scope, dict[Part, Counts]] = defaultdict(lambda: {part: {} for part in PARTS})
         self._days: dict[tuple[Scope, date], Counter[str]] = defaultdict(Counter)
+        # By a total's key and CAUSE: findings, and their weight.
+        self._causes: dict[tuple[Any, ...], list[int]] = defaultdict(lambda: [0, 0])
 
     def count(self, scope: Scope, contribution: Contribution, times: int = 1) -> None:
         for part, counts in self._counts[scope].items():
             add_counts(counts, from_json(getattr(contribution, part)), times)
+        for *cause, weight in from_json(contribution.causes):
+            for key in (total_key(None), total_key(scope.team_id)):
+                sums = self._causes[key, *cause]
+                sums[:] = sums[0] + times, sums[1] + weight * times
 
     def count_audit(self, scope: Scope, audit: Audit, times: int = 1) -> None:
         added = {name: getattr(audit, f"more_{name}") * times for name in TRENDS}
@@ -48,12 +57,22 @@ class Difference:
 
         changed = [(scope, parts) for scope, parts in counts.items() if any(parts.values())]
         trend = [(*key, *(added[name] for name in TRENDS)) for key, added in days.items() if any(added.values())]
-        if changed or trend:
+        causes = [(*cause, *sums) for cause, sums in self._causes.items() if any(sums)]
+        if changed or trend or causes:
             # Every writer takes this lock last and keeps it to the end, so the totals need no lock of their own.
             lock_log()
         for some in batched(changed, _ROWS_AT_ONCE):
             _add_to_totals(dict(some))
         upsert_rows(DayTotal, ["total_id", "day", *TRENDS], trend, keys=2, add=TRENDS)
+        _add_to_causes(causes)
+
+
+def _add_to_causes(rows: list[tuple[Any, ...]]) -> None:
+    sums = ("findings", "weight")
+    upsert_rows(CauseTotal, ["total_id", *CAUSE, *sums], rows, keys=1 + len(CAUSE), add=sums)
+    if fewer := [(total, key) for total, key, *_, findings, _ in rows if findings < 0]:
+        totals, keys = map(set, zip(*fewer, strict=True))
+        CauseTotal.objects.filter(total__in=totals, key__in=keys, findings=0).delete()
 
 
 def _add_parts(counts: dict[Scope, dict[Part, Counts]], scope: Scope, more: dict[Part, Counts]) -> None:
@@ -61,10 +80,15 @@ def _add_parts(counts: dict[Scope, dict[Part, Counts]], scope: Scope, more: dict
         add_counts(counts.setdefault(scope, {}).setdefault(part, {}), its_counts)
 
 
+@prepared
+def _stored_parts(*parts: Part, keys: list[str]) -> QuerySet[Any, tuple[str, ...]]:
+    return Total.objects.filter(key__in=keys).values_list("key", *parts)
+
+
 def _add_to_totals(added: dict[Scope, dict[Part, Counts]]) -> None:
     changed = [part for part in PARTS if any(parts[part] for parts in added.values())]
     by_key = {scope.key: parts for scope, parts in added.items()}
-    for key, *texts in Total.objects.filter(key__in=by_key).values_list("key", *changed):
+    for key, *texts in _stored_parts(*changed, keys=list(by_key)):
         for part, text in zip(changed, texts, strict=True):
             add_counts(stored := from_json(text), by_key[key][part])
             by_key[key][part] = stored
@@ -72,14 +96,20 @@ def _add_to_totals(added: dict[Scope, dict[Part, Counts]]) -> None:
     upsert_rows(Total, ["key", *Scope._fields, *PARTS], rows, keys=1, replace=changed)
 
 
+@prepared
+def _contributions(*, deployments: list[int]) -> QuerySet[Contribution]:
+    return Contribution.objects.filter(deployment__in=deployments).order_by("pk")
+
+
 def recount(deployments: Sequence[Deployment], catalog: Catalog, new_audits: Sequence[Audit] = ()) -> None:
     """Call it, with the deployments locked, after any change to their postures, scopes or products."""
-    stored, difference = defaultdict(list), Difference()
-    for row in Contribution.objects.filter(deployment__in=deployments).order_by("pk"):
+    stored, difference, causes = defaultdict(list), Difference(), causes_of(deployments)
+    for row in _contributions(deployments=[deployment.pk for deployment in deployments]):
         stored[row.deployment_id].append(row)
     outdated, fresh = [], []
     for deployment in deployments:
         old, new = stored[deployment.pk], contributions_of(deployment, deployment.posture.assessment, catalog)
+        new[0].causes = causes[deployment.pk]
         if list(map(_content, old)) == list(map(_content, new)):
             continue
         outdated += [row.pk for row in old]
@@ -93,12 +123,12 @@ def recount(deployments: Sequence[Deployment], catalog: Catalog, new_audits: Seq
         difference.count_audit(Scope.of(audit.deployment), audit)
     if outdated:
         Contribution.objects.filter(pk__in=outdated).delete()
-    Contribution.objects.bulk_create(fresh)
+    create(fresh)
     difference.save()
 
 
 def _content(row: Contribution) -> tuple[object, ...]:
-    return Scope.of(row), row.starts_at, *(getattr(row, part) for part in PARTS)
+    return Scope.of(row), row.starts_at, row.causes, *(getattr(row, part) for part in PARTS)
 
 
 def _move_history(deployment: Deployment, old: Scope, new_audits: Sequence[Audit], difference: Difference) -> None:

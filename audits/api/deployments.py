@@ -24,7 +24,7 @@ from audits.boundary import AGENTS
 from audits.importers import FileReport
 from audits.models import Deployment, Lifecycle, Product, Tier
 from audits.models.deployments import DeploymentQuerySet
-from audits.queries.deployments import get_deployment, get_team, search
+from audits.queries.deployments import deployment_named, files_without_text, get_deployment, get_team, search
 from audits.queries.procurement import with_failed_tests
 from governance.accounts.models import User
 
@@ -179,8 +179,9 @@ class DeploymentDetail(APIView):
         owning_team = get_team(caller(request), team)
         details = DeploymentInputSerializer.read(request)
         files, answers, agent = details.pop("files", None), details.pop("boundary", None), details.pop("agent", None)
-        existing = owning_team.deployments.filter(slug=slug)
-        with unchanged(request, lambda: _tag(existing.first()), lambda: lock_slug(owning_team.pk, slug)):
+        with unchanged(
+            request, lambda: _tag(deployment_named(owning_team, slug)), lambda: lock_slug(owning_team.pk, slug)
+        ):
             saved = register_deployment(
                 team=owning_team,
                 slug=slug,
@@ -203,7 +204,7 @@ def _tag(deployment: Deployment | None) -> str | None:
 
 def _described(request: Request, deployment: Deployment, uploaded: list[FileReport] | None = None) -> dict[str, Any]:
     assessment, revision = current_assessment(deployment), deployment.current_revision()
-    stored = list(revision.files.defer("text"))
+    stored = files_without_text(revision=revision.pk)
     left_out = [_left_out(one) for one in uploaded or [] if one.source.path not in {file.path for file in stored}]
     posture = {
         "assessment": assessment,

@@ -11,7 +11,7 @@ _MINUTE = 60
 
 
 class TokenThrottle(BaseThrottle):
-    """Counts each token's requests in each minute of the clock, as the length of a file that all processes append to."""
+    """Counts a token's requests in each minute of the clock, as the length of a file that all processes append to."""
 
     def allow_request(self, request: Request, view: Any) -> bool:
         if not (settings.API_REQUESTS_A_MINUTE and isinstance(request.auth, Token)):

@@ -42,6 +42,7 @@ _TABLES: dict[type[Model], str] = {
     models.Review: "deployment",
     Event: "deployment",
 }
+_ADAPTED = {Deployment, Contribution, models.Finding, Posture, Audit, Event}
 _NAMED_IN_EVENTS = {"audit": Audit, "evidence": Evidence, "ruling": models.Ruling, "acceptance": models.Acceptance}
 _EVIDENCE_IN_AN_ASSESSMENT = re.compile(r'"evidence":(\d+)')
 
@@ -105,27 +106,36 @@ class _Copier:
     def values(self, model: type[Model], columns: list[Any]) -> Iterator[list[Any]]:
         database = connections["default"]
         places = {column.attname: place for place, column in enumerate(columns)}
-        keys = [(one.attname, one.related_model or model) for one in columns if one.primary_key or one.is_relation]
         for run in self._runs[model]:
             prepared = [[one.get_db_prep_save(getattr(row, one.attname), database) for one in columns] for row in run]
-            owner_id = self._originals[run[0].original].owner_id
+            keys = [self._keys(row, columns) for row in run]
             for index, copy in enumerate(self._copies[run[0].original]):
-                for row, values in zip(run, prepared, strict=True):
-                    changes: dict[str, Any] = {}
-                    for name, target in keys:
-                        if (pk := getattr(row, name)) is not None:
-                            is_owner = target is User and pk == owner_id
-                            changes[name] = copy.owner.pk if is_owner else self._id(target, pk, index)
-                    self._adapt(row, changes, index, copy)
-                    values = values.copy()
+                owner_id = copy.owner.pk
+                for row, original, its_keys in zip(run, prepared, keys, strict=True):
+                    changes = {name: first + step * index if first else owner_id for name, first, step in its_keys}
+                    if model in _ADAPTED:
+                        self._adapt(row, changes, index, copy)
+                    if model is Event:
+                        changes["data"] = columns[places["data"]].get_db_prep_save(changes["data"], database)
+                    values = original.copy()
                     for name, value in changes.items():
-                        place = places[name]
-                        values[place] = columns[place].get_db_prep_save(value, database) if name == "data" else value
+                        values[places[name]] = value
                     yield values
+
+    def _keys(self, row: Any, columns: list[Any]) -> list[tuple[str, int, int]]:
+        """Each id in the row: its column, its value in the first copy and its step. 0 stands for the copy's owner."""
+        keys, owner = [], (User, self._originals[row.original].owner_id)
+        for column in columns:
+            if (column.primary_key or column.is_relation) and (pk := getattr(row, column.attname)) is not None:
+                named = (column.related_model or type(row), pk)
+                keys.append((column.attname, *((0, 0) if named == owner else self._ids.get(named, (pk, 0)))))
+        return keys
 
     def _adapt(self, row: Model, changes: dict[str, Any], index: int, copy: Copy) -> None:
         if isinstance(row, Deployment | Contribution):
             changes |= {"team_id": copy.team.pk, "environment": copy.environment}
+        if isinstance(row, models.Finding):
+            changes["team_id"] = copy.team.pk
         if isinstance(row, Deployment):
             changes |= {"slug": copy.slug, "name": copy.name}
             changes["search_text"] = _changed(row, changes).text_to_search()

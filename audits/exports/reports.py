@@ -16,8 +16,9 @@ from audits.boundary.facts import conflict_in_words, describe, fact_specs, secti
 from audits.models import Audit
 from audits.queries.audits import upkeep
 from audits.queries.catalog import current_catalog
+from audits.queries.causes import GroupedCauses
 from audits.queries.deployments import Selection, active_deployments, glances
-from audits.queries.findings import by_cause, causes, visible_findings
+from audits.queries.findings import visible_findings
 from audits.queries.heatmaps import Tally, composition_heatmap
 from audits.queries.overview import do_next, headline
 from audits.queries.past_evidence import own_evidence, shared_evidence
@@ -67,7 +68,7 @@ def _sections(boundary: Boundary) -> list[tuple[str, list[tuple[str, str, Origin
 def team_report(user: User, selection: Selection) -> dict[str, Any]:
     catalog, deployments = current_catalog(), active_deployments(user, selection)
     most_urgent = deployments.select_related("team").order_by("-urgency", "id")[:_MOST_DEPLOYMENTS]
-    groups = by_cause(visible_findings(user).open().filter(deployment__in=deployments))
+    causes = GroupedCauses(visible_findings(user).open().filter(deployment__in=deployments), catalog)
     totals = total(user, selection, "categories")
     counted = {name: Tally(totals.get(name, {})) for name in catalog.categories}
     return _common(timezone.now()) | {
@@ -85,6 +86,6 @@ def team_report(user: User, selection: Selection) -> dict[str, Any]:
             (seam.name, [(state, count) for state in COMPOSITION | LEFT_OUT if (count := seam.tally.states[state])])
             for seam in composition_heatmap(user, selection, catalog)
         ],
-        "causes": causes(user, list(groups[:_MOST_CAUSES]), catalog),
-        "cause_count": groups.count(),
+        "causes": causes[:_MOST_CAUSES],
+        "cause_count": len(causes),
     }

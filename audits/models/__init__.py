@@ -11,7 +11,7 @@ from audits.models.organization import CrosswalkOverride, LayerFile, Organizatio
 from audits.models.outbox import Attempt, Message, Reader, Target
 from audits.models.posture import Cell, Posture
 from audits.models.procurement import BaselineVersion, Evaluation, Product
-from audits.models.totals import Contribution, DayTotal, Total
+from audits.models.totals import CauseTotal, Contribution, DayTotal, Total
 
 __all__ = [
     "Acceptance",
@@ -23,6 +23,7 @@ __all__ = [
     "Audit",
     "AuditRequest",
     "BaselineVersion",
+    "CauseTotal",
     "Cell",
     "Comment",
     "Contribution",

@@ -9,7 +9,6 @@ from django.urls import reverse
 from django.utils import timezone
 
 from audits.assessment.results import Assessment
-from audits.models.bulk import JSONText
 from audits.models.deployments import Deployment, Immutable, Lifecycle, Revision
 from audits.models.scoping import TeamScoped
 from governance.accounts.models import User
@@ -45,7 +44,7 @@ class Audit(Immutable):
     tier = models.CharField(max_length=10)
     lifecycle = models.CharField(max_length=10)
     verdict = models.CharField(max_length=20)
-    assessment_json = JSONText()
+    assessment_json = models.TextField()
     changes = models.JSONField()
 
     # What it added to the fleet's totals. Their running sums are the trend.

@@ -1,25 +1,20 @@
-"""Quicker ways to write many rows, where `bulk_create` would cost several times the database's own work.
+"""Quicker ways to write rows, where `bulk_create` would cost several times the database's own work.
 
-The functions take values as the database's driver does.
+Those that take `Rows` take values as the database's driver does.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from django.db import connection
-from django.db.models import Model, TextField
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.models import Model
 
 from audits.batching import batched
 
 Rows = Iterable[Sequence[Any]]
-
-
-class JSONText(TextField[str, str]):
-    """Long JSON, as text."""
-
-    def get_placeholder(self, *_: object) -> str:
-        # With this, `bulk_create` does not pack the values into a PostgreSQL array, which escapes quotes one by one.
-        return "%s"
+_Row = TypeVar("_Row", bound=Model)
+# Within what any SQLite takes in one statement.
+_VALUES_AT_ONCE = 999
 
 
 def _into(model: type[Model], columns: Sequence[str]) -> str:
@@ -27,11 +22,29 @@ def _into(model: type[Model], columns: Sequence[str]) -> str:
     return f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
 
 
-def _insert(model: type[Model], columns: Sequence[str], rows: Rows, ending: str = "") -> None:
-    statement = f"INSERT INTO {_into(model, columns)} VALUES ({', '.join(['%s'] * len(columns))}) {ending}"
-    with connection.cursor() as cursor:
-        for batch in batched(rows, 500):
-            cursor.executemany(statement, batch)
+def _insert(model: type[Model], columns: Sequence[str], rows: Rows, ending: str = "") -> list[Any]:
+    """Gives what the ending returns."""
+    blanks, returned = f"({', '.join(['%s'] * len(columns))})", []
+    for batch in batched(rows, max(_VALUES_AT_ONCE // len(columns), 1)):
+        with connection.cursor() as cursor:
+            statement = f"INSERT INTO {_into(model, columns)} VALUES {', '.join([blanks] * len(batch))} {ending}"
+            cursor.execute(statement, [value for row in batch for value in row])
+            returned += cursor.fetchall() if cursor.description else []
+    return returned
+
+
+def create(rows: Sequence[_Row]) -> list[_Row]:
+    """As `bulk_create`, for rows of one model whose id the database gives."""
+    if not rows:
+        return []
+    model, database = type(rows[0]), connections[DEFAULT_DB_ALIAS]
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    values = ([field.get_db_prep_save(field.pre_save(row, True), database) for field in fields] for row in rows)
+    # Ids rise with the rows, in whatever order they are returned.
+    ids = sorted(_insert(model, [field.column for field in fields], values, "RETURNING id"))
+    for row, (pk,) in zip(rows, ids, strict=True):
+        row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+    return list(rows)
 
 
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Rows) -> None:

@@ -12,6 +12,7 @@ from audits.importers.types import SourceFile
 from audits.models.addresses import address
 from audits.models.scoping import TeamScoped
 from governance.accounts.models import Team, User
+from governance.prepared import prepared
 
 # One call may be a registration by script; a second shows a habit.
 HABITUAL_PUSHES = 2
@@ -108,6 +109,7 @@ class Deployment(models.Model):
         ]
         indexes = [
             models.Index(fields=["-urgency", "id"], name="most_urgent_first"),
+            models.Index(fields=["team", "-urgency", "id"], name="most_urgent_of_a_team"),
             # Counting other rows by their deployment's lifecycle then reads no deployment.
             models.Index(fields=["id", "lifecycle"], name="lifecycles"),
         ]
@@ -137,7 +139,9 @@ class Deployment(models.Model):
         return self.lapsed_verdict if lapsed else self.verdict
 
     def current_revision(self) -> "Revision":
-        return self.revisions.get(number=self.revision_number)
+        [revision] = _revisions(deployment=self.pk, number=self.revision_number)
+        revision.deployment = self
+        return revision
 
 
 class Immutable(models.Model):
@@ -181,16 +185,15 @@ class Revision(Immutable):
     def answers(self) -> Boundary:
         return Boundary.model_validate_json(self.answers_json)
 
-    def sealed_content(self) -> list[object]:
-        """What the log's event for this revision holds a digest of."""
-        files = list(self.files.values_list("path", "text"))
+    def sealed_content(self, files: list[tuple[str, str]] | None = None) -> list[object]:
+        """What the log's event for this revision holds a digest of. `files` saves reading their paths and texts."""
         return [
             self.boundary_json,
             self.answers_json,
             self.digests,
             self.created_by,
             self.created_at.timestamp(),
-            files,
+            list(self.files.values_list("path", "text")) if files is None else files,
         ]
 
     def all_files(self) -> list[SourceFile]:
@@ -199,6 +202,11 @@ class Revision(Immutable):
 
     def own_files(self) -> list[SourceFile]:
         return [SourceFile(file.path, file.text) for file in self.files.filter(inherited_from="")]
+
+
+@prepared
+def _revisions(*, deployment: int, number: int) -> models.QuerySet[Revision]:
+    return Revision.objects.filter(deployment=deployment, number=number)
 
 
 class RevisionFile(Immutable):

@@ -1,6 +1,6 @@
 """Findings, what people say about them, and acceptances of their risk."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Self
 
 from django.db import models
@@ -9,28 +9,30 @@ from django.utils import timezone
 from audits.models.addresses import address
 from audits.models.deployments import Deployment, Immutable
 from audits.models.stamping import Stamped, StampedQuerySet
-from governance.accounts.models import User
+from governance.accounts.models import Team, User
 
 TIME_TO_FIX = {
     name: timedelta(days=days) for name, days in (("critical", 7), ("high", 30), ("medium", 90), ("low", 180))
 }
 
 
-def is_accepted() -> models.Q:
-    return models.Q(accepted_until__gt=timezone.now())
+def is_accepted(now: datetime | None = None) -> models.Q:
+    return models.Q(accepted_until__gt=now or timezone.now())
 
 
-def is_overdue() -> models.Q:
-    return models.Q(closed_at=None, due_at__lte=timezone.now()) & ~is_accepted()
+def is_overdue(now: datetime | None = None) -> models.Q:
+    return models.Q(closed_at=None, due_at__lte=now or timezone.now()) & ~is_accepted(now)
 
 
 class FindingQuerySet(StampedQuerySet["Finding"]):
+    team_path = "team"
+
     def open(self) -> Self:
         """An accepted finding is still open."""
         return self.filter(closed_at=None)
 
-    def unaccepted(self) -> Self:
-        return self.open().exclude(is_accepted())
+    def unaccepted(self, now: datetime | None = None) -> Self:
+        return self.open().exclude(is_accepted(now))
 
     def owned_by(self, user: User) -> Self:
         return self.filter(models.Q(assignee=user) | models.Q(assignee=None, deployment__owner=user))
@@ -51,8 +53,10 @@ class Finding(Stamped):
     """One cause in one deployment. It closes when the cause goes, and reopens when it returns."""
 
     deployment = models.ForeignKey(Deployment, models.PROTECT, related_name="findings", db_index=False)
+    # Its deployment's, which never changes. With it, a team's findings can be read in order from an index.
+    team = models.ForeignKey(Team, models.PROTECT, related_name="+", db_index=False)
     # The same cause has the same key in every deployment.
-    key = models.CharField(max_length=80, db_index=True)
+    key = models.CharField(max_length=80)
     rule = models.CharField(max_length=60)
     subject = models.CharField(max_length=130, blank=True)
     title = models.CharField(max_length=200)
@@ -78,7 +82,10 @@ class Finding(Stamped):
         indexes = [
             models.Index(
                 fields=["rule", "subject", "-weight", "id"], condition=models.Q(closed_at=None), name="weightiest_first"
-            )
+            ),
+            models.Index(fields=["team", "id"], name="findings_of_a_team"),
+            models.Index(fields=["key", "team", "id"], name="findings_of_a_cause"),
+            models.Index(fields=["due_at"], condition=models.Q(closed_at=None), name="findings_by_date"),
         ]
 
     def __str__(self) -> str:

@@ -1,5 +1,6 @@
 """Stored results. They are written in the transaction of each change, so that no page reassesses."""
 
+from datetime import datetime
 from functools import cached_property
 from urllib.parse import quote
 
@@ -37,9 +38,9 @@ class Posture(models.Model):
         return lapsing.as_of(self.assessment, timezone.now())
 
 
-def state_now() -> models.Case:
+def state_now(now: datetime | None = None) -> models.Case:
     """A cell's state as an expression. It is the only state to count or filter by."""
-    return as_of(timezone.now(), "state", "lapses_at", models.F("lapsed_state"))
+    return as_of(now or timezone.now(), "state", "lapses_at", models.F("lapsed_state"))
 
 
 def state_is(state: str) -> models.Q:

@@ -8,7 +8,6 @@ from typing import Literal, Self, get_args
 from django.db import models
 from django.utils import timezone
 
-from audits.models.bulk import JSONText
 from audits.models.deployments import Deployment
 from audits.models.scoping import TeamScoped
 from governance.accounts.models import Team
@@ -17,6 +16,7 @@ Counts = dict[str, dict[str, int]]
 Part = Literal["categories", "compositions", "steps", "verdicts"]
 PARTS: tuple[Part, ...] = get_args(Part)
 TRENDS = ("meeting", "not_assessed", "falling_short", "passed", "never_tested")
+CAUSE = ("key", "rule", "severity", "due_on", "accepted_until")
 
 
 def add_counts(total: Counts, more: Counts, times: int = 1) -> None:
@@ -40,12 +40,12 @@ class Counted(models.Model):
     environment = models.CharField(max_length=100, blank=True)
 
     # By category, and by "composition category neighbour". See queries.heatmaps.Tally for their measures.
-    categories = JSONText(default="{}")
-    compositions = JSONText(default="{}")
+    categories = models.TextField(default="{}")
+    compositions = models.TextField(default="{}")
     # By "rule subject": the weight of unaccepted findings, and the deployments that have one.
-    steps = JSONText(default="{}")
+    steps = models.TextField(default="{}")
     # By "lifecycle product": each verdict, "failing" and "lapsed". Only this part counts inactive deployments.
-    verdicts = JSONText(default="{}")
+    verdicts = models.TextField(default="{}")
 
     class Meta:
         abstract = True
@@ -65,6 +65,8 @@ class Contribution(Counted):
     team = models.ForeignKey(Team, models.PROTECT, related_name="+", db_index=False)
     # Null for the one that is in the totals. A reader adds each of the others once its time has come.
     starts_at = models.DateTimeField(null=True)
+    # Of the one that is in the totals: its open findings, each as CAUSE and its weight. A retired deployment has none.
+    causes = models.TextField(default="[]")
 
     objects = ContributionQuerySet.as_manager()
 
@@ -73,6 +75,10 @@ class Contribution(Counted):
 
     def __str__(self) -> str:
         return f"Contribution of {self.deployment}"
+
+
+def total_key(team_id: int | None, tier: str = "", agent: str = "", environment: str = "") -> str:
+    return f"{team_id or ''}/{tier}/{agent}/{environment}"
 
 
 class TotalQuerySet(TeamScoped["Total"]):
@@ -111,3 +117,26 @@ class DayTotal(models.Model):
 
     def __str__(self) -> str:
         return f"{self.total_id} on {self.day}"
+
+
+class CauseTotal(models.Model):
+    """The open findings that are alike in CAUSE, in the organization or in a team.
+
+    They are rows and no part of a total, because causes come from people's files and have no bound.
+    """
+
+    total = models.ForeignKey(Total, models.PROTECT, related_name="causes", db_index=False)
+    key = models.CharField(max_length=80)
+    rule = models.CharField(max_length=60)
+    severity = models.CharField(max_length=10)
+    due_on = models.DateField()
+    # Seconds since 1970, and 0 for none: nulls would not be alike.
+    accepted_until = models.FloatField()
+    findings = models.IntegerField()
+    weight = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["total", *CAUSE], name="one_total_of_a_cause")]
+
+    def __str__(self) -> str:
+        return f"{self.key} in {self.total_id}"

@@ -31,6 +31,7 @@ from audits.models import (
 )
 from audits.models.advisories import LONGEST_PACKAGE
 from audits.models.deployments import HABITUAL_PUSHES
+from governance.prepared import prepared
 
 # Who said the facts of a deployment that was proposed from an evaluation. No user name has a space.
 THE_VENDOR = "the vendor, in evaluation"
@@ -57,12 +58,21 @@ def _record(row: Any, *, shared: bool) -> EvidenceRecord:
     )
 
 
+@prepared
+def _loans(*, deployments: list[int]) -> QuerySet[Any, tuple[int, int]]:
+    return Evidence.borrowers.through.objects.filter(deployment__in=deployments).values_list("evidence", "deployment")
+
+
+@prepared
+def _evidence(*, deployments: list[int], borrowed: list[int]) -> QuerySet[Evidence]:
+    return _counted(Evidence.objects.filter(Q(deployment__in=deployments) | Q(pk__in=borrowed)))
+
+
 def _evidence_by_deployment(ids: list[int]) -> dict[int, list[EvidenceRecord]]:
     borrowers, records = defaultdict(list), defaultdict(list)
-    loans = Evidence.borrowers.through.objects.filter(deployment__in=ids)
-    for pk, borrower in loans.values_list("evidence", "deployment"):
+    for pk, borrower in _loans(deployments=ids):
         borrowers[pk].append(borrower)
-    for row in _counted(Evidence.objects.filter(Q(deployment__in=ids) | Q(pk__in=list(borrowers)))):
+    for row in _evidence(deployments=ids, borrowed=list(borrowers)):
         for pk in {row.deployment_id, *borrowers[row.pk]}:
             records[pk].append(_record(row, shared=pk != row.deployment_id))
     return records
@@ -80,7 +90,11 @@ def _less_vendors_word(records: list[EvidenceRecord], boundary: Boundary) -> lis
     claimed = {re.split(r"[.\[]", path)[0] for path in said} - {"agent"}
     if "declared_controls" in claimed:
         claimed |= {control.facet for control in boundary.declared_controls or [] if control.facet}
-    return [one for one in records if not one.shared or one.result == "failed" or claimed.isdisjoint(one.digests)]
+    return [one for one in records if _counts_despite(claimed, one)]
+
+
+def _counts_despite(claimed: set[str], record: EvidenceRecord) -> bool:
+    return not record.shared or record.result == "failed" or claimed.isdisjoint(record.digests)
 
 
 def _packages(given: AssessmentInput) -> set[str]:
@@ -88,12 +102,17 @@ def _packages(given: AssessmentInput) -> set[str]:
     return {one.package[:LONGEST_PACKAGE] for one in software if one.package and one.version}
 
 
+@prepared
+def _advisories_of(*, packages: list[str]) -> QuerySet[Any, tuple[int, str]]:
+    return AdvisoryPackage.objects.filter(package__in=packages).values_list("record", "package")
+
+
 def _with_advisories(inputs: list[AssessmentInput]) -> Iterator[AssessmentInput]:
     packages = [_packages(given) for given in inputs]
     if not (wanted := set().union(*packages)):
         yield from (replace(given, advisories=[]) for given in inputs)
         return
-    concerned = list(AdvisoryPackage.objects.filter(package__in=wanted).values_list("record", "package"))
+    concerned = _advisories_of(packages=list(wanted))
     records = AdvisoryRecord.objects.in_bulk({pk for pk, _ in concerned})
     for given, own in zip(inputs, packages, strict=True):
         rows = [records[pk] for pk in sorted({pk for pk, package in concerned if package in own})]
@@ -161,11 +180,8 @@ def evaluation_input(
         control.facet for control in boundary.declared_controls or [] if control.facet and claims.declared_controls
     }
     current = digests(boundary)
-    ours = [
-        _record(row, shared=True)
-        for row in _counted(Evidence.objects.filter(shared=True))
-        if row.digests.items() <= current.items() and (row.result == "failed" or claimed.isdisjoint(row.digests))
-    ]
+    shared = (_record(row, shared=True) for row in _counted(Evidence.objects.filter(shared=True)))
+    ours = [one for one in shared if one.digests.items() <= current.items() and _counts_despite(claimed, one)]
     given = AssessmentInput(boundary, catalog, now, baseline=baseline, evidence=[*ours, *reported])
     return next(_with_advisories([given]))
 

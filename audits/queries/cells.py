@@ -13,6 +13,9 @@ from audits.queries.heatmaps import Tally
 from audits.queries.totals import total
 from governance.accounts.models import User
 
+_SHOWN = [one.name for one in Cell._meta.concrete_fields]
+_SHOWN += [f"deployment__{name}" for name in ("slug", "name", "tier", "team__slug", "team__name")]
+
 
 @dataclass(frozen=True)
 class CellsBehind:
@@ -63,4 +66,4 @@ def cells_behind(
     ]
     cells = Cell.objects.visible_to(user).filter(category__in=categories, composition=composition)
     cells = selection.narrow(cells.filter(deployment__lifecycle=Lifecycle.ACTIVE), through="deployment__")
-    return CellsBehind(cells.select_related("deployment__team"), tally.states, runs)
+    return CellsBehind(cells.select_related("deployment__team").only(*_SHOWN), tally.states, runs)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from django.core.exceptions import ValidationError
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from audits.assessment.wording import listing
 from audits.boundary import AGENTS, AgentName, Boundary, BoundaryBuilder, DeclaredControl, Layer, Origin
@@ -14,6 +14,7 @@ from audits.catalog import Catalog
 from audits.importers import FileReport, InputError, Reading, SourceFile, files_of, read_files
 from audits.models import Deployment, LayerFile, Organization, SharedControl
 from governance.accounts.models import Team
+from governance.prepared import prepared
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ def refuse_unreadable(reading: Reading, agent: AgentName) -> None:
     if reading.files and not any(report.format for report in reading.files):
         first = reading.files[0]
         raise first.error or InputError("This is not a configuration file that execmap reads.", file=first.source.path)
+
+
+def named_agent(answers: Boundary | None) -> AgentName | None:
+    return answers.agent.name if answers and answers.agent.name != "other" else None
 
 
 def choose_agent(reading: Reading, *, asked: AgentName | None, fallback: AgentName | None) -> AgentName:
@@ -54,12 +59,15 @@ def compose(
     deployment: Deployment | None,
     catalog: Catalog,
     inherits: bool = True,
+    alone: Reading | None = None,
 ) -> Composed:
-    inherited = _inherited_files(team) if inherits else []
-    reading = read_files([*files, *inherited], agent=agent, agent_version=answers.agent.version)
+    """`alone` is `read_files(files)`, which serves again where nothing else bears on the files."""
+    inherited, version = _inherited_files(team) if inherits else [], answers.agent.version
+    same = alone if alone and list(alone.boundaries) == [agent] and not inherited and not version else None
+    reading = same or read_files([*files, *inherited], agent=agent, agent_version=version)
     said = overlay(Organization.current().answers, answers) if inherits else answers
     builder = BoundaryBuilder.starting_from(apply_answers(reading.boundaries[agent], said))
-    for shared in _shared_controls(team, deployment) if inherits else []:
+    for shared in _shared_controls(team=team and team.pk, deployment=deployment and deployment.pk) if inherits else []:
         control = DeclaredControl(kind=shared.kind, name=shared.name, detail=shared.detail or None)
         builder.add("declared_controls", control, Origin(kind="shared", detail="the organization"), replace=True)
     for control in builder.get("declared_controls") or []:
@@ -77,15 +85,22 @@ def layer_source(path: str, text: str, layer: str, *, of_team: bool) -> SourceFi
     return SourceFile(f"{owner}/{layer}/{path.lstrip('/')}", text, layer=cast(Layer, layer), inherited_from=owner)
 
 
+@prepared
+def _layer_files(*, team: int | None) -> QuerySet[LayerFile]:
+    return LayerFile.objects.filter(Q(team=None) | Q(team=team))
+
+
 def _inherited_files(team: Team | None) -> list[SourceFile]:
-    rows = LayerFile.objects.filter(Q(team=None) | Q(team=team))
+    rows = _layer_files(team=team and team.pk)
     return [layer_source(row.path, row.text, row.layer, of_team=row.team_id is not None) for row in rows]
 
 
-def _shared_controls(team: Team | None, deployment: Deployment | None) -> list[SharedControl]:
+@prepared
+def _shared_controls(*, team: int | None, deployment: int | None) -> QuerySet[SharedControl]:
     reaching = Q(everyone=True)
     if team:
-        reaching |= Q(pk__in=team.shared_controls.values("pk"))
-    if deployment and deployment.pk:
-        reaching |= Q(pk__in=deployment.shared_controls.values("pk"))
-    return list(SharedControl.objects.filter(reaching))
+        reaching |= Q(pk__in=SharedControl.teams.through.objects.filter(team=team).values("sharedcontrol"))
+    if deployment:
+        attached = SharedControl.deployments.through.objects.filter(deployment=deployment)
+        reaching |= Q(pk__in=attached.values("sharedcontrol"))
+    return SharedControl.objects.filter(reaching)

@@ -1,13 +1,15 @@
 """Finding deployments."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, TypeVar
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 
-from audits.models import Cell, Deployment, Finding, Total
+from audits.models import Cell, Deployment, Finding, RevisionFile, Total
 from audits.models.deployments import DeploymentQuerySet
 from audits.models.posture import state_now
 from governance.accounts.models import Role, Team, User
@@ -42,7 +44,7 @@ def active_deployments(user: User, selection: Selection) -> DeploymentQuerySet:
     return selection.narrow(Deployment.objects.visible_to(user).active())
 
 
-def _named_teams(user: User) -> list[int] | None:
+def named_teams(user: User) -> list[int] | None:
     """Those whose names the user may see. None stands for all."""
     return user.team_ids if user.role == Role.ENGINEER else None
 
@@ -53,7 +55,7 @@ def _teams(*, teams: list[int] | None, slug: str) -> QuerySet[Team]:
 
 
 def get_team(user: User, slug: str) -> Team:
-    for team in _teams(teams=_named_teams(user), slug=slug):
+    for team in _teams(teams=named_teams(user), slug=slug):
         return team
     raise Http404("No Team matches the given query.")
 
@@ -64,7 +66,19 @@ def _team_names(*, teams: list[int] | None) -> QuerySet[Any, tuple[str, str]]:
 
 
 def team_names(user: User) -> dict[str, str]:
-    return dict(_team_names(teams=_named_teams(user)))
+    return dict(_team_names(teams=named_teams(user)))
+
+
+@prepared
+def _deployments(*, team: int, slug: str) -> QuerySet[Deployment]:
+    return Deployment.objects.filter(team=team, slug=slug)
+
+
+def deployment_named(team: Team, slug: str) -> Deployment | None:
+    for deployment in _deployments(team=team.pk, slug=slug):
+        deployment.team = team
+        return deployment
+    return None
 
 
 def get_deployment(user: User, team: str, slug: str) -> Deployment:
@@ -72,6 +86,11 @@ def get_deployment(user: User, team: str, slug: str) -> Deployment:
     return get_object_or_404(
         Deployment.objects.visible_to(user).select_related("team", "owner"), team__slug=team, slug=slug
     )
+
+
+@prepared
+def files_without_text(*, revision: int) -> QuerySet[RevisionFile]:
+    return RevisionFile.objects.filter(revision=revision).defer("text")
 
 
 def can_change(user: User, deployment: Deployment) -> bool:
@@ -101,7 +120,7 @@ def _environments(*, teams: list[int] | None) -> QuerySet[Any, str]:
 
 
 def environments(user: User) -> list[str]:
-    return _environments(teams=_named_teams(user))
+    return _environments(teams=named_teams(user))
 
 
 @dataclass
@@ -115,20 +134,28 @@ class Glance:
     failures: int = 0
 
 
+@prepared
+def _states(*, deployments: list[int], now: datetime) -> QuerySet[Any, tuple[int, str, str, str]]:
+    cells = Cell.objects.filter(Q(composition="") | Q(state="never_tested"), deployment__in=deployments)
+    return cells.values_list("deployment", "category", "composition", state_now(now))
+
+
+@prepared
+def _open_findings(*, deployments: list[int]) -> QuerySet[Any, tuple[int, int, int]]:
+    findings = Finding.objects.open().filter(deployment__in=deployments).values_list("deployment")
+    return findings.annotate(count=Count("pk"), failed=Count("pk", filter=Q(rule="test-failed")))
+
+
 def glances(user: User, page: list[Deployment]) -> list[Glance]:
     """Counted for one page, after pagination, so that the cost does not grow with the fleet."""
-    found = {deployment.pk: Glance(deployment, {}) for deployment in page}
-    cells = Cell.objects.visible_to(user).filter(
-        Q(composition="") | Q(state="never_tested"), deployment__in=list(found)
-    )
-    for pk, category, composition, state in cells.values_list("deployment", "category", "composition", state_now()):
+    found, teams = {deployment.pk: Glance(deployment, {}) for deployment in page}, user.reads_teams
+    readable = [deployment.pk for deployment in page if teams is None or deployment.team_id in teams]
+    for pk, category, composition, state in _states(deployments=readable, now=timezone.now()):
         if composition:
             found[pk].never_tested += 1
         else:
             found[pk].states[category] = state
-    findings = Finding.objects.visible_to(user).open().filter(deployment__in=list(found))
-    failed = Count("pk", filter=Q(rule="test-failed"))
-    for pk, count, failures in findings.values_list("deployment").annotate(count=Count("pk"), failed=failed):
+    for pk, count, failures in _open_findings(deployments=readable):
         found[pk].open_findings, found[pk].failures = count, failures
     return list(found.values())
 

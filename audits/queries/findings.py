@@ -1,18 +1,14 @@
-"""Findings across deployments, grouped by cause."""
+"""Findings across deployments, and who can own them."""
 
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
-from django.db.models import Case, Count, Max, Min, Q, QuerySet, Sum, Value, When
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from audits.assessment.changes import finding_name
-from audits.boundary import SEVERITIES
-from audits.catalog import Catalog
 from audits.models import Acceptance, Finding, Lifecycle
-from audits.models.findings import FindingQuerySet, is_accepted, is_overdue
-from audits.queries.deployments import Selection
-from governance.accounts.models import Role, Team, User
+from audits.models.findings import FindingQuerySet
+from audits.queries.deployments import Selection, named_teams
+from governance.accounts.models import Role, User
+from governance.prepared import prepared
 
 
 def visible_findings(user: User) -> FindingQuerySet:
@@ -33,49 +29,19 @@ def find_findings(
     return found.owned_by(owner) if owner else found
 
 
-def by_cause(findings: FindingQuerySet) -> QuerySet[Any, dict[str, Any]]:
-    """The gravest first. Give a page of these to `causes`."""
-    rank = Case(*(When(severity=name, then=Value(index)) for index, name in enumerate(SEVERITIES)))
-    return (
-        findings.values("key")
-        .annotate(
-            count=Count("pk"),
-            rank=Max(rank),
-            total=Sum("weight"),
-            example=Min("pk"),
-            accepted=Count("pk", filter=is_accepted()),
-            overdue=Count("pk", filter=is_overdue()),
-            first_due=Min("due_at", filter=Q(closed_at=None) & ~is_accepted()),
-        )
-        .order_by("-rank", "-total", "key")
+def colleagues(teams: list[int] | None) -> QuerySet[User]:
+    """Who can own something in these teams. None stands for all."""
+    memberships = User.teams.through.objects.filter(
+        user=OuterRef("pk"), **({} if teams is None else {"team__in": teams})
     )
+    able = Q(Exists(memberships), role=Role.ENGINEER) | Q(role__in=[Role.ADMIN, Role.SECURITY])
+    return User.objects.filter(able, is_active=True)
 
 
-@dataclass(frozen=True)
-class Cause:
-    name: str
-    severity: str
-    example: Finding
-    count: int
-    accepted: int
-    overdue: int
-    first_due: datetime | None
+@prepared
+def _colleague_names(*, teams: list[int] | None) -> QuerySet[Any, tuple[int, str]]:
+    return colleagues(teams).values_list("pk", "username")
 
 
-def causes(user: User, groups: list[dict[str, Any]], catalog: Catalog) -> list[Cause]:
-    examples = visible_findings(user).in_bulk([group["example"] for group in groups])
-    return [
-        Cause(
-            finding_name(catalog, examples[group["example"]].title, examples[group["example"]].subject),
-            SEVERITIES[group["rank"]],
-            examples[group["example"]],
-            *(group[name] for name in ("count", "accepted", "overdue", "first_due")),
-        )
-        for group in groups
-    ]
-
-
-def colleagues(teams: QuerySet[Team]) -> QuerySet[User]:
-    """Who can own something in these teams."""
-    able = Q(teams__in=teams, role=Role.ENGINEER) | Q(role__in=[Role.ADMIN, Role.SECURITY])
-    return User.objects.filter(pk__in=User.objects.filter(able, is_active=True).values("pk"))
+def colleague_names(user: User) -> dict[int, str]:
+    return dict(_colleague_names(teams=named_teams(user)))

@@ -1,6 +1,10 @@
 """The Overview's headline counts, its list of things to do, and the first-run checklist."""
 
 from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.utils import timezone
 
 from audits.assessment.states import VERDICTS
 from audits.assessment.subjects import subject_name
@@ -11,6 +15,7 @@ from audits.queries.audits import open_reviews
 from audits.queries.deployments import Selection
 from audits.queries.totals import sum_of_verdicts, total
 from governance.accounts.models import Team, User
+from governance.prepared import prepared
 
 _MOST_STEPS = 6
 
@@ -57,10 +62,17 @@ class Step:
     example: Finding
 
 
+@prepared
+def _weightiest(
+    *, teams: list[int] | None, now: datetime, rule: str, subject: str, **filters: str
+) -> QuerySet[Finding]:
+    findings = Finding.objects.of_teams(teams).unaccepted(now).filter(deployment__lifecycle=Lifecycle.ACTIVE)
+    findings = Selection(**filters).narrow(findings, through="deployment__").select_related("deployment__team")
+    return findings.filter(rule=rule, subject=subject).order_by("-weight", "pk")[:1]
+
+
 def do_next(user: User, selection: Selection, catalog: Catalog) -> list[Step]:
     """Failed tests, then the fixes and tests that close the most weight across the selected deployments."""
-    findings = Finding.objects.visible_to(user).unaccepted().filter(deployment__lifecycle=Lifecycle.ACTIVE)
-    findings = selection.narrow(findings, through="deployment__").select_related("deployment__team")
     groups = [
         (rule, subject, measures["weight"], measures["deployments"])
         for name, measures in total(user, selection, "steps").items()
@@ -71,7 +83,8 @@ def do_next(user: User, selection: Selection, catalog: Catalog) -> list[Step]:
     failures = [group for group in ranked if group[0] == "test-failed"][: _MOST_STEPS // 3]
     steps = []
     for rule, subject, _, count in [*failures, *(group for group in ranked if group not in failures)][:_MOST_STEPS]:
-        if not (example := findings.filter(rule=rule, subject=subject).order_by("-weight", "pk").first()):
+        found = _weightiest(teams=user.reads_teams, now=timezone.now(), rule=rule, subject=subject, **selection.given())
+        if not (example := next(iter(found), None)):
             continue  # The last one closed a moment ago.
         action = catalog.rules[rule].action.rstrip(".") if rule in catalog.rules else example.title
         steps.append(

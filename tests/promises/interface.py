@@ -105,6 +105,10 @@ def _catalog():
         yield from (f"catalog {part} {name}" for name in getattr(catalog, part))
 
 
+# Only actions call these, inside their own transactions.
+_STEPS_OF_ACTIONS = {"audit_all", "end_access", "enqueue", "revise", "take_audit", "withdraw_invitations_by"}
+
+
 def _python():
     named = {}
     for package in map(import_module, (f"audits.{name}" for name in _PACKAGES)):
@@ -113,7 +117,8 @@ def _python():
         # An action is a function that takes the actor by keyword.
         for name, function in inspect.getmembers(import_module(found.name), inspect.isfunction):
             actor = inspect.signature(function).parameters.get("by")
-            if function.__module__ == found.name and name[0] != "_" and actor and actor.kind == actor.KEYWORD_ONLY:
+            is_public = function.__module__ == found.name and name[0] != "_" and name not in _STEPS_OF_ACTIONS
+            if is_public and actor and actor.kind == actor.KEYWORD_ONLY:
                 named[f"{found.name}.{name}"] = function
     for name, thing in named.items():
         yield f"python {name}"

@@ -11,6 +11,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.core.files.uploadedfile import UploadedFile
 from django.forms.renderers import TemplatesSetting
 from django.forms.utils import flatatt
+from django.utils.choices import BaseChoiceIterator
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
@@ -39,14 +40,32 @@ class _QuickSelect(forms.Select):
         return format_html('<select name="{}"{}>{}</select>', name, attributes, mark_safe(options))
 
 
+class _Flat(BaseChoiceIterator):
+    """Choices that Django takes as they are, and does not search for groups each time they are set."""
+
+    def __init__(self, choices: Any) -> None:
+        self._choices = list(choices)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._choices)
+
+
 class FlatChoiceField(forms.ChoiceField):
     """Its choices are not in groups."""
 
     widget = _QuickSelect
 
 
-class UserField(forms.ModelChoiceField[User]):
-    widget = _QuickSelect
+class UserField(FlatChoiceField):
+    """Its choices are users' values of one column. It cleans to the user."""
+
+    def __init__(self, column: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._column = column
+
+    def clean(self, value: Any) -> User | None:
+        chosen = super().clean(value)
+        return User.objects.get(**{self._column: chosen}) if chosen else None
 
 
 class Form(forms.Form):
@@ -57,7 +76,7 @@ class Form(forms.Form):
     def set_choices(self, name: str, choices: Any) -> None:
         field = self.fields[name]
         assert isinstance(field, forms.ChoiceField)
-        field.choices = choices
+        field.choices = _Flat(choices) if isinstance(field, FlatChoiceField) else choices
 
     def set_rows(self, name: str, rows: Any) -> None:
         field = self.fields[name]

@@ -41,7 +41,7 @@ class DetailsForm(Form):
             teams = teams.filter(pk=deployment.team_id)
         super().__init__(data, initial=defaults | initial, use_required_attribute=False)
         self.set_rows("team", teams)
-        self.set_rows("owner", colleagues(teams) | User.objects.filter(pk=defaults["owner"]))
+        self.set_rows("owner", colleagues([team.pk for team in teams]) | User.objects.filter(pk=defaults["owner"]))
         if deployment:
             del self.fields["team"], self.fields["slug"]
 

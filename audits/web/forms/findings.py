@@ -8,10 +8,11 @@ from audits.boundary import SEVERITIES
 from audits.catalog import Catalog
 from audits.models import Acceptance
 from audits.models.findings import FindingQuerySet
-from audits.queries.findings import colleagues, find_findings
+from audits.queries.causes import GroupedCauses, TotalledCauses
+from audits.queries.findings import colleague_names, find_findings
 from audits.web.forms.base import DayField, FlatChoiceField, Form, UserField, text_area
 from audits.web.forms.filters import SelectionForm, rule_choices
-from governance.accounts.models import Team, User
+from governance.accounts.models import User
 
 
 class FindingFilterForm(SelectionForm):
@@ -29,25 +30,33 @@ class FindingFilterForm(SelectionForm):
         required=False, choices=[("", "All"), *((name, name.capitalize()) for name in reversed(SEVERITIES))]
     )
     rule = FlatChoiceField(required=False)
-    owner = UserField(User.objects.none(), to_field_name="username", required=False, empty_label="Anyone")
+    owner = UserField("username", required=False)
 
     field_order = ["status", "severity", "rule", "owner"]
 
     def __init__(self, user: User, data: Any, catalog: Catalog) -> None:
         super().__init__(user, data)
-        self.user = user
+        self.user, self.catalog = user, catalog
         self.set_choices("rule", [("", "All"), *rule_choices(catalog)])
-        self.set_rows("owner", colleagues(Team.objects.visible_to(user)))
+        self.set_choices("owner", [("", "Anyone"), *((name, name) for name in colleague_names(user).values())])
 
     def findings(self) -> FindingQuerySet:
         selection = self.selection()
         return find_findings(self.user, selection, **{name: self.cleaned_data[name] for name in self.field_order or ()})
 
+    def causes(self) -> GroupedCauses | TotalledCauses:
+        selection, given = self.selection(), self.cleaned_data
+        if selection.is_within_teams or given["status"] or given["owner"]:
+            return GroupedCauses(self.findings(), self.catalog)
+        return TotalledCauses(
+            self.user, self.catalog, team=selection.team, severity=given["severity"], rule=given["rule"]
+        )
+
 
 class FindingActionForm(Form):
     """One form with a button for each action. The action itself says which of these it needs."""
 
-    assignee = UserField(User.objects.none(), label="Owner", required=False, empty_label="The deployment's owner")
+    assignee = UserField("pk", label="Owner", required=False)
     text = forms.CharField(label="Comment", max_length=5_000, required=False, widget=text_area(2))
     reason = forms.CharField(label="Why the risk is acceptable", max_length=2_000, required=False, widget=text_area(2))
     ends_at = DayField(label="Until", required=False)
@@ -61,5 +70,5 @@ class FindingActionForm(Form):
 
     def __init__(self, data: Any, *, user: User, **kwargs: Any) -> None:
         super().__init__(data, use_required_attribute=False, **kwargs)
-        self.set_rows("assignee", colleagues(Team.objects.writable_by(user)))
+        self.set_choices("assignee", [("", "The deployment's owner"), *colleague_names(user).items()])
         self.fields["ends_at"].required = bool(data and data.get("do") == "request")

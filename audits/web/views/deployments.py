@@ -26,6 +26,9 @@ from audits.web.forms.evidence import RulingForm
 from audits.web.forms.filters import DeploymentFilterForm
 from audits.web.views.common import form_page, page_of, sent
 
+_LISTED = ["team__slug", "team__name", "slug", "name", "tier", "agent", "product", "environment", "lifecycle"]
+_LISTED += ["verdict", "verdict_lapses_at", "lapsed_verdict"]
+
 
 @require_safe
 def deployments(request: Request) -> HttpResponse:
@@ -41,7 +44,7 @@ def deployments(request: Request) -> HttpResponse:
         found = found.with_verdict(given["verdict"])
     if given.get("finding"):
         found = queries.with_open_finding(user, found, given["finding"])
-    page = page_of(request, found.select_related("team").order_by("-urgency", "id"), count=count)
+    page = page_of(request, found.select_related("team").only(*_LISTED).order_by("-urgency", "id"), count=count)
     context = {"form": form, "page": page, "glances": queries.glances(user, list(page)), "catalog": catalog}
     return render(request, "deployments/list.html", context | {"filtered": any(given.values())})
 

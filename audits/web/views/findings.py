@@ -86,17 +86,11 @@ def findings(request: Request) -> HttpResponse:
         FindingFilterForm(request.user, request.GET, catalog),
         FindingActionForm(sent(request), user=request.user),
     )
-    found, chosen = filters.findings(), [storable(key) for key in request.POST.getlist("chosen")]
-    if _act(request, form, found.filter(key__in=chosen)):
+    chosen = [storable(key) for key in request.POST.getlist("chosen")]
+    if form.is_bound and _act(request, form, filters.findings().filter(key__in=chosen)):
         return redirect(request.get_full_path())
-    page = page_of(request, list(queries.by_cause(found)))
-    context = {
-        "form": filters,
-        "action": form,
-        "page": page,
-        "causes": queries.causes(request.user, list(page), catalog),
-    }
-    return _render(request, "findings/list.html", context | {"chosen": chosen})
+    context = {"form": filters, "action": form, "page": page_of(request, filters.causes()), "chosen": chosen}
+    return _render(request, "findings/list.html", context)
 
 
 @form_page
