@@ -150,3 +150,10 @@ def test_a_failure_is_not_marked_by_the_acceptance_of_something_else(register, r
 
 def test_a_cause_that_is_no_key_chooses_nothing(deployment, org, as_user):
     assert "Tick from 1" in as_user(org.owner).post("/findings/", {"do": "assign", "chosen": "a\0"}).text
+
+
+def test_enter_in_the_date_asks_to_accept_and_reassigns_nothing(register, org, as_user):
+    register(FAILS_OPEN)
+    for url in ("/findings/", f"/findings/causes/{finding().key}/", finding().get_absolute_url()):
+        form = as_user(org.owner).get(url).text.partition('name="ends_at"')[0].rpartition("<form")[2]
+        assert re.search(r"<button[^>]*>", form)[0] == '<button name="do" value="request" hidden>'
