@@ -27,6 +27,8 @@ class Draft:
     preview: Assessment
     assumptions: list[str]
     problems: list[str] = field(default_factory=list)
+    # The agents to choose from, where the files configure several and none is chosen.
+    candidates: list[AgentName] = field(default_factory=list)
 
 
 def make_draft(
@@ -39,8 +41,10 @@ def make_draft(
     catalog: Catalog,
 ) -> Draft:
     problems = []
+    described: list[AgentName] = [one for one in reading.boundaries if one != "other"]
+    candidates = described if len(described) > 1 and not agent else []
     try:
-        agent = choose_agent(reading, asked=agent, fallback=None)
+        agent = "other" if candidates else choose_agent(reading, asked=agent, fallback=None)
     except ValidationError as error:
         problems += error.messages
         agent = "other"
@@ -57,7 +61,7 @@ def make_draft(
 
     whole = composed(answers)
     preview = assess(AssessmentInput(boundary=whole, catalog=catalog, now=timezone.now()))
-    return Draft(composed(Boundary()), preview, whole.assumptions, problems)
+    return Draft(composed(Boundary()), preview, whole.assumptions, problems, candidates)
 
 
 def split_questions(

@@ -179,3 +179,15 @@ def test_a_slip_in_a_path_does_not_lose_the_text(browser):
     page = save(browser, upload(browser, SETTINGS), name="A", file_path="")
     assert "has no name" in page.text
     assert as_sent(page, "register")["file_text"] == [SETTINGS]
+
+
+def test_files_of_several_agents_offer_a_button_for_each(browser):
+    page = upload(browser, SETTINGS, paste_path=".codex/config.toml", paste_text='sandbox_mode = "read-only"')
+    assert '<button name="choose_agent" value="codex">Codex</button>' in page.text
+    assert "What they say" not in page.text
+    assert "Say which one this is" in save(browser, page, name="Undecided").text
+    page = browser.post("/register/", as_sent(page, "register") | {"choose_agent": "codex"})
+    assert "What they say: Codex" in page.text
+    assert not Deployment.objects.exists()
+    save(browser, page, name="Chosen")
+    assert Deployment.objects.get().agent == "codex"

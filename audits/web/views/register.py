@@ -66,6 +66,8 @@ def _as_stored(
 def _submitted(request: Request, deployment: Deployment | None) -> HttpResponse:
     posted, catalog = posted_files(request, editing=deployment is not None), current_catalog()
     typed = {name: request.POST[name] for name in DetailsForm.base_fields if name in request.POST}
+    if chosen := request.POST.get("choose_agent"):
+        typed["agent"] = chosen
     read = _draft(request, deployment, posted, Boundary(), typed, catalog).read
     questions = BoundaryForm(request.POST, answers=Boundary(), read=read, catalog=catalog)
     answers = questions.answers() if questions.is_valid() else Boundary()
@@ -167,6 +169,7 @@ def _page(
         "file_notices": posted.notices,
         "draft": draft,
         "agent_name": AGENTS[draft.read.agent.name],
+        "candidates": {one: AGENTS[one] for one in draft.candidates},
         "details": details,
         "questions": questions,
         "first_questions": first,
