@@ -22,6 +22,7 @@ _deployment = [
     path("compositions/", deployments.compositions, name="deployment_compositions"),
     path("findings/", deployments.findings, name="deployment_findings"),
     path("boundary/", deployments.boundary, name="deployment_boundary"),
+    path("cells/<str:subject>/", evidence.cell, name="deployment_cell"),
     path("evidence/", evidence.of_deployment, name="deployment_evidence"),
     path("evidence/record/", evidence.record, name="record_evidence"),
     path("audits/", audits.of_deployment, name="deployment_audits"),

@@ -104,6 +104,7 @@ def urls(rows):
         "category": "isolation",
         "composition": "sandbox-vs-tool-server",
         "kind": "denylist",
+        "subject": "isolation",
         "key": rows.finding.key,
     }
 

@@ -157,3 +157,22 @@ def test_enter_in_the_date_asks_to_accept_and_reassigns_nothing(register, org, a
     for url in ("/findings/", f"/findings/causes/{finding().key}/", finding().get_absolute_url()):
         form = as_user(org.owner).get(url).text.partition('name="ends_at"')[0].rpartition("<form")[2]
         assert re.search(r"<button[^>]*>", form)[0] == '<button name="do" value="request" hidden>'
+
+
+@pytest.mark.parametrize(
+    ("subject", "cell"),
+    [
+        ("scope-creep", "?open=scope-creep#scope-creep"),
+        ("os-sandbox", "?open=isolation#isolation"),
+        ("sandbox-vs-symlink", "compositions/?open=sandbox-vs-symlink#sandbox-vs-symlink"),
+    ],
+)
+def test_a_finding_about_a_cell_leads_to_that_cell(deployment, record, org, as_user, subject, cell):
+    if subject != "scope-creep":
+        record(deployment, subject, "failed")
+    browser, home = as_user(org.owner), deployment.get_absolute_url()
+    link = f"{home}cells/{subject}/"
+    for page in (Finding.objects.get(subject=subject).get_absolute_url(), f"{home}findings/"):
+        assert f'href="{link}"' in browser.get(page).text
+    assert browser.get(link).url == home + cell
+    assert as_user(org.outsider).get(link).status_code == 404

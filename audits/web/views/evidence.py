@@ -1,7 +1,5 @@
 """Recording, reading, reviewing and sharing evidence."""
 
-from urllib.parse import urlencode
-
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db.models import Q
@@ -19,6 +17,7 @@ from audits.models import Attachment, Evidence
 from audits.probes.report import CONDITIONS
 from audits.queries.assessing import matching_deployments
 from audits.queries.catalog import current_catalog
+from audits.queries.deployments import get_deployment
 from audits.queries.evidence import listed, probe_record, visible_evidence
 from audits.web.access import Request, detail_readers, reviewers, writers
 from audits.web.forms.base import refusals_into
@@ -66,7 +65,7 @@ def record(request: Request, team: str, slug: str) -> HttpResponse:
         with refusals_into(form):
             evidence = actions.record_evidence(deployment=deployment, **given, by=request.user)
             messages.success(request, _what_it_does(evidence))
-            return redirect(_its_cell(evidence, context["catalog"]))
+            return redirect(_cell_url(team, slug, evidence.subject, context["catalog"]))
     subject = (form["subject"].value() or "").partition(":")[2]
     context |= {
         "form": form,
@@ -83,12 +82,18 @@ def _what_it_does(evidence: Evidence) -> str:
     return "Recorded." if evidence.counts else "Recorded. An inconclusive test or a vendor's pass changes no state."
 
 
-def _its_cell(evidence: Evidence, catalog: Catalog) -> str:
-    address = [evidence.deployment.team.slug, evidence.deployment.slug]
-    if evidence.subject_type == Evidence.SubjectType.COMPOSITION:
-        return f"{reverse('deployment_compositions', args=address)}?{urlencode({'open': evidence.subject})}"
-    category = home_category(catalog.kinds[evidence.subject])
-    return f"{reverse('deployment', args=address)}?open={category}"
+def _cell_url(team: str, slug: str, subject: str, catalog: Catalog, *, scroll: bool = False) -> str:
+    """The tab that shows a category, a control or a composition, with its cell open."""
+    opened = home_category(catalog.kinds[subject]) if subject in catalog.kinds else subject
+    tab = "deployment" if subject in catalog.kinds or subject in catalog.categories else "deployment_compositions"
+    return reverse(tab, args=[team, slug], query={"open": opened}, fragment=opened if scroll else None)
+
+
+@require_safe
+def cell(request: Request, team: str, slug: str, subject: str) -> HttpResponse:
+    get_deployment(request.user, team, slug)
+    detail_readers.check(request.user)
+    return redirect(_cell_url(team, slug, subject, current_catalog(), scroll=True))
 
 
 @form_page

@@ -26,6 +26,7 @@ RIGHTS = {
     **dict.fromkeys(
         ["deployment", "deployment_compositions", "deployment_findings", "deployment_boundary"], (TEAM_READERS, NOBODY)
     ),
+    "deployment_cell": (TEAM_READERS, NOBODY),
     **dict.fromkeys(["deployment_evidence", "deployment_history", "revision", "attachment"], (TEAM_READERS, NOBODY)),
     **dict.fromkeys(["api:evidence", "api:attachment"], (TEAM_READERS, NOBODY)),
     **dict.fromkeys(["edit_deployment", "record_evidence"], (TEAM_WRITERS, TEAM_WRITERS)),
