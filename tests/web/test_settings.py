@@ -107,3 +107,13 @@ def test_a_reviewer_overrides_a_cell_and_adds_a_kind(org, deployment, as_user):
         follow=True,
     )
     assert all(words in page.text for words in ("Complete.", "Servers."))
+
+
+def test_the_checklist_asks_for_a_slug_where_the_name_gives_no_free_one(org, as_user):
+    admin = as_user(org.admin)
+    for name, cause in (("数据", "No slug can be made"), ("PAYMENTS", "The team Payments already has the slug")):
+        page = admin.post("/start/", {"name": name}).text
+        assert cause in page
+        assert 'name="slug"' in page
+    admin.post("/start/", {"name": "数据", "slug": "data"})
+    assert Team.objects.get(slug="data").name == "数据"

@@ -20,7 +20,14 @@ class TeamForm(TeamNameForm):
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
-        return given | {"slug": given.get("slug") or slugify(given.get("name", ""))[:60]}
+        if self.errors:
+            return given
+        slug = given["slug"] or slugify(given["name"])[:60]
+        if not slug:
+            self.add_error("slug", "No slug can be made from this name. Give one in Latin letters or digits.")
+        elif holder := Team.objects.filter(slug=slug).first():
+            self.add_error("slug", f"The team {holder.name} already has the slug “{slug}”.")
+        return given | {"slug": slug}
 
 
 class _RoleForm(Form):
