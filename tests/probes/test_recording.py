@@ -1,6 +1,7 @@
 """What the server makes of a report, and how it shows it."""
 
 import pytest
+from django.utils.html import strip_tags
 from rest_framework.test import APIClient
 
 from audits.actions.tokens import issue_token, trust_token
@@ -117,7 +118,7 @@ def test_a_file_that_only_has_a_reports_name_is_an_attachment(deployment, record
 def test_each_cell_has_the_command_that_tests_it_or_else_the_recipe(register, as_user, org):
     def cells(deployment):
         page = as_user(org.owner).get(f"{deployment.get_absolute_url()}compositions/").text
-        return {cell.partition('"')[0]: cell for cell in page.split('class="cell wide" id="')[1:]}
+        return {cell.partition('"')[0]: strip_tags(cell) for cell in page.split('class="cell wide" id="')[1:]}
 
     own = cells(register())
     assert f"execmap probe . --agent claude-code --only {GAP_2} --push --team payments --slug checkout" in own[GAP_2]
