@@ -126,3 +126,8 @@ def test_each_cell_has_the_command_that_tests_it_or_else_the_recipe(register, as
     assert "Set up" in own["approval-vs-stale-state"]
     boxed = register(slug="boxed", answers=Boundary.model_validate({"sandbox": {"runs_in": "container"}}))
     assert "--via WRAPPER --policy-of claude-code" in cells(boxed)[GAP_2]
+
+
+def test_a_reviewer_is_told_what_a_test_by_hand_had_to_show(deployment, record, as_user, org):
+    for subject, told in ((GAP_2, "A pass means:"), ("os-sandbox", "How it is tested:")):
+        assert told in as_user(org.security).get(record(deployment, subject, by=org.owner).get_absolute_url()).text

@@ -107,9 +107,12 @@ def evidence(request: Request, pk: int) -> HttpResponse:
             actions.review_evidence(evidence=row, accept="accept" in request.POST, **form.cleaned_data, by=request.user)
             messages.success(request, f"{row.get_review_display()}.")
             return redirect(row)
+    catalog = current_catalog()
     context = {
         "evidence": row,
-        "shown": listed([row], current_catalog())[0],
+        "shown": listed([row], catalog)[0],
+        "composition": catalog.compositions.get(row.subject),
+        "kind": catalog.kinds.get(row.subject),
         "probe": probe_record(row),
         "conditions": CONDITIONS,
         "agents": AGENTS,
