@@ -108,3 +108,12 @@ def test_a_result_that_waits_to_be_audited_again_is_not_signed_off(due, org, mon
     save_shared_control(kind="egress-proxy", name="Proxy", everyone=True, by=org.security)
     with pytest.raises(ValidationError, match="waiting to be re-audited"):
         reviews.sign_off(reviews=[Review.objects.get()], by=org.security)
+
+
+def test_the_page_says_what_the_period_counts_from(due, org, as_user):
+    browser, url = as_user(org.security), f"{due.get_absolute_url()}audits/"
+    assert "counted from its registration" in browser.get(url).text
+    browser.post(url, {"do": "confirm", "revision": 1})
+    assert "counted from the sign-off by security" in browser.post(url, {"do": "sign"}, follow=True).text
+    Deployment.objects.update(reviewed_at=timezone.now() - DAY)
+    assert "counted from its imported review" in browser.get(url).text

@@ -18,6 +18,7 @@ from audits.models.audits import GRACE
 from audits.models.deployments import HABITUAL_PUSHES
 from audits.queries import audits as queries
 from audits.queries.catalog import current_catalog
+from audits.queries.sheets import last_reviewed
 from audits.web.access import Request, detail_readers, reviewers, writers
 from audits.web.forms.base import Form, refusals_into
 from audits.web.forms.filters import SelectionForm
@@ -88,7 +89,8 @@ def of_deployment(request: Request, team: str, slug: str) -> HttpResponse:
         "past": past,
         "page": page_of(request, audits, 20),
         "review": deployment.reviews.open().select_related("confirmed_by").first(),
-        "last_review": deployment.reviews.exclude(signed_at=None).select_related("signed_by").last(),
+        "last_review": deployment.reviews.filter(signed_at=deployment.reviewed_at).select_related("signed_by").last(),
+        "was_reviewed": last_reviewed(deployment) is not None,
         "cadence": organization.cadence_of(deployment),
         "silence_days": organization.silence_days if deployment.pushes >= HABITUAL_PUSHES else None,
     }
