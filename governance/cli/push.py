@@ -51,7 +51,7 @@ def run(options: argparse.Namespace) -> int:
         return DONE
     server = Server.from_environment()
     for upload in uploads:
-        not_found = f"There is no team {upload.team} that this token may see. Check --team and EXECMAP_URL."
+        not_found = f"This token sees no team with the slug {upload.team}. Check --team and EXECMAP_URL."
         _tell(upload, *server.send("PUT", upload.path, upload.body, not_found=not_found))
     return DONE
 

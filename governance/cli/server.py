@@ -98,6 +98,8 @@ def _check_url(url: str) -> None:
         usable = False
     if not usable or re.search(r"[@?#\s]", url):
         raise CommandError(_BAD_URL)
+    if re.search(r"/api(/v1)?/*$", parts.path):
+        raise CommandError("EXECMAP_URL must be the server's address without /api/v1/, which execmap adds.")
 
 
 def _json_object(response: "httpx.Response") -> dict[str, Any]:

@@ -116,8 +116,8 @@ def test_refusals_say_what_to_change(execmap, repo, sent, monkeypatch):
         assert result.code == 2
         return result.err
 
-    assert "no team nobody" in refusal("--team", "nobody")
-    assert "no team search" in refusal("--team", "search")
+    assert "no team with the slug nobody" in refusal("--team", "nobody")
+    assert "no team with the slug search" in refusal("--team", "search")
     assert "name: " in refusal(*TEAM, "--name", "n" * 201)
     monkeypatch.setenv("EXECMAP_TOKEN", TOKEN)
     assert "refused EXECMAP_TOKEN" in refusal(*TEAM)
@@ -173,6 +173,7 @@ def test_bad_input_sends_nothing(execmap, repo, other_server, files, options, ca
         ("http://{address}", "", "Set EXECMAP_TOKEN"),
         ("http://{address}", f"{TOKEN}\nmore", "EXECMAP_TOKEN holds"),
         ("{address}", TOKEN, "EXECMAP_URL must"),
+        ("http://{address}/api/v1/", TOKEN, "without /api/v1/"),
         (f"http://ci:{TOKEN}@{{address}}", "another", "EXECMAP_URL must"),
         ("http://{address}", TOKEN, "Cannot reach"),
     ],
