@@ -34,6 +34,8 @@ def run(options: argparse.Namespace) -> int:
         show_json([_as_json(one) for one in explanations])
     else:
         _as_page(explanations).show()
+        if len(options.commands) > 1 and not any(" " in command for command in options.commands):
+            complain("Each word was taken as a command of its own. To ask about one command line, put it in quotes.")
     errors = errors_of(reading, agent)
     for error in errors:
         complain(f"{error} (the answers leave this file out)")

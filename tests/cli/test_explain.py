@@ -54,3 +54,9 @@ def test_folder_without_agent_files_is_exit_2(execmap, repo):
     result = execmap("explain", repo({}), "ls")
     assert result.code == 2
     assert "No agent configuration" in result.err
+
+
+def test_an_unquoted_command_line_gets_a_hint(execmap, repo):
+    folder = repo(POLICY)
+    assert "put it in quotes" in execmap("explain", folder, "make", "test").err
+    assert not execmap("explain", folder, "make test", "ls").err
