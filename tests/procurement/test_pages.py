@@ -101,3 +101,8 @@ def test_a_named_baseline_serves_evaluations_and_survives_an_upgrade(org, api, d
         "/api/v1/evaluations/", {"baseline": "hosted", "answers": {"egress.perimeter": "filtered"}}
     )
     assert (reply.json()["verdict"], deployment.audits.count()) == ("meets", 1)
+
+
+def test_an_evaluation_of_nothing_names_the_fields_to_fill(buyer):
+    page = buyer.post("/procurement/", {"product": "Example Agent", "baseline": "default-medium"})
+    assert "a returned questionnaire" in page.context["form"].errors["upload"][0]

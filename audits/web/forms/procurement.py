@@ -37,6 +37,11 @@ class EvaluationForm(Form):
         self.baselines = all_baselines()
         self.set_choices("baseline", [(one.id, one.name) for one in self.baselines.values()])
 
+    def clean(self) -> dict[str, Any]:
+        if not self.files:
+            self.add_error("upload", "Choose configuration files, a returned questionnaire, or both.")
+        return self.cleaned_data
+
     def arguments(self, catalog: Catalog) -> dict[str, Any]:
         """Raises InputError for a file that cannot be read."""
         given = self.cleaned_data
