@@ -150,3 +150,29 @@ def test_a_failure_is_not_marked_by_the_acceptance_of_something_else(register, r
 
 def test_a_cause_that_is_no_key_chooses_nothing(deployment, org, as_user):
     assert "Tick from 1" in as_user(org.owner).post("/findings/", {"do": "assign", "chosen": "a\0"}).text
+
+
+def test_enter_in_the_date_asks_to_accept_and_reassigns_nothing(register, org, as_user):
+    register(FAILS_OPEN)
+    for url in ("/findings/", f"/findings/causes/{finding().key}/", finding().get_absolute_url()):
+        form = as_user(org.owner).get(url).text.partition('name="ends_at"')[0].rpartition("<form")[2]
+        assert re.search(r"<button[^>]*>", form)[0] == '<button name="do" value="request" hidden>'
+
+
+@pytest.mark.parametrize(
+    ("subject", "cell"),
+    [
+        ("scope-creep", "?open=scope-creep#scope-creep"),
+        ("os-sandbox", "?open=isolation#isolation"),
+        ("sandbox-vs-symlink", "compositions/?open=sandbox-vs-symlink#sandbox-vs-symlink"),
+    ],
+)
+def test_a_finding_about_a_cell_leads_to_that_cell(deployment, record, org, as_user, subject, cell):
+    if subject != "scope-creep":
+        record(deployment, subject, "failed")
+    browser, home = as_user(org.owner), deployment.get_absolute_url()
+    link = f"{home}cells/{subject}/"
+    for page in (Finding.objects.get(subject=subject).get_absolute_url(), f"{home}findings/"):
+        assert f'href="{link}"' in browser.get(page).text
+    assert browser.get(link).url == home + cell
+    assert as_user(org.outsider).get(link).status_code == 404
