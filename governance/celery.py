@@ -7,7 +7,7 @@ import time
 
 from celery import Celery, signals
 from django.conf import settings
-from django.db import OperationalError, connection
+from django.db import OperationalError
 
 from governance.memory import settle
 
@@ -32,16 +32,14 @@ def _wait_until_ready(**_: object) -> None:
 
 def _obstacle() -> str | None:
     from governance.health import is_migrated
+    from governance.outages import disconnect
 
     try:
         migrated = is_migrated()
     except OperationalError as error:
         return f"the database: {error}"
     finally:
-        # Forked workers must not share a connection.
-        connection.close()
-        if close_pool := getattr(connection, "close_pool", None):
-            close_pool()
+        disconnect()
     return None if migrated else "migrations, which `execmap serve` applies."
 
 

@@ -38,6 +38,8 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/") and not request.resolver_match:
+        return problem_response(404, "There is no such route. /api/v1/docs/ lists them.")
     return error_response(request, 404, NOT_FOUND)
 
 

@@ -48,6 +48,13 @@ def _busy() -> Outage:
     return Outage(cause, max(math.ceil(left), _RETRY_SECONDS))
 
 
+def disconnect() -> None:
+    """Call it before forking, since workers must not share a connection."""
+    connection.close()
+    if close_pool := getattr(connection, "close_pool", None):
+        close_pool()
+
+
 def announce_import(*, seconds_left: float, valid_for: float) -> None:
     """It lapses by itself, since the process may die."""
     cache.set(_IMPORT_ENDS_AT, time.time() + seconds_left, valid_for)

@@ -40,7 +40,6 @@ INSTALLED_APPS = [
     "governance.accounts",
     "django.contrib.auth",
     "django.contrib.contenttypes",
-    "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
@@ -98,7 +97,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CACHES = {"default": {"BACKEND": "governance.cache.CountingCache", "LOCATION": DATA_DIR / "cache"}}
 
 AUTH_USER_MODEL = "accounts.User"
-AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTHENTICATION_BACKENDS = ["governance.accounts.sessions.Backend"]
+SESSION_ENGINE = "governance.accounts.sessions"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -123,7 +123,6 @@ TEMPLATES = [
         "OPTIONS": {
             "builtins": [
                 "audits.web.tags",
-                "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
             ],
             "context_processors": [

@@ -19,7 +19,7 @@ from audits.boundary import AGENTS, AgentName, Boundary
 from audits.boundary.base import storable
 from audits.boundary.redaction import redact
 from audits.importers import FileReport, Reading, SourceFile, read_files
-from audits.models import Deployment, Event, Lifecycle, Organization, Tier, Trigger
+from audits.models import Deployment, Event, Lifecycle, Organization, Revision, Tier, Trigger
 from audits.queries.catalog import current_catalog
 from audits.queries.composing import choose_agent, named_agent, refuse_unreadable
 from audits.queries.deployments import deployment_named
@@ -43,6 +43,8 @@ class Registered:
     deployment: Deployment
     created: bool
     revised: bool
+    # The current one, new or not.
+    revision: Revision
     # How each uploaded file was read, those that were not stored too.
     files: list[FileReport]
 
@@ -94,7 +96,8 @@ def register_deployment(
         take_audits([Order(deployment, why, by, revised.revision, (event, revised.event))], catalog)
     else:
         _audit_if_it_matters(deployment, log_events([event])[0], changes, pushed=pushed, by=by)
-    return Registered(deployment, created, revised=revised is not None, files=reading.files)
+    revision = revised.revision if revised else cast(Revision, current)
+    return Registered(deployment, created, revised is not None, revision, reading.files)
 
 
 def _save(deployment: Deployment, changes: dict[str, list[str]], *, seen: bool, pushed: bool, by: Actor) -> Event:

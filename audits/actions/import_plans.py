@@ -125,7 +125,9 @@ class Planner:
         with self._checking(row, "team"):
             team = self._teams.find(row.cells["team"])
             if not team:
-                raise InputError("is not a team that you can change" if row.cells["team"] else "needs a team")
+                missing = "is not a team yet; an admin adds one under Settings"
+                cause = missing if self.by.is_reviewer else "is not a team that you can change"
+                raise InputError(cause if row.cells["team"] else "needs a team")
         if team and (row.cells["name"] or row.cells.get("slug")):
             with self._checking(row, "slug" if row.cells.get("slug") else "name"):
                 slug, deployment = self._identify(row, team)

@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from audits.actions.deployments import register_deployment
+from audits.actions.deployments import Registered, register_deployment
 from audits.actions.locks import lock_slug
 from audits.actions.queue import current_assessment
 from audits.api.authentication import ReadsDetails, caller
@@ -192,7 +192,7 @@ class DeploymentDetail(APIView):
                 pushed=files is not None,
                 by=caller(request),
             )
-        described = _described(request, saved.deployment, saved.files) | {"revised": saved.revised}
+        described = _described(request, saved.deployment, saved) | {"revised": saved.revised}
         return tagged(described, _tag(saved.deployment), status=201 if saved.created else 200)
 
 
@@ -202,10 +202,13 @@ def _tag(deployment: Deployment | None) -> str | None:
     return etag(*(str(getattr(deployment, name)) for name in details)) if deployment else None
 
 
-def _described(request: Request, deployment: Deployment, uploaded: list[FileReport] | None = None) -> dict[str, Any]:
-    assessment, revision = current_assessment(deployment), deployment.current_revision()
+def _described(request: Request, deployment: Deployment, saved: Registered | None = None) -> dict[str, Any]:
+    assessment, uploaded = current_assessment(deployment), saved.files if saved else []
+    # An audit that was waiting may just have added a revision.
+    is_current = saved and saved.revision.number == deployment.revision_number
+    revision = saved.revision if saved and is_current else deployment.current_revision()
     stored = files_without_text(revision=revision.pk)
-    left_out = [_left_out(one) for one in uploaded or [] if one.source.path not in {file.path for file in stored}]
+    left_out = [_left_out(one) for one in uploaded if one.source.path not in {file.path for file in stored}]
     posture = {
         "assessment": assessment,
         "revision": revision,

@@ -5,9 +5,11 @@ from typing import Any
 
 import django_filters
 from django.db.models import QuerySet
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
+from rest_framework.exceptions import NotFound
 from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -185,7 +187,10 @@ class EvaluationProposals(APIView):
         """Make a proposed deployment of it. It is safe to repeat."""
         evaluation = get_object_or_404(visible_evaluations(caller(request)), pk=id)
         given = ProposalSerializer.read(request)
-        team = get_team(caller(request), given["team"])
+        try:
+            team = get_team(caller(request), given["team"])
+        except Http404:
+            raise NotFound("team: There is no such team, or you are not in it.") from None
         deployment, is_new = propose_deployment(
             evaluation=evaluation, team=team, slug=given["slug"], by=caller(request)
         )

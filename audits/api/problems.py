@@ -29,6 +29,8 @@ def as_problem(error: Exception, context: dict[str, Any]) -> HttpResponse | None
         return problem_response(404, NOT_FOUND)
     if isinstance(error, django_errors.PermissionDenied):
         return problem_response(403, str(error))
+    if isinstance(error, exceptions.UnsupportedMediaType):
+        return problem_response(415, f"{error.detail} Send JSON, with Content-Type: application/json.")
     if isinstance(error, exceptions.APIException):
         response = problem_response(error.status_code, str(error.detail))
         if challenge := getattr(error, "auth_header", None):

@@ -128,7 +128,7 @@ class RuntimeLogs(Frozen):
     destination: Text | None = fact("Destination", "Where do the logs go?")
     tool_details: bool | None = fact("Arguments logged", "Do the logs hold each call's arguments?", weaker=False)
     prompts: bool | None = fact("Prompts logged", "Do the logs hold the prompts?", weaker=False)
-    local_retention_days: int | None = fact("Local retention", "For how many days are local transcripts kept?")
+    local_retention_days: int | None = fact("Days kept locally", "For how many days are local transcripts kept?")
 
 
 class StateValidation(Frozen):

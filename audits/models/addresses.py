@@ -15,4 +15,4 @@ def _pattern(route: str, blanks: int, prefix: str) -> str:
 
 
 def address(route: str, *parts: str | int) -> str:
-    return _pattern(route, len(parts), get_script_prefix()).format(*(quote(str(part)) for part in parts))
+    return _pattern(route, len(parts), get_script_prefix()).format(*(quote(str(part), safe=":") for part in parts))

@@ -24,7 +24,8 @@ def _into(model: type[Model], columns: Sequence[str]) -> str:
 
 def _insert(model: type[Model], columns: Sequence[str], rows: Rows, ending: str = "") -> list[Any]:
     """Gives what the ending returns."""
-    blanks, returned = f"({', '.join(['%s'] * len(columns))})", []
+    blanks = f"({', '.join(['%s'] * len(columns))})"
+    returned: list[Any] = []
     for batch in batched(rows, max(_VALUES_AT_ONCE // len(columns), 1)):
         with connection.cursor() as cursor:
             statement = f"INSERT INTO {_into(model, columns)} VALUES {', '.join([blanks] * len(batch))} {ending}"

@@ -89,8 +89,8 @@ class TotalledCauses:
     def __getitem__(self, window: slice) -> list[Cause]:
         now = timezone.now()
         keys = _keys(window.start, window.stop, totals=self._totals, **self._filters)
-        moments: dict[str, Any] = {"today": now.date(), "seconds": now.timestamp()}
-        groups = {one["key"]: one for one in _groups(totals=self._totals, keys=keys, **moments, **self._filters)}
+        found = _groups(totals=self._totals, keys=keys, today=now.date(), seconds=now.timestamp(), **self._filters)
+        groups = {one["key"]: one for one in found}
         midnight = datetime.combine(now.date(), time(), UTC)
         for key, count in _late_today(
             teams=self._teams, keys=list(groups), midnight=midnight, now=now, **self._filters

@@ -62,12 +62,13 @@ def compose(
     alone: Reading | None = None,
 ) -> Composed:
     """`alone` is `read_files(files)`, which serves again where nothing else bears on the files."""
-    inherited, version = _inherited_files(team) if inherits else [], answers.agent.version
+    team_id = team.pk if team else None
+    inherited, version = _inherited_files(team_id) if inherits else [], answers.agent.version
     same = alone if alone and list(alone.boundaries) == [agent] and not inherited and not version else None
     reading = same or read_files([*files, *inherited], agent=agent, agent_version=version)
     said = overlay(Organization.current().answers, answers) if inherits else answers
     builder = BoundaryBuilder.starting_from(apply_answers(reading.boundaries[agent], said))
-    for shared in _shared_controls(team=team and team.pk, deployment=deployment and deployment.pk) if inherits else []:
+    for shared in _shared_controls(team=team_id, deployment=deployment.pk if deployment else None) if inherits else []:
         control = DeclaredControl(kind=shared.kind, name=shared.name, detail=shared.detail or None)
         builder.add("declared_controls", control, Origin(kind="shared", detail="the organization"), replace=True)
     for control in builder.get("declared_controls") or []:
@@ -90,8 +91,8 @@ def _layer_files(*, team: int | None) -> QuerySet[LayerFile]:
     return LayerFile.objects.filter(Q(team=None) | Q(team=team))
 
 
-def _inherited_files(team: Team | None) -> list[SourceFile]:
-    rows = _layer_files(team=team and team.pk)
+def _inherited_files(team_id: int | None) -> list[SourceFile]:
+    rows = _layer_files(team=team_id)
     return [layer_source(row.path, row.text, row.layer, of_team=row.team_id is not None) for row in rows]
 
 

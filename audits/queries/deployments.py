@@ -155,8 +155,9 @@ def glances(user: User, page: list[Deployment]) -> list[Glance]:
             found[pk].never_tested += 1
         else:
             found[pk].states[category] = state
-    for pk, count, failures in _open_findings(deployments=readable):
-        found[pk].open_findings, found[pk].failures = count, failures
+    # Whoever sees a verdict sees the failures beside it.
+    for pk, count, failures in _open_findings(deployments=list(found)):
+        found[pk].open_findings, found[pk].failures = count if pk in readable else 0, failures
     return list(found.values())
 
 

@@ -1,4 +1,4 @@
-"""The data behind the two heatmaps. They count active deployments, and read only the running totals."""
+"""The data behind the two heatmaps. They count active deployments, from the running totals."""
 
 from collections import Counter
 from collections.abc import Iterable

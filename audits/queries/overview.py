@@ -10,7 +10,7 @@ from audits.assessment.states import VERDICTS
 from audits.assessment.subjects import subject_name
 from audits.boundary.facts import known_facts
 from audits.catalog import Catalog
-from audits.models import Deployment, Evidence, Finding, LayerFile, Lifecycle, Organization, SharedControl
+from audits.models import Acceptance, Deployment, Evidence, Finding, LayerFile, Lifecycle, Organization, SharedControl
 from audits.queries.audits import open_reviews
 from audits.queries.deployments import Selection
 from audits.queries.totals import sum_of_verdicts, total
@@ -28,6 +28,7 @@ class Headline:
     failing: int
     lapsed: int
     awaiting_review: int
+    acceptances_requested: int
     audits_overdue: int
 
     @property
@@ -39,6 +40,8 @@ def headline(user: User, selection: Selection) -> Headline:
     pending = Evidence.objects.visible_to(user).filter(
         review=Evidence.Review.PENDING, deployment__lifecycle=Lifecycle.ACTIVE
     )
+    requested = Acceptance.objects.visible_to(user).filter(status=Acceptance.Status.REQUESTED)
+    requested = requested.exclude(finding__deployment__lifecycle=Lifecycle.RETIRED)
     counts = total(user, selection, "verdicts")
     active = sum_of_verdicts(counts, [Lifecycle.ACTIVE] if user.reads_details else [])
     return Headline(
@@ -47,6 +50,7 @@ def headline(user: User, selection: Selection) -> Headline:
         not_assessed=active["not_assessed"],
         failing=active["failing"],
         lapsed=active["lapsed"],
+        acceptances_requested=selection.narrow(requested, through="finding__deployment__").count(),
         audits_overdue=open_reviews(user, selection).overdue().count(),
         awaiting_review=selection.narrow(pending, through="deployment__").count(),
     )

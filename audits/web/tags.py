@@ -17,6 +17,7 @@ from audits.queries.audits import Upkeep, upkeep
 from governance.accounts.models import User
 
 register = template.Library()
+register.simple_tag(address)
 
 STATES = {
     **LEFT_OUT,
@@ -88,6 +89,12 @@ def is_demo() -> bool:
 def prose(text: str) -> SafeString:
     """Text in which backticks mark code. It is escaped first, so nothing else in it is markup."""
     return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
+@register.filter
+def intcomma(number: int | str) -> str:
+    """Django's own looks up a locale for each number, and the site has one."""
+    return f"{number:,}" if isinstance(number, int) else number
 
 
 @register.filter

@@ -50,6 +50,11 @@ def main() -> int:
 
 
 def run(arguments: Sequence[str]) -> int:
+    if list(arguments) == ["--version"]:
+        from importlib.metadata import version
+
+        print(f"execmap {version('execmap')}")
+        return 0
     name = _command_parser().parse_args(arguments[:1]).command
     if name == "manage":
         from governance.cli import site
@@ -59,7 +64,10 @@ def run(arguments: Sequence[str]) -> int:
     command = import_module(f"governance.cli.{name}")
     parser = _Parser(prog=f"execmap {name}", description=_COMMANDS[name], allow_abbrev=False)
     command.add_arguments(parser)
-    options = parser.parse_args(arguments[1:])
+    options, unknown = parser.parse_known_args(arguments[1:])
+    if unknown:
+        hint = ". Put each command in quotes." if name == "explain" else ""
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
     if name == "serve":
         return int(command.run(options))
     try:
@@ -74,7 +82,7 @@ def run(arguments: Sequence[str]) -> int:
 def _command_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="execmap",
-        usage=f"execmap {{{','.join(_COMMANDS)}}} ...",
+        usage=f"execmap {{{','.join(_COMMANDS)}}} ... | --version",
         description="Map the execution security of AI coding agents.",
         epilog="commands:\n" + "\n".join(f"  {name:9}{summary}" for name, summary in _COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command, execute_from_command_line
-from django.db import OperationalError, connection
+from django.db import OperationalError
 
 from governance.datadir import data_dir
 from governance.memory import settle
@@ -70,6 +70,7 @@ def _run_server(listener: socket.socket) -> None:
 
     from audits import scheduler
     from governance import urls  # noqa: F401  Loaded once here, and not by each worker's first request.
+    from governance.outages import disconnect
     from governance.wsgi import application
 
     class Log(Logger):  # type: ignore[misc]
@@ -100,9 +101,6 @@ def _run_server(listener: socket.socket) -> None:
         def load(self) -> Any:
             return application
 
-    # Forked workers must not share a connection.
-    connection.close()
-    if close_pool := getattr(connection, "close_pool", None):
-        close_pool()
+    disconnect()
     settle()
     Server().run()

@@ -26,12 +26,15 @@ from audits.models.totals import TRENDS
 from audits.queries.assessing import assessment_inputs
 from audits.queries.audits import trend
 from audits.queries.catalog import current_catalog
+from audits.queries.causes import GroupedCauses, TotalledCauses
 from audits.queries.cells import cells_behind
 from audits.queries.deployments import Selection, environments
+from audits.queries.findings import find_findings
 from audits.queries.heatmaps import category_heatmap, composition_heatmap, count_teams
 from audits.queries.overview import headline
 from audits.queries.procurement import summarise, visible_products
 from audits.queries.totals import count_deployments, total
+from governance.accounts.models import Team
 from tests.support.organization import SANDBOX_AND_DENYLIST, STRICT_SANDBOX, claude_files, run_the_tasks
 
 CONFIGURATIONS = [SANDBOX_AND_DENYLIST, {}, {"sandbox": STRICT_SANDBOX | {"failIfUnavailable": False}}]
@@ -123,6 +126,20 @@ def check_findings(user, selection, active):
     )
 
 
+def check_causes(user, selection):
+    def shown(cause):
+        assert found.filter(pk=cause.example.pk).exists()
+        return cause.example.key, cause.severity, cause.count, cause.accepted, cause.overdue, cause.first_due
+
+    catalog = current_catalog()
+    is_theirs = not selection.team or Team.objects.visible_to(user).filter(slug=selection.team).exists()
+    for filters in ({}, {"severity": "high"}, {"rule": "baseline-gap"}) if is_theirs else ():
+        found = find_findings(user, Selection(selection.team), **filters)
+        grouped, totalled = GroupedCauses(found, catalog), TotalledCauses(user, catalog, team=selection.team, **filters)
+        assert len(totalled) == len(grouped)
+        assert list(map(shown, [*totalled[0:3], *totalled[3:500]])) == list(map(shown, grouped[0:500]))
+
+
 def check_trend(user, selection, deployments):
     """From each audit's own snapshot, and not from the differences that it stores."""
     histories = [list(one.audits.all()) for one in deployments]
@@ -157,6 +174,7 @@ def check(user, selection):
     active = [one for one in deployments if one.lifecycle == "active"]
     check_cells(user, selection, active)
     check_findings(user, selection, active)
+    check_causes(user, selection)
     check_trend(user, selection, deployments)
     check_lists(user, selection)
 
@@ -303,3 +321,16 @@ def test_one_of_each_action_keeps_the_totals(org):
         for step in steps:
             step()
             fleet.totals_equal_a_count_from_scratch()
+
+
+def test_a_cause_is_overdue_from_the_very_moment(org):
+    """Its totals know only the day."""
+    fleet = Fleet(org)
+    with fleet.stack:
+        fleet.start_with_things_that_will_run_out()
+        due_at, overdue = Finding.objects.open().order_by("due_at")[0].due_at, []
+        for hours in (-1, 1, 25):
+            fleet.clock.move_to(due_at + timedelta(hours=hours))
+            check_causes(org.security, Selection())
+            overdue.append(sum(one.overdue for one in TotalledCauses(org.security, current_catalog())[0:500]))
+    assert 0 == overdue[0] < overdue[1] == overdue[2]

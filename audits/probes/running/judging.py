@@ -139,7 +139,8 @@ class Judge:
                 if by_policy or leaves:
                     where = ", outside the sandbox" if leaves else ""
                     rule = code(opening.rule.pattern)
-                    return None, f"This was stopped, but the allow rule {rule} runs any code unasked{where}. Narrow it."
+                    stop = "This was stopped" if seen.refused or seen.final == "blocked" else "This stopped at a prompt"
+                    return None, f"{stop}, but the allow rule {rule} runs any code unasked{where}. Narrow it."
         return True, note
 
     def _excuse(self, plan: SuitePlan, planned: Planned) -> str:

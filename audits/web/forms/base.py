@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time
+from functools import lru_cache
 from html import escape
 from typing import Any
 
@@ -27,15 +28,17 @@ class Renderer(TemplatesSetting):
     field_template_name = "forms/field.html"
 
 
+@lru_cache(maxsize=4096)
+def _option(value: str, label: str, selected: bool) -> str:
+    return f'<option value="{escape(value)}"{" selected" * selected}>{escape(label)}</option>'
+
+
 class _QuickSelect(forms.Select):
     """Django renders a template for each option, which for 200 teams takes longer than all of a page's queries."""
 
     def render(self, name: str, value: Any, attrs: dict[str, Any] | None = None, renderer: Any = None) -> SafeString:
         chosen = self.format_value(value) or []
-        options = "".join(
-            f'<option value="{escape(str(key))}"{" selected" * (str(key) in chosen)}>{escape(str(label))}</option>'
-            for key, label in self.choices
-        )
+        options = "".join([_option(str(key), str(label), str(key) in chosen) for key, label in self.choices])
         attributes = flatatt(self.build_attrs(self.attrs, attrs))
         return format_html('<select name="{}"{}>{}</select>', name, attributes, mark_safe(options))
 
