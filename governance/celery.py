@@ -1,6 +1,5 @@
 """The Celery app. The database holds all work and every due date; a task only says that it is time to look."""
 
-import gc
 import logging
 import os
 import time
@@ -45,8 +44,6 @@ def _obstacle() -> str | None:
 
 def _settle(**_: object) -> None:
     settle()
-    # An audit makes thousands of objects. Collecting less often trades a little memory for time.
-    gc.set_threshold(10_000)
 
 
 def _start_beat(**_: object) -> None:

@@ -12,6 +12,8 @@ def settle() -> None:
     """
     gc.collect()
     gc.freeze()
+    # A page or an audit makes thousands of objects. Collecting less often trades a little memory for time.
+    gc.set_threshold(10_000)
     if platform.libc_ver()[0] == "glibc":
         # Otherwise each thread keeps a heap of its own, as large as its largest request.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

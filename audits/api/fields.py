@@ -1,6 +1,7 @@
 """Serializer parts that the routes share."""
 
 from collections.abc import Callable
+from copy import copy
 from datetime import UTC, datetime
 from functools import cached_property
 from operator import attrgetter
@@ -39,6 +40,10 @@ class Input(serializers.Serializer[Any]):
 
 class Output(serializers.Serializer[Any]):
     """Gives what DRF's own would, but works out how to read each plain field once for a whole page."""
+
+    def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
+        # Nothing changes a reply's field but to bind it, so it need not be built anew.
+        return {name: copy(field) for name, field in self._declared_fields.items()}
 
     @cached_property
     def _readers(self) -> list[tuple[str, Callable[[Any], Any], Callable[[Any], Any]]]:

@@ -1,4 +1,4 @@
-"""Written by hand. Both steps only add speed, so a server that cannot take one goes without it."""
+"""Written by hand. Each step only adds speed, so a server that cannot take one goes without it."""
 
 from contextlib import suppress
 
@@ -11,6 +11,11 @@ CREATE EXTENSION IF NOT EXISTS pg_trgm;
 CREATE INDEX IF NOT EXISTS deployments_by_text ON audits_deployment USING gin (search_text gin_trgm_ops)
     WITH (gin_pending_list_limit = 256);
 """
+# These columns go together, and the planner would take them for independent.
+CELL_STATISTICS = """
+CREATE STATISTICS IF NOT EXISTS cells_alike (mcv) ON category, composition, state, required FROM audits_cell;
+ALTER STATISTICS cells_alike SET STATISTICS 500;
+"""
 QUICK_COMPRESSION = """
 ALTER TABLE audits_audit ALTER assessment_json SET COMPRESSION lz4;
 ALTER TABLE audits_posture ALTER assessment_json SET COMPRESSION lz4;
@@ -22,7 +27,7 @@ ALTER TABLE audits_contribution ALTER categories SET COMPRESSION lz4, ALTER comp
 
 def tune(apps: object, schema_editor: BaseDatabaseSchemaEditor) -> None:
     if schema_editor.connection.vendor == "postgresql":
-        for statements in (SEARCH_INDEX, QUICK_COMPRESSION):
+        for statements in (SEARCH_INDEX, CELL_STATISTICS, QUICK_COMPRESSION):
             with suppress(DatabaseError), transaction.atomic(using=schema_editor.connection.alias):
                 schema_editor.execute(statements)
 

@@ -4,9 +4,13 @@ Those that take `Rows` take values as the database's driver does.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any, TypeVar
 
+import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 
 from audits.batching import batched
@@ -22,14 +26,29 @@ def _into(model: type[Model], columns: Sequence[str]) -> str:
     return f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
 
 
+@lru_cache(maxsize=256)
+def _blanks(width: int, height: int, vendor: str) -> str:
+    marks = (f"${number}" if vendor == "postgresql" else "%s" for number in range(1, width * height + 1))
+    return ", ".join(f"({', '.join(row)})" for row in batched(marks, width))
+
+
+def _cursor() -> CursorWrapper:
+    """Django's own for PostgreSQL quotes each value into the statement. This one sends them as they are."""
+    if connection.vendor != "postgresql":
+        return connection.cursor()
+    connection.ensure_connection()
+    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
+    with connection.wrap_database_errors:
+        return wrap(psycopg.RawCursor(connection.connection))  # type: ignore[arg-type]
+
+
 def _insert(model: type[Model], columns: Sequence[str], rows: Rows, ending: str = "") -> list[Any]:
     """Gives what the ending returns."""
-    blanks = f"({', '.join(['%s'] * len(columns))})"
     returned: list[Any] = []
-    for batch in batched(rows, max(_VALUES_AT_ONCE // len(columns), 1)):
-        with connection.cursor() as cursor:
-            statement = f"INSERT INTO {_into(model, columns)} VALUES {', '.join([blanks] * len(batch))} {ending}"
-            cursor.execute(statement, [value for row in batch for value in row])
+    for batch in batched(rows, _VALUES_AT_ONCE // len(columns)):
+        blanks = _blanks(len(columns), len(batch), connection.vendor)
+        with _cursor() as cursor:
+            cursor.execute(f"INSERT INTO {_into(model, columns)} VALUES {blanks} {ending}", list(chain(*batch)))
             returned += cursor.fetchall() if cursor.description else []
     return returned
 

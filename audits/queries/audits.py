@@ -30,11 +30,14 @@ def visible_audits(user: User) -> QuerySet[Audit]:
     return audits.defer("assessment_json", "revision__boundary_json", "revision__answers_json")
 
 
-def last_audits(deployments: list[Deployment]) -> dict[int, Audit]:
-    if not deployments:
-        return {}
+@prepared
+def _last_audits(*, deployments: list[int]) -> QuerySet[Audit]:
     latest = Audit.objects.filter(deployment__in=deployments).order_by().values("deployment").annotate(last=Max("pk"))
-    return {audit.deployment_id: audit for audit in Audit.objects.filter(pk__in=latest.values("last")).order_by()}
+    return Audit.objects.filter(pk__in=latest.values("last")).order_by()
+
+
+def last_audits(deployments: list[Deployment]) -> dict[int, Audit]:
+    return {audit.deployment_id: audit for audit in _last_audits(deployments=[one.pk for one in deployments])}
 
 
 def open_reviews(user: User, selection: Selection) -> ReviewQuerySet:

@@ -1,6 +1,7 @@
 """allow-runs-anything: allow rules that carry arbitrary code past the approval gate."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from audits.boundary import Fault, Rule, Severity
@@ -72,15 +73,21 @@ def _gated(model: Model, gate: Model, command: str) -> bool:
     return decision in ("ask", "deny") or (decision == "unknown" and model.gate != "model" and model.mode != "auto")
 
 
-def _candidates(model: Model) -> Iterator[tuple[str, str]]:
-    """The catalog's commands, then the same in the spelling of each allow rule."""
+@cache
+def _runners() -> tuple[list[tuple[str, str]], dict[str, list[tuple[str, str]]], list[list[str]]]:
+    """The catalog's commands with their kinds, their arguments by family, and the launchers' words."""
     runners = [(kind, command) for kind, commands in catalog().runners.items() for command in commands]
-    yield from runners
     by_family: dict[str, list[tuple[str, str]]] = {}
     for kind, command in runners:
         program, _, arguments = command.partition(" ")
         by_family.setdefault(family(program), []).append((kind, arguments))
-    launchers = [command.split() for kind, command in runners if kind == _LAUNCHER]
+    return runners, by_family, [command.split() for kind, command in runners if kind == _LAUNCHER]
+
+
+def _candidates(model: Model) -> Iterator[tuple[str, str]]:
+    """The catalog's commands, then the same in the spelling of each allow rule."""
+    runners, by_family, launchers = _runners()
+    yield from runners
     shapes = [shape for rule in model.rules if rule.decision == "allow" for shape in model.shapes(rule)]
     for shape in [shape for shape in shapes if len(shape.pieces) > 1][: 4 * MOST_COMPARED]:
         words = shape.head.split() or ["sh"]
