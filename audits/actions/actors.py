@@ -37,8 +37,13 @@ def require_reviewer(by: Actor, deed: str = "do this") -> None:
         raise PermissionDenied(f"Only a security reviewer can {deed}.")
 
 
+@prepared
+def _memberships(*, user: int, team: int) -> QuerySet[Any]:
+    return User.teams.through.objects.filter(user=user, team=team)
+
+
 def require_writer(by: Actor, team: Team) -> None:
-    if not by.is_reviewer and isinstance(by, User) and not Team.objects.writable_by(by).filter(pk=team.pk).exists():
+    if isinstance(by, User) and not (by.is_reviewer or (by.can_write and _memberships(user=by.pk, team=team.pk))):
         raise PermissionDenied("Your role cannot change this team's deployments.")
 
 

@@ -20,6 +20,7 @@ from audits.boundary.base import storable
 from audits.boundary.redaction import redact
 from audits.importers import FileReport, Reading, SourceFile, read_files
 from audits.models import Deployment, Event, Lifecycle, Organization, Revision, Tier, Trigger
+from audits.models.bulk import create
 from audits.queries.catalog import current_catalog
 from audits.queries.composing import choose_agent, named_agent, refuse_unreadable
 from audits.queries.deployments import deployment_named
@@ -111,9 +112,11 @@ def _save(deployment: Deployment, changes: dict[str, list[str]], *, seen: bool, 
     if created or "product" in changes:
         deployment.product_slug = product_named(deployment.product).slug if deployment.product else ""
     deployment.audit_due_at = Organization.current().due_date_of(deployment)
-    deployment.save()
     if created:
+        deployment.search_text = deployment.text_to_search()
+        create([deployment])
         return new_event(by, "deployment.registered", f"Registered {deployment.name}", deployment=deployment)
+    deployment.save()
     if not changes:
         return new_event(by, "deployment.seen", "Sent again", deployment=deployment)
     summary = "; ".join(f"{name}: {old or 'none'} → {new or 'none'}" for name, (old, new) in changes.items())

@@ -11,15 +11,16 @@ from django.db import connection
 from audits.models import Deployment
 
 _ORGANIZATION, _LOG = (0x65786563,), (0x65786564,)
+_ALONE, _SHARED, _IF_FREE = "pg_advisory_xact_lock", "pg_advisory_xact_lock_shared", "pg_try_advisory_xact_lock"
 
 
-def _advisory(function: str, *locks: tuple[int, ...]) -> list[bool]:
-    """Takes the locks in one statement, and says of each whether it is held."""
+def _advisory(*locks: tuple[str, tuple[int, ...]]) -> list[bool]:
+    """Takes the locks in order, in one statement, and says of each whether it is held."""
     if connection.vendor != "postgresql" or not locks:
         return [True] * len(locks)
-    calls = ", ".join(f"{function}({', '.join(['%s'] * len(keys))})" for keys in locks)
+    calls = ", ".join(f"{function}({', '.join(['%s'] * len(keys))})" for function, keys in locks)
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {calls}", [key for keys in locks for key in keys])
+        cursor.execute(f"SELECT {calls}", [key for _, keys in locks for key in keys])
         return [held is not False for held in cursor.fetchone()]
 
 
@@ -29,13 +30,12 @@ def _slug_key(slug: str) -> int:
 
 def lock_organization() -> None:
     """Wait for every other writer, and keep them out until this transaction ends."""
-    _advisory("pg_advisory_xact_lock", _ORGANIZATION)
+    _advisory((_ALONE, _ORGANIZATION))
 
 
 def lock_slug(team_id: int, slug: str) -> None:
     """Keep out other writers of this deployment, which need not exist yet, and changes for the organization."""
-    _advisory("pg_advisory_xact_lock_shared", _ORGANIZATION)
-    _advisory("pg_advisory_xact_lock", (team_id, _slug_key(slug)))
+    _advisory((_SHARED, _ORGANIZATION), (_ALONE, (team_id, _slug_key(slug))))
 
 
 def lock_deployment(deployment: Deployment) -> None:
@@ -45,13 +45,13 @@ def lock_deployment(deployment: Deployment) -> None:
 
 def lock_deployments(ids: list[int], *, wait: bool) -> list[Deployment]:
     """Unless it is to wait, it leaves out those that somebody else has, so that a worker can go on to the next."""
-    _advisory("pg_advisory_xact_lock_shared", _ORGANIZATION)
+    _advisory((_SHARED, _ORGANIZATION))
     named = Deployment.objects.filter(pk__in=ids).order_by("pk").values_list("pk", "team", "slug")
     keys = {pk: (team_id, _slug_key(slug)) for pk, team_id, slug in named}
-    held = _advisory("pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock", *keys.values())
+    held = _advisory(*((_ALONE if wait else _IF_FREE, key) for key in keys.values()))
     return list(Deployment.objects.filter(pk__in=list(compress(keys, held))).select_related("team").order_by("pk"))
 
 
 def lock_log() -> None:
     """One writer at a time extends the hash chain and adds to the totals."""
-    _advisory("pg_advisory_xact_lock", _LOG)
+    _advisory((_ALONE, _LOG))

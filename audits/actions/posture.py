@@ -16,7 +16,7 @@ from audits.assessment import Assessment, assess
 from audits.assessment.weights import finding_weights
 from audits.catalog import Catalog
 from audits.models import Acceptance, Cell, Deployment, Evidence, Finding, Posture, Revision
-from audits.models.bulk import create, insert_rows, upsert_rows
+from audits.models.bulk import create, insert_rows, update, upsert_rows
 from audits.models.findings import TIME_TO_FIX
 from audits.queries.assessing import assessment_inputs
 from audits.queries.catalog import catalog_stamp
@@ -135,7 +135,7 @@ def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime)
                 new.append(Finding(deployment=deployment, team_id=deployment.team_id, **values))
             else:
                 wanted.append((row, values))
-    _update(Finding.objects.all(), wanted)
+    _update(Finding, wanted, now)
     create(new)
     if gone := [row.pk for rows in stored.values() for row in rows.values() if row.closed_at is None]:
         Finding.objects.filter(pk__in=gone).update(closed_at=now, accepted_until=None)
@@ -158,10 +158,10 @@ def _store_verdicts(assessments: Mapping[Deployment, Assessment], now: datetime)
             values |= {"verdict": judgement.verdict, "verdict_lapses_at": judgement.lapses_at}
             values |= {"lapsed_verdict": judgement.lapsed_verdict or ""}
         wanted.append((deployment, values))
-    _update(Deployment.objects.all(), wanted)
+    _update(Deployment, wanted, now)
 
 
-def _update(table: QuerySet[_Row], wanted: list[tuple[_Row, dict[str, Any]]]) -> None:
+def _update(model: type[_Row], wanted: list[tuple[_Row, dict[str, Any]]], now: datetime) -> None:
     """Writes only the values that differ. Rows that change alike share one statement."""
     alike = defaultdict(list)
     for row, values in wanted:
@@ -169,4 +169,4 @@ def _update(table: QuerySet[_Row], wanted: list[tuple[_Row, dict[str, Any]]]) ->
             alike[tuple(changes.items())].append(row.pk)
             vars(row).update(changes)
     for same, pks in alike.items():
-        table.filter(pk__in=pks).update(**dict(same))
+        update(model, pks, dict(same) | {"updated_at": now})

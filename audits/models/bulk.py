@@ -3,7 +3,7 @@
 Those that take `Rows` take values as the database's driver does.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any, TypeVar
@@ -65,6 +65,18 @@ def create(rows: Sequence[_Row]) -> list[_Row]:
     for row, (pk,) in zip(rows, ids, strict=True):
         row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
     return list(rows)
+
+
+def update(model: type[Model], ids: Sequence[int], values: Mapping[str, Any]) -> None:
+    """As `filter(pk__in=ids).update(**values)`, for plain values."""
+    quote, database = connection.ops.quote_name, connections[DEFAULT_DB_ALIAS]
+    fields: list[Any] = [model._meta.get_field(name) for name in values]
+    changes = ", ".join(f"{quote(field.column)} = %s" for field in fields)
+    given = [field.get_db_prep_save(values[field.name], database) for field in fields]
+    with connection.cursor() as cursor:
+        for some in batched(ids, _VALUES_AT_ONCE - len(given)):
+            rows = ", ".join(["%s"] * len(some))
+            cursor.execute(f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id IN ({rows})", [*given, *some])
 
 
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Rows) -> None:

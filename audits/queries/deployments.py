@@ -97,12 +97,19 @@ def can_change(user: User, deployment: Deployment) -> bool:
     return Team.objects.writable_by(user).filter(pk=deployment.team_id).exists()
 
 
+@prepared
+def _names_by_id() -> QuerySet[Any, tuple[int, str]]:
+    return Team.objects.order_by().values_list("pk", "name")
+
+
 def search(deployments: DeploymentQuerySet, words: str) -> DeploymentQuerySet:
     """Every word must be in a name, slug, product, environment, external id or team's name."""
-    for word in words.split()[:10]:
-        # Listed first, since the database would not use its index of the text beside a subquery.
-        teams = list(Team.objects.filter(name__icontains=word).order_by().values_list("pk", flat=True))
-        deployments = deployments.filter(Q(search_text__contains=word.casefold()) | Q(team__in=teams))
+    wanted = words.casefold().split()[:10]
+    # Listed first, since the database would not use its index of the text beside a subquery.
+    names = _names_by_id() if wanted else []
+    for word in wanted:
+        teams = [pk for pk, name in names if word in name.casefold()]
+        deployments = deployments.filter(Q(search_text__contains=word) | Q(team__in=teams))
     return deployments
 
 

@@ -54,8 +54,8 @@ def glyph(state: str, name: str) -> SafeString:
 @register.simple_tag
 def strip(states: Mapping[str, str], catalog: Catalog) -> SafeString:
     """A glyph for each category."""
-    categories = (one for one in catalog.categories.values() if one.id in states)
-    return mark_safe("".join(glyph(states[one.id], one.short_name) for one in categories))
+    categories = catalog.categories.items()
+    return mark_safe("".join([glyph(states[name], one.short_name) for name, one in categories if name in states]))
 
 
 def _link(url: str, label: str, *, current: bool) -> SafeString:
