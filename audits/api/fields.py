@@ -39,7 +39,7 @@ class Input(serializers.Serializer[Any]):
 
 
 class Output(serializers.Serializer[Any]):
-    """Gives what DRF's own would, but works out how to read each plain field once for a whole page."""
+    # It gives what DRF's own would, but works out how to read each field once for a whole page.
 
     def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
         # Nothing changes a reply's field but to bind it, so it need not be built anew.
@@ -107,7 +107,7 @@ def model_field(model: type[pydantic.BaseModel], **options: Any) -> serializers.
 
 
 class _MomentField(IsoDateTimeField):  # type: ignore[misc]
-    default_error_messages = {"invalid": "Give a moment such as 2030-01-31T09:00:00Z. In an address, write + as %2B."}
+    default_error_messages = {"invalid": "Give a moment such as 2030-01-31T09:00:00Z. In an address, a + must be encoded."}
 
     def clean(self, value: Any) -> datetime | None:
         """In UTC, since PostgreSQL refuses an offset of 16 hours or more."""

@@ -104,8 +104,8 @@ def test_one_cause_is_one_group_and_is_acted_on_within_the_users_teams(register,
     for slug, team in (("a", org.team), ("b", org.team), ("c", org.other_team)):
         register(FAILS_OPEN, slug=slug, team=team)
     engineer, reviewer, url = as_user(org.owner), as_user(org.security), "/findings/?rule=sandbox-fails-open"
-    [cause] = reviewer.get(url).context["causes"]
-    assert (cause.count, engineer.get(url).context["causes"][0].count) == (3, 2)
+    [cause] = reviewer.get(url).context["page"]
+    assert (cause.count, engineer.get(url).context["page"][0].count) == (3, 2)
     chosen, rows = (
         {"chosen": cause.example.key},
         Finding.objects.filter(key=cause.example.key).order_by("deployment__slug"),
@@ -118,7 +118,7 @@ def test_one_cause_is_one_group_and_is_acted_on_within_the_users_teams(register,
         *[(org.teammate, 1, "accepted")] * 2,
         (org.outsider, 0, "open"),
     ]
-    assert reviewer.get(f"{url}&owner=teammate&status=accepted").context["causes"][0].count == 2
+    assert reviewer.get(f"{url}&owner=teammate&status=accepted").context["page"][0].count == 2
     assert "cannot work on" in reviewer.post(url, chosen | {"do": "assign", "assignee": org.outsider.pk}).text
     engineer.post(url, chosen | {"do": "withdraw"})
     assert {one.status for one in rows.all()} == {"open"}
