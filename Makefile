@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+COMPILE := $(BIN)/python -m compileall -q audits governance
 # Extra arguments for `execmap serve`, pytest or the benchmark, such as ARGS="--port 8080".
 ARGS ?=
 # Many tests wait for a server, so even two cores keep three workers busy.
@@ -51,15 +52,18 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "execmap needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
+# Each holds the one before it, and is one run of pip.
 .venv/.runtime: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
-	$(BIN)/python -m compileall -q audits governance
+	$(COMPILE)
 	@touch $@
 
-.venv/.test: .venv/.runtime
+.venv/.test: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[test]'
-	@touch $@
+	$(COMPILE)
+	@touch .venv/.runtime $@
 
-.venv/.lint: .venv/.test
-	$(INSTALL) --editable '.[lint]'
-	@touch $@
+.venv/.lint: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[test,lint]'
+	$(COMPILE)
+	@touch .venv/.runtime .venv/.test $@

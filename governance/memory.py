@@ -5,6 +5,11 @@ import platform
 _M_ARENA_MAX = -8
 
 
+def collect_seldom() -> None:
+    """An import, a page or an audit makes thousands of objects. This trades a little memory for time."""
+    gc.set_threshold(10_000)
+
+
 def settle() -> None:
     """Call it once everything is imported, and before workers are forked.
 
@@ -12,8 +17,7 @@ def settle() -> None:
     """
     gc.collect()
     gc.freeze()
-    # A page or an audit makes thousands of objects. Collecting less often trades a little memory for time.
-    gc.set_threshold(10_000)
+    collect_seldom()
     if platform.libc_ver()[0] == "glibc":
         # Otherwise each thread keeps a heap of its own, as large as its largest request.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

@@ -3,21 +3,23 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from governance.memory import collect_seldom
+
 pytest_plugins = ["tests.support.commands", "tests.support.organization"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+collect_seldom()
 
 _DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
 
 
 def pytest_collection_modifyitems(config, items):
-    """The run on PostgreSQL repeats only the tests that use a database, less the slow ones that SQLite settles."""
+    """The run on PostgreSQL repeats every test that uses the test database. The others would run just the same."""
     if os.environ.get("TEST_DATABASE_URL"):
         kept = [i for i in items if _DATABASE_FIXTURES & set(i.fixturenames) or i.get_closest_marker("django_db")]
-        kept = [item for item in kept if "browser" not in item.fixturenames and item.path.name != "test_access.py"]
         config.hook.pytest_deselected(items=list(set(items) - set(kept)))
         items[:] = kept
 

@@ -107,7 +107,9 @@ def model_field(model: type[pydantic.BaseModel], **options: Any) -> serializers.
 
 
 class _MomentField(IsoDateTimeField):  # type: ignore[misc]
-    default_error_messages = {"invalid": "Give a moment such as 2030-01-31T09:00:00Z. In an address, a + must be encoded."}
+    default_error_messages = {
+        "invalid": "Give a moment such as 2030-01-31T09:00:00Z. In an address, a + must be encoded."
+    }
 
     def clean(self, value: Any) -> datetime | None:
         """In UTC, since PostgreSQL refuses an offset of 16 hours or more."""

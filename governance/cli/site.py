@@ -11,7 +11,7 @@ from django.core.management import call_command, execute_from_command_line
 from django.db import OperationalError
 
 from governance.datadir import data_dir
-from governance.memory import settle
+from governance.memory import collect_seldom, settle
 
 _WORKERS, _THREADS = 2, 4
 
@@ -23,6 +23,7 @@ def _fail(message: str) -> NoReturn:
 
 def _set_up() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "governance.settings")
+    collect_seldom()
     try:
         django.setup()
     except ImproperlyConfigured as error:
