@@ -15,8 +15,8 @@ const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 const ruler = document.createElement("canvas").getContext("2d");
-function textWidth(text) {
-  ruler.font = `11px ${token("font")}`;
+function textWidth(text, size) {
+  ruler.font = `${size}px ${token("font")}`;
   return ruler.measureText(text).width;
 }
 
@@ -40,7 +40,7 @@ function colours(cell) {
 
 const box = (x, y, line) => ({ type: "rect", x0: x - 0.47, x1: x + 0.47, y0: y - 0.45, y1: y + 0.45, line });
 
-function groupHeadings(columns) {
+function groupHeadings(columns, size) {
   const groups = [...new Set(columns.map((column) => column.group).filter(Boolean))];
   const spans = groups.map((group) => [
     group,
@@ -52,7 +52,7 @@ function groupHeadings(columns) {
     labels: spans.map(([group, first, last]) => ({
       text: group[0].toUpperCase() + group.slice(1) + (last > first ? "s" : ""),
       x: first - 0.47, xanchor: "left", yref: "paper", y: 1, yanchor: "bottom", yshift: 41,
-      font: { size: 11, color: token("muted") }, showarrow: false,
+      font: { size, color: token("muted") }, showarrow: false,
     })),
     rules: spans.map(([, first, last]) => ({
       type: "line", x0: first - 0.45, x1: last + 0.45, ...above, line: { color: token("edge"), width: 1 },
@@ -62,13 +62,17 @@ function groupHeadings(columns) {
 
 function figure(grid, available) {
   const narrow = available < 600;
-  const labelLength = narrow ? 14 : 28;
   const longest = Math.max(...grid.rows.map((row) => row.heading.label.length));
-  const left = Math.min(longest, labelLength + 2) * 7 + 18;
+  const widthOfLabels = (length) => Math.min(longest, length + 2) * 7 + 18;
+  // On a laptop, slightly smaller text keeps the last columns in sight.
+  const tight = !narrow && widthOfLabels(28) + LEAST_COLUMN_WIDTH * grid.columns.length > available;
+  const size = tight ? 10 : 11;
+  const labelLength = narrow ? 14 : tight ? 18 : 28;
+  const left = widthOfLabels(labelLength);
   const texts = grid.rows.flatMap((row) => row.cells.flatMap((cell) => (cell ? [cell.text, cell.marks] : [])));
-  const least = Math.max(LEAST_COLUMN_WIDTH, ...[...new Set(texts)].map((text) => textWidth(text) + 8));
+  const least = Math.max((LEAST_COLUMN_WIDTH * size) / 11, ...[...new Set(texts)].map((text) => textWidth(text, size) + 8));
   const columnWidth = Math.max(Math.min((available - left) / grid.columns.length, MOST_COLUMN_WIDTH), least);
-  const groups = groupHeadings(grid.columns);
+  const groups = groupHeadings(grid.columns, size);
   const top = groups.labels.length ? 62 : 38;
   const cells = grid.rows.flatMap((row, y) => row.cells.flatMap((cell, x) => (cell ? [{ ...cell, ...colours(cell), x, y }] : [])));
   const fills = [token("sunken"), ...new Set(cells.map((cell) => cell.fill))];
@@ -88,7 +92,7 @@ function figure(grid, available) {
       type: "scatter", mode: "text", hoverinfo: "skip",
       x: cells.map((cell) => cell.x), y: cells.map((cell) => cell.y),
       text: cells.map((cell) => `<b>${plain(cell.text)}</b>${cell.marks && `<br>${plain(cell.marks)}`}`),
-      textfont: { size: 11, color: cells.map((cell) => cell.ink) },
+      textfont: { size, color: cells.map((cell) => cell.ink) },
     },
   ];
   const layout = {
@@ -103,8 +107,8 @@ function figure(grid, available) {
     annotations: [
       ...grid.columns.map((column, x) => ({
         ...heading, name: column.url, x, yref: "paper", y: 1, yanchor: "bottom", yshift: 3,
-        text: wrapped(column.label, Math.floor(columnWidth / 7.2), 2),
-        font: { size: 11, weight: column.strong ? 650 : 400, color: token(column.strong || !column.group ? "text" : "muted") },
+        text: wrapped(column.label, Math.floor(columnWidth / (size * 0.65)), 2),
+        font: { size, weight: column.strong ? 650 : 400, color: token(column.strong || !column.group ? "text" : "muted") },
       })),
       ...grid.rows.map((row, y) => ({
         ...heading, name: row.heading.url, y, xref: "paper", x: 0, xanchor: "right", xshift: -6, align: "right",

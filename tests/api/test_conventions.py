@@ -186,3 +186,11 @@ def test_a_token_for_exports_alone_gets_no_files_or_attachments(org, deployment)
 def test_a_moment_may_have_any_offset(deployment, api, org, route):
     reply = api(org.admin).get(f"/api/v1/{route}/", {"changed_since": "2020-01-01T00:00:00+19:03"})
     assert reply.status_code == 200
+
+
+def test_a_newcomers_slips_are_named(org, api):
+    client = api(org.owner)
+    assert "/api/v1/docs/" in client.get("/api/v1/deploymnets/").json()["detail"]
+    assert "a + must be encoded" in client.get("/api/v1/findings/?changed_since=2030-01-01 +").json()["detail"]
+    as_a_form = client.generic("PUT", URL, "tier=low", "application/x-www-form-urlencoded")
+    assert (as_a_form.status_code, "Content-Type: application/json" in as_a_form.json()["detail"]) == (415, True)

@@ -60,3 +60,8 @@ def test_an_unquoted_command_line_gets_a_hint(execmap, repo):
     folder = repo(POLICY)
     assert "put it in quotes" in execmap("explain", folder, "make", "test").err
     assert not execmap("explain", folder, "make test", "ls").err
+
+
+def test_an_unquoted_option_gets_a_hint(execmap, repo):
+    refused = execmap("explain", repo(POLICY), "git", "push", "--force")
+    assert (refused.code, "--force. Put each command in quotes." in refused.err) == (2, True)

@@ -162,3 +162,7 @@ def test_no_command_passes_over_an_agents_folder_that_it_cannot_read(execmap, re
     (folder / ".claude").symlink_to(repo(LEAKY_SANDBOX, "elsewhere") / ".claude")
     result = execmap(command[0], folder, *command[1:])
     assert (result.code, ".claude: it is a link out" in result.err) == (2, True)
+
+
+def test_the_version_is_that_of_the_package(execmap):
+    assert execmap("--version").out == f"execmap {version('execmap')}\n"

@@ -225,7 +225,7 @@ def test_a_file_that_the_agent_drops_gives_no_control_to_test(execmap, repo):
 def test_bad_use_is_named(execmap, repo, arguments, said):
     done = execmap("probe", repo(denying("Bash(curl:*)")), *arguments)
     assert done.code == 2
-    assert said in done.err
+    assert said in done.err, done.err
 
 
 def test_a_threshold_sets_the_exit_code(execmap, repo):

@@ -1,6 +1,10 @@
+from datetime import timedelta
+
 import pytest
 import time_machine
+from django.utils import timezone
 
+from audits.actions.acceptances import request_acceptances
 from audits.boundary import Boundary
 from tests.support.organization import STRICT_SANDBOX
 
@@ -88,3 +92,24 @@ def test_a_filters_choices_stay_text_and_the_chosen_one_is_kept(org, register, a
     page = as_user(org.owner).get("/deployments/", {"environment": '"><b>'}).text
     assert '<option value="&quot;&gt;&lt;b&gt;" selected>&quot;&gt;&lt;b&gt;</option>' in page
     assert '<option value="payments">Payments</option>' in page
+
+
+def test_it_counts_the_acceptances_that_await_a_decision(org, deployment, as_user):
+    ends_at = timezone.now() + timedelta(days=30)
+    request_acceptances(findings=deployment.findings.all()[:1], reason="Known.", ends_at=ends_at, by=org.owner)
+    assert "1 acceptance awaiting a decision" in as_user(org.security).get("/").text
+    assert as_user(org.outsider).get("/").context["headline"].acceptances_requested == 0
+
+
+@pytest.mark.parametrize("path", ["/", "/deployments/"])
+def test_an_engineer_in_no_team_is_told_so(org, deployment, as_user, path):
+    assert "You are in no team" not in as_user(org.outsider).get(path).text
+    org.outsider.teams.clear()
+    assert "You are in no team" in as_user(org.outsider).get(path).text
+
+
+def test_procurement_sees_a_failure_beside_the_verdict_and_no_states(org, deployment, record, as_user):
+    record(deployment, result="failed")
+    page = as_user(org.procurement).get("/deployments/")
+    [glance] = page.context["glances"]
+    assert (glance.states, glance.open_findings, "1 failed" in page.text) == ({}, 0, True)
