@@ -191,6 +191,6 @@ def test_a_moment_may_have_any_offset(deployment, api, org, route):
 def test_a_newcomers_slips_are_named(org, api):
     client = api(org.owner)
     assert "/api/v1/docs/" in client.get("/api/v1/deploymnets/").json()["detail"]
-    assert "a + must be encoded" in client.get("/api/v1/findings/?changed_since=2030-01-01 +").json()["detail"]
+    assert "a + must be encoded" in client.get("/api/v1/findings/?changed_since=yesterday").json()["detail"]
     as_a_form = client.generic("PUT", URL, "tier=low", "application/x-www-form-urlencoded")
     assert (as_a_form.status_code, "Content-Type: application/json" in as_a_form.json()["detail"]) == (415, True)
