@@ -43,7 +43,7 @@ def apply_answers(read: Boundary, answers: Boundary) -> Boundary:
     for path, said in _as_meant(answers).items():
         spec, person = fact_specs()[path], answers.origin(path) or _SOMEONE
         if spec.is_list:
-            _join_list(builder, spec, answers)
+            _join_list(builder, path, said, answers)
         elif builder.get(path) != said:
             builder.set(path, *_settle(builder, spec, path, builder.get(path), read.origin(path), said, person))
         elif (origin := read.origin(path)) and origin.kind == "assumption":
@@ -55,11 +55,13 @@ def _as_meant(answers: Boundary) -> dict[str, Any]:
     """The known facts. Any name under "Escape tests" claims a control, so "none" and "TBD" must not pass for one."""
     facts = known_facts(answers)
     for path, spec in fact_specs().items():
-        if spec.none_label and (text := facts.get(path)):
+        said = facts.get(path)
+        text = said[0] if spec.is_list and said and len(said) == 1 else said if spec.none_label else None
+        if text and isinstance(text, str):
             if is_blank(text.strip()):
                 del facts[path]
             elif says_none(text.strip(), spec.none_label):
-                facts[path] = ""
+                facts[path] = [] if spec.is_list else ""
     return facts
 
 
@@ -83,8 +85,7 @@ def _settle(
     return (said, person) if person_counts else (read, source)
 
 
-def _join_list(builder: BoundaryBuilder, spec: FactSpec, answers: Boundary) -> None:
-    path, said = spec.path, answers.value(spec.path)
+def _join_list(builder: BoundaryBuilder, path: str, said: list[Any], answers: Boundary) -> None:
     person = answers.origin(path) or _SOMEONE
     read = {entry_key(item): item for item in builder.get(path) or []}
     if read and not said:

@@ -82,3 +82,8 @@ def test_a_word_for_none_or_for_unknown_names_no_control(typed, meant):
 def test_a_word_for_unknown_leaves_the_organizations_answer():
     joined = overlay(said(assurances={"threat_model": "Ours"}), said(assurances={"threat_model": "don't know"}))
     assert joined.assurances.threat_model == "Ours"
+
+
+@pytest.mark.parametrize(("typed", "meant"), [(["None"], []), (["TBD"], None), (["~/.aws"], ["~/.aws"])])
+def test_such_a_word_alone_in_a_list_is_no_entry(typed, meant):
+    assert apply_answers(Boundary(), said(credentials={"hidden": typed})).value("credentials.hidden") == meant
