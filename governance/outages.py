@@ -27,10 +27,17 @@ class Outage:
 
 
 _DOWN = Outage("The database cannot be reached or cannot store anything, and the server's log says why.")
+_NO_ROOM = Outage("The data folder cannot store anything, and the server's log says why.")
+
+
+class DataFolderError(Exception):
+    """It is full, gone or read-only."""
 
 
 def outage_behind(error: BaseException | None) -> Outage | None:
     """None for an error that waiting would not cure."""
+    if isinstance(error, DataFolderError):
+        return _NO_ROOM
     cause = error.__cause__ if isinstance(error, Error) else None
     if isinstance(cause, sqlite3.OperationalError):
         code = getattr(cause, "sqlite_errorcode", 0) & 0xFF

@@ -1,4 +1,5 @@
 import time
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -6,6 +7,7 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from governance.accounts.models import Token
+from governance.outages import DataFolderError
 
 _MINUTE = 60
 
@@ -16,17 +18,24 @@ class TokenThrottle(BaseThrottle):
     def allow_request(self, request: Request, view: Any) -> bool:
         if not (settings.API_REQUESTS_A_MINUTE and isinstance(request.auth, Token)):
             return True
-        folder = settings.DATA_DIR / "requests"
-        tally = folder / f"{request.auth.digest}.{int(time.time() // _MINUTE)}"
-        folder.mkdir(mode=0o700, exist_ok=True)
-        with tally.open("ab", buffering=0) as file:
-            file.write(b".")
-            count = file.tell()
-        if count == 1:
-            for earlier in folder.glob(f"{request.auth.digest}.*"):
-                if earlier.name < tally.name:
-                    earlier.unlink(missing_ok=True)
-        return bool(count <= settings.API_REQUESTS_A_MINUTE)
+        try:
+            return bool(_count_request(request.auth) <= settings.API_REQUESTS_A_MINUTE)
+        except OSError as error:
+            raise DataFolderError(error.strerror) from error
 
     def wait(self) -> float:
         return _MINUTE - time.time() % _MINUTE
+
+
+def _count_request(token: Token) -> int:
+    folder: Path = settings.DATA_DIR / "requests"
+    tally = folder / f"{token.digest}.{int(time.time() // _MINUTE)}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with tally.open("ab", buffering=0) as file:
+        file.write(b".")
+        count = file.tell()
+    if count == 1:
+        for earlier in folder.glob(f"{token.digest}.*"):
+            if earlier.name < tally.name:
+                earlier.unlink(missing_ok=True)
+    return count

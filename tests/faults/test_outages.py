@@ -1,8 +1,10 @@
 """A database that is busy or down, with the real locks of whichever database the tests run on."""
 
+import errno
 import sqlite3
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import psycopg
@@ -133,6 +135,20 @@ def test_a_database_that_is_down_is_named_in_pages_and_the_api(org, api, as_user
     for reply in replies:
         assert (reply.status_code, reply["Retry-After"]) == (503, "5")
         assert "database cannot be reached" in reply.text
+
+
+def test_a_request_that_a_full_disk_keeps_from_being_counted_is_told_to_come_back(org, api, monkeypatch, caplog):
+    def no_space(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    token = patient(api(org.owner))
+    with monkeypatch.context() as disk:
+        disk.setattr(Path, "open", no_space)
+        reply = token.put(DEPLOYMENT, BODY)
+    assert (reply.status_code, reply.get("Retry-After"), Deployment.objects.count()) == (503, "5", 0)
+    assert "data folder" in reply.json()["detail"]
+    assert "No space left" in caplog.text
+    assert token.put(DEPLOYMENT, BODY).status_code == 201
 
 
 @pytest.mark.parametrize("error", [psycopg.errors.ProgramLimitExceeded(), psycopg.errors.QueryCanceled()])
