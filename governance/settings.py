@@ -1,5 +1,6 @@
 """Every setting has a safe default. docs/configuration.md lists those that the environment can change."""
 
+import sqlite3
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -77,6 +78,12 @@ _database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": DAT
 if env.str("DATABASE_URL", default=""):
     _database = env.db("DATABASE_URL")
 if _database.get("ENGINE") == "django.db.backends.sqlite3":
+    # Django accepts older ones, but inserts here need RETURNING.
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise ImproperlyConfigured(
+            f"This Python has SQLite {sqlite3.sqlite_version}. Use one with SQLite 3.35 or later, "
+            "or set DATABASE_URL to a PostgreSQL database."
+        )
     # IMMEDIATE makes a writer wait its turn, where a deferred transaction would fail on its first write.
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",

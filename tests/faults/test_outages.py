@@ -1,6 +1,7 @@
 """A database that is busy or down, with the real locks of whichever database the tests run on."""
 
 import errno
+import runpy
 import sqlite3
 import threading
 from contextlib import contextmanager
@@ -9,9 +10,11 @@ from types import SimpleNamespace
 
 import psycopg
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError, connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 
+import governance.settings
 from audits import scheduler, tasks
 from audits.actions import imports
 from audits.actions.locks import lock_organization
@@ -169,3 +172,12 @@ def test_the_site_is_ready_only_when_migrated_and_able_to_count(db, client, sett
     assert failed() == (503, ["data_folder"])
     MigrationRecorder.Migration.objects.filter(app="audits").delete()
     assert failed() == (503, ["migrations", "data_folder"])
+
+
+def test_a_sqlite_that_cannot_return_new_ids_is_named_at_the_start(monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setenv("DATABASE_URL", "")
+    with pytest.raises(ImproperlyConfigured, match=r"SQLite 3\.35 or later"):
+        runpy.run_path(governance.settings.__file__)
+    monkeypatch.setenv("DATABASE_URL", "postgres:///execmap")
+    runpy.run_path(governance.settings.__file__)
