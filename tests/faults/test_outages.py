@@ -1,15 +1,20 @@
 """A database that is busy or down, with the real locks of whichever database the tests run on."""
 
+import errno
+import runpy
 import sqlite3
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import psycopg
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError, connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 
+import governance.settings
 from audits import scheduler, tasks
 from audits.actions import imports
 from audits.actions.locks import lock_organization
@@ -135,6 +140,20 @@ def test_a_database_that_is_down_is_named_in_pages_and_the_api(org, api, as_user
         assert "database cannot be reached" in reply.text
 
 
+def test_a_request_that_a_full_disk_keeps_from_being_counted_is_told_to_come_back(org, api, monkeypatch, caplog):
+    def no_space(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    token = patient(api(org.owner))
+    with monkeypatch.context() as disk:
+        disk.setattr(Path, "open", no_space)
+        reply = token.put(DEPLOYMENT, BODY)
+    assert (reply.status_code, reply.get("Retry-After"), Deployment.objects.count()) == (503, "5", 0)
+    assert "data folder" in reply.json()["detail"]
+    assert "No space left" in caplog.text
+    assert token.put(DEPLOYMENT, BODY).status_code == 201
+
+
 @pytest.mark.parametrize("error", [psycopg.errors.ProgramLimitExceeded(), psycopg.errors.QueryCanceled()])
 def test_an_error_that_waiting_would_not_cure_is_a_500(org, as_user, error):
     browser = patient(as_user(org.owner))
@@ -153,3 +172,12 @@ def test_the_site_is_ready_only_when_migrated_and_able_to_count(db, client, sett
     assert failed() == (503, ["data_folder"])
     MigrationRecorder.Migration.objects.filter(app="audits").delete()
     assert failed() == (503, ["migrations", "data_folder"])
+
+
+def test_a_sqlite_that_cannot_return_new_ids_is_named_at_the_start(monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setenv("DATABASE_URL", "")
+    with pytest.raises(ImproperlyConfigured, match=r"SQLite 3\.35 or later"):
+        runpy.run_path(governance.settings.__file__)
+    monkeypatch.setenv("DATABASE_URL", "postgres:///execmap")
+    runpy.run_path(governance.settings.__file__)
