@@ -9,6 +9,8 @@ from typing import Any
 from django.core.cache.backends.filebased import FileBasedCache
 from django.core.files import locks
 
+from governance.outages import writing_to_data_folder
+
 _TIDY_SECONDS = 60
 
 
@@ -24,8 +26,12 @@ class CountingCache(FileBasedCache):
 
     def add(self, *arguments: Any, **options: Any) -> bool:
         """allauth uses this as its lock around a count, so only one of several callers may win."""
-        with self._alone():
+        with writing_to_data_folder(), self._alone():
             return super().add(*arguments, **options)
+
+    def set(self, *arguments: Any, **options: Any) -> None:
+        with writing_to_data_folder():
+            super().set(*arguments, **options)
 
     def _cull(self) -> None:
         """Removes only what has expired."""

@@ -34,6 +34,14 @@ class DataFolderError(Exception):
     """It is full, gone or read-only."""
 
 
+@contextmanager
+def writing_to_data_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataFolderError(error.strerror) from error
+
+
 def outage_behind(error: BaseException | None) -> Outage | None:
     """None for an error that waiting would not cure."""
     if isinstance(error, DataFolderError):

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from governance.accounts.models import Token
-from governance.outages import DataFolderError
+from governance.outages import writing_to_data_folder
 
 _MINUTE = 60
 
@@ -18,10 +18,8 @@ class TokenThrottle(BaseThrottle):
     def allow_request(self, request: Request, view: Any) -> bool:
         if not (settings.API_REQUESTS_A_MINUTE and isinstance(request.auth, Token)):
             return True
-        try:
+        with writing_to_data_folder():
             return bool(_count_request(request.auth) <= settings.API_REQUESTS_A_MINUTE)
-        except OSError as error:
-            raise DataFolderError(error.strerror) from error
 
     def wait(self) -> float:
         return _MINUTE - time.time() % _MINUTE

@@ -98,7 +98,10 @@ class TotalledCauses:
             groups[key]["overdue"] += count
         rows = [group["row"] for group in groups.values()]
         examples = {one.key: one for one in _examples(teams=self._teams, rows=rows, **self._filters)}
-        # A cause has no example if its last finding closed a moment ago.
+        # An audit may have removed the row of a cause a moment ago, or closed its last finding.
+        for key in groups.keys() - examples.keys():
+            if example := _shown(_findings(self._teams, self._filters).filter(key=key)).first():
+                examples[key] = example
         return [_cause(groups[key], examples[key], self._catalog) for key in keys if key in examples]
 
 

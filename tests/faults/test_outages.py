@@ -140,10 +140,11 @@ def test_a_database_that_is_down_is_named_in_pages_and_the_api(org, api, as_user
         assert "database cannot be reached" in reply.text
 
 
-def test_a_request_that_a_full_disk_keeps_from_being_counted_is_told_to_come_back(org, api, monkeypatch, caplog):
-    def no_space(*_, **__):
-        raise OSError(errno.ENOSPC, "No space left on device")
+def no_space(*_, **__):
+    raise OSError(errno.ENOSPC, "No space left on device")
 
+
+def test_a_request_that_a_full_disk_keeps_from_being_counted_is_told_to_come_back(org, api, monkeypatch, caplog):
     token = patient(api(org.owner))
     with monkeypatch.context() as disk:
         disk.setattr(Path, "open", no_space)
@@ -152,6 +153,18 @@ def test_a_request_that_a_full_disk_keeps_from_being_counted_is_told_to_come_bac
     assert "data folder" in reply.json()["detail"]
     assert "No space left" in caplog.text
     assert token.put(DEPLOYMENT, BODY).status_code == 201
+
+
+def test_a_sign_in_on_a_full_disk_is_told_to_come_back(org, client, monkeypatch, settings, tmp_path):
+    def sign_in():
+        return patient(client).post("/accounts/login/", {"login": org.owner.username, "password": PASSWORD})
+
+    settings.CACHES = {"default": {"BACKEND": "governance.cache.CountingCache", "LOCATION": tmp_path}}
+    with monkeypatch.context() as disk:
+        disk.setattr("tempfile.mkstemp", no_space)
+        reply = sign_in()
+    assert (reply.status_code, "data folder" in reply.text) == (503, True)
+    assert sign_in().status_code == 302
 
 
 @pytest.mark.parametrize("error", [psycopg.errors.ProgramLimitExceeded(), psycopg.errors.QueryCanceled()])

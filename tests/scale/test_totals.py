@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 import time_machine
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -21,7 +22,7 @@ from audits.actions.deployments import register_deployment
 from audits.assessment import assess
 from audits.assessment.states import COVERAGE, GAPS, VERDICTS
 from audits.assessment.subjects import subjects_of
-from audits.models import Acceptance, Cell, Deployment, Finding
+from audits.models import Acceptance, CauseTotal, Cell, Deployment, Finding
 from audits.models.totals import TRENDS
 from audits.queries.assessing import assessment_inputs
 from audits.queries.audits import trend
@@ -334,3 +335,19 @@ def test_a_cause_is_overdue_from_the_very_moment(org):
             check_causes(org.security, Selection())
             overdue.append(sum(one.overdue for one in TotalledCauses(org.security, current_catalog())[0:500]))
     assert 0 == overdue[0] < overdue[1] == overdue[2]
+
+
+def test_a_cause_stays_listed_while_an_audit_replaces_its_rows(org, monkeypatch):
+    def listed():
+        return [one.example.key for one in TotalledCauses(org.security, current_catalog())[0:500]]
+
+    def replace_rows(**_):
+        CauseTotal.objects.update(id=-F("id"))
+        return []
+
+    fleet = Fleet(org)
+    with fleet.stack:
+        fleet.start_with_things_that_will_run_out()
+        before = listed()
+        monkeypatch.setattr("audits.queries.causes._late_today", replace_rows)
+        assert listed() == before != []

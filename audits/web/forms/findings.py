@@ -36,9 +36,9 @@ class FindingFilterForm(SelectionForm):
 
     def __init__(self, user: User, data: Any, catalog: Catalog) -> None:
         super().__init__(user, data)
-        self.user, self.catalog = user, catalog
+        self.user, self.catalog, self.colleagues = user, catalog, colleague_names(user)
         self.set_choices("rule", [("", "All"), *rule_choices(catalog)])
-        self.set_choices("owner", [("", "Anyone"), *((name, name) for name in colleague_names(user).values())])
+        self.set_choices("owner", [("", "Anyone"), *((name, name) for name in self.colleagues.values())])
 
     def findings(self) -> FindingQuerySet:
         selection = self.selection()
@@ -68,7 +68,7 @@ class FindingActionForm(Form):
         help_text="A note is needed to reject.",
     )
 
-    def __init__(self, data: Any, *, user: User, **kwargs: Any) -> None:
+    def __init__(self, data: Any, *, colleagues: dict[int, str], **kwargs: Any) -> None:
         super().__init__(data, use_required_attribute=False, **kwargs)
-        self.set_choices("assignee", [("", "The deployment's owner"), *colleague_names(user).items()])
+        self.set_choices("assignee", [("", "The deployment's owner"), *colleagues.items()])
         self.fields["ends_at"].required = bool(data and data.get("do") == "request")

@@ -82,10 +82,8 @@ def _done(request: Request, form: FindingActionForm, found: Sequence[Finding]) -
 @detail_readers
 def findings(request: Request) -> HttpResponse:
     catalog = current_catalog()
-    filters, form = (
-        FindingFilterForm(request.user, request.GET, catalog),
-        FindingActionForm(sent(request), user=request.user),
-    )
+    filters = FindingFilterForm(request.user, request.GET, catalog)
+    form = FindingActionForm(sent(request), colleagues=filters.colleagues)
     chosen = [storable(key) for key in request.POST.getlist("chosen")]
     if form.is_bound and _act(request, form, filters.findings().filter(key__in=chosen)):
         return redirect(request.get_full_path())
@@ -99,10 +97,8 @@ def cause(request: Request, key: str) -> HttpResponse:
     catalog, example = current_catalog(), queries.visible_findings(request.user).filter(key=key).first()
     if not example:
         raise Http404
-    filters, form = (
-        FindingFilterForm(request.user, request.GET, catalog),
-        FindingActionForm(sent(request), user=request.user),
-    )
+    filters = FindingFilterForm(request.user, request.GET, catalog)
+    form = FindingActionForm(sent(request), colleagues=filters.colleagues)
     found, chosen = filters.findings().filter(key=key), ticked(request)
     if _act(request, form, found if "all" in request.POST else found.filter(pk__in=chosen)):
         return redirect(request.get_full_path())
@@ -126,7 +122,8 @@ def cause(request: Request, key: str) -> HttpResponse:
 def finding(request: Request, pk: int) -> HttpResponse:
     visible = queries.visible_findings(request.user)
     row = get_object_or_404(visible, pk=pk)
-    form = FindingActionForm(sent(request), user=request.user, initial={"assignee": row.assignee_id})
+    colleagues = queries.colleague_names(request.user)
+    form = FindingActionForm(sent(request), colleagues=colleagues, initial={"assignee": row.assignee_id})
     if _act(request, form, visible.filter(pk=pk)):
         return redirect(row)
     context = {
