@@ -2,8 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from importlib.metadata import version
-from typing import Any
+from io import DEFAULT_BUFFER_SIZE
+from tempfile import TemporaryFile
+from typing import IO, Any
 from uuid import uuid4
 
 from django.db.models import F
@@ -27,22 +30,8 @@ _LONGEST_VERSION = 1024
 
 
 def cyclonedx_chunks(user: User, selection: Selection) -> Iterator[bytes]:
-    listed: dict[str, Json] = {}
-    dependencies: list[Json] = []
-    incomplete: list[str] = []
-    current = Revision.objects.filter(
-        deployment__in=active_deployments(user, selection), number=F("deployment__revision_number")
-    )
-    for batch in batches(current.select_related("deployment__team").defer("answers_json"), SMALL_BATCH):
-        for revision in batch:
-            unknown = [fact for fact in _LISTED_FACTS if revision.boundary.value(fact) is None]
-            # The same software in many deployments is listed once.
-            parts = {digest_of(part)[:32]: part for part in _parts(revision.boundary)}
-            reference = f"deployment:{revision.deployment.team.slug}/{revision.deployment.slug}"
-            listed |= {reference: _deployment(revision.deployment, unknown), **parts}
-            dependencies.append({"ref": reference, "dependsOn": list(parts)})
-            incomplete += [reference] if unknown else []
-    document = {
+    """The components go out as they are read. The lists that follow them wait on disk."""
+    head = {
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
         "serialNumber": uuid4().urn,
@@ -52,11 +41,51 @@ def cyclonedx_chunks(user: User, selection: Selection) -> Iterator[bytes]:
             "tools": {"components": [{"type": "application", "name": "execmap", "version": version("execmap")}]},
             "properties": _properties(**{f"filter:{name}": value for name, value in selection.given().items()}),
         },
-        "components": [{"bom-ref": reference, **part} for reference, part in listed.items()],
-        "dependencies": dependencies,
-        "compositions": [{"aggregate": "unknown", "dependencies": incomplete}] if incomplete else [],
     }
-    yield json.dumps(document).encode()
+    with TemporaryFile() as dependencies, TemporaryFile() as incomplete:
+        yield f'{json.dumps(head)[:-1]}, "components": ['.encode()
+        separator = ""
+        for listed in _components(user, selection, dependencies, incomplete):
+            yield (separator + ", ".join(map(json.dumps, listed))).encode()
+            separator = ", "
+        yield b'], "dependencies": ['
+        yield from _read_back(dependencies)
+        yield b'], "compositions": ['
+        if incomplete.tell():
+            yield b'{"aggregate": "unknown", "dependencies": ['
+            yield from _read_back(incomplete)
+            yield b"]}"
+        yield b"]}"
+
+
+def _components(
+    user: User, selection: Selection, dependencies: IO[bytes], incomplete: IO[bytes]
+) -> Iterator[list[Json]]:
+    """Each deployment, with the software that no earlier one had."""
+    seen: set[str] = set()
+    current = Revision.objects.filter(
+        deployment__in=active_deployments(user, selection), number=F("deployment__revision_number")
+    )
+    for batch in batches(current.select_related("deployment__team").defer("answers_json"), SMALL_BATCH):
+        for revision in batch:
+            unknown = [fact for fact in _LISTED_FACTS if revision.boundary.value(fact) is None]
+            parts = {digest_of(part)[:32]: part for part in _parts(revision.boundary)}
+            reference = f"deployment:{revision.deployment.team.slug}/{revision.deployment.slug}"
+            _append(dependencies, {"ref": reference, "dependsOn": list(parts)})
+            if unknown:
+                _append(incomplete, reference)
+            listed = {reference: _deployment(revision.deployment, unknown)} | parts
+            yield [{"bom-ref": name, **part} for name, part in listed.items() if name not in seen]
+            seen.update(parts)
+
+
+def _append(items: IO[bytes], item: object) -> None:
+    items.write(f"{', ' if items.tell() else ''}{json.dumps(item)}".encode())
+
+
+def _read_back(items: IO[bytes]) -> Iterator[bytes]:
+    items.seek(0)
+    return iter(partial(items.read, DEFAULT_BUFFER_SIZE), b"")
 
 
 def _properties(**values: object) -> list[Json]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
+from wsgiref.util import FileWrapper
 
 from django.http import StreamingHttpResponse
 from django.utils import timezone
@@ -13,7 +14,7 @@ from audits.exports.cyclonedx import cyclonedx_chunks
 from audits.exports.deployments import deployment_table
 from audits.exports.oscal import oscal_chunks
 from audits.queries.deployments import Selection
-from audits.sheets import XLSX_TYPE, csv_chunks, xlsx_bytes
+from audits.sheets import XLSX_TYPE, csv_chunks, xlsx_file
 from governance.accounts.models import User
 
 MEDIA_TYPES = {
@@ -89,7 +90,7 @@ def export_file(file: str, user: User, selection: Selection, **filters: Any) -> 
     if extension == "csv":
         content = csv_chunks(*content)
     elif extension == "xlsx":
-        content = [xlsx_bytes({export.title: content})]
+        content = FileWrapper(xlsx_file({export.title: content}))
     return as_download(content, f"execmap-{export.name}-{timezone.now():%Y-%m-%d}", extension)
 
 

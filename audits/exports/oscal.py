@@ -59,6 +59,8 @@ def oscal_chunks(user: User, selection: Selection) -> Iterator[bytes]:
         for deployment in batch:
             yield (separator + json.dumps(_result(deployment, dates, catalog, now))).encode()
             separator = ",\n"
+            # A deployment and its posture refer to each other, so only a full collection would free this.
+            del deployment.posture.assessment, deployment.posture.assessment_json
     if not separator:
         yield json.dumps(_no_result(catalog, now)).encode()
     yield b"\n]}}\n"

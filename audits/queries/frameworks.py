@@ -1,13 +1,16 @@
 """Coverage seen through other frameworks."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+
+from django.db.models import BigIntegerField, Case, Sum, When
 
 from audits.assessment.states import COVERAGE
 from audits.catalog import Catalog, Category, Framework
+from audits.models import Cell, Lifecycle
+from audits.models.posture import state_is
 from audits.queries.deployments import Selection
-from audits.queries.exports import with_states
 from governance.accounts.models import User
 
 CAVEAT = (
@@ -15,6 +18,8 @@ CAVEAT = (
     "An entry is no better than its worst category. Entries that execmap does not map are not listed."
 )
 _WORST_FIRST = list(COVERAGE)
+# A category that has no cell adds nothing, and so is unknown.
+_DIGITS = sorted(COVERAGE, key=lambda state: state != "unknown")
 
 
 def _worst(states: Iterable[str]) -> str:
@@ -45,6 +50,21 @@ class Entry:
     standing: Standing = field(default_factory=Standing)
 
 
+def _profiles(user: User, selection: Selection, catalog: Catalog) -> Iterator[tuple[dict[str, str], int]]:
+    """Each combination of states by category, with the number of active deployments that have it.
+
+    The database packs a deployment's cells into one number, a digit for each category. 64 bits hold 21 of them.
+    """
+    places = {name: len(_DIGITS) ** index for index, name in enumerate(catalog.categories)}
+    place = Case(*(When(category=name, then=value) for name, value in places.items()), default=0)
+    digit = Case(*(When(state_is(state), then=value) for value, state in enumerate(_DIGITS)))
+    cells = Cell.objects.visible_to(user).filter(composition="", deployment__lifecycle=Lifecycle.ACTIVE)
+    by_deployment = selection.narrow(cells, through="deployment__").values("deployment")
+    packed = by_deployment.annotate(number=Sum(place * digit, output_field=BigIntegerField()))
+    for number, count in Counter(packed.values_list("number", flat=True).iterator()).items():
+        yield {name: _DIGITS[number // value % len(_DIGITS)] for name, value in places.items()}, count
+
+
 def framework_coverage(user: User, selection: Selection, catalog: Catalog) -> list[tuple[Framework, list[Entry]]]:
     categories = [(category, Standing()) for category in catalog.categories.values()]
     frameworks = [
@@ -57,12 +77,7 @@ def framework_coverage(user: User, selection: Selection, catalog: Catalog) -> li
         )
         for name, framework in catalog.frameworks.items()
     ]
-    alike = Counter(
-        tuple(stored.get(name, "unknown") for name in catalog.categories)
-        for _, stored in with_states(user, selection, compositions=False)
-    )
-    for profile, count in alike.items():
-        states = dict(zip(catalog.categories, profile, strict=True))
+    for states, count in _profiles(user, selection, catalog):
         for category, standing in categories:
             standing.states[states[category.id]] += count
         for _, entries in frameworks:

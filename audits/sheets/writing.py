@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from itertools import chain, islice
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from openpyxl import Workbook
 from openpyxl.cell import Cell, WriteOnlyCell
@@ -21,12 +22,15 @@ XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 CUT = " [cut: too long for a cell]"
 
 _LONGEST_CELL = 32_767
+# Excel's limit, less the header.
+_ROWS_IN_A_SHEET = 2**20 - 1
 _CHUNK = 64 * 1024
 _ROWS_MEASURED = 100
 _ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _ILLEGAL_IN_TITLE = re.compile(r"[\\/*?:\[\]]")
 
 Rows = Iterable[Sequence[object]]
+Sheets = Mapping[str, tuple[Sequence[str], Rows]]
 
 
 def csv_chunks(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
@@ -43,13 +47,28 @@ def csv_chunks(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
     yield buffer.getvalue().encode()
 
 
-def xlsx_bytes(sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> bytes:
+def xlsx_file(sheets: Sheets) -> IO[bytes]:
+    """An open temporary file. A zip ends with its index, so none of it can be sent before it is whole."""
     book = Workbook(write_only=True)
     for title, (header, rows) in sheets.items():
-        _fill(book.create_sheet(_ILLEGAL_IN_TITLE.sub(" ", title)[:31]), header, iter(rows))
-    saved = io.BytesIO()
+        name = _ILLEGAL_IN_TITLE.sub(" ", title)[:31]
+        for number, some in enumerate(_sheetfuls(iter(rows)), 1):
+            _fill(book.create_sheet(name if number == 1 else f"{name[:26]} ({number})"), header, some)
+    saved = TemporaryFile()  # noqa: SIM115
     book.save(saved)
-    return saved.getvalue()
+    saved.seek(0)
+    return saved
+
+
+def xlsx_bytes(sheets: Sheets) -> bytes:
+    with xlsx_file(sheets) as file:
+        return file.read()
+
+
+def _sheetfuls(rows: Iterator[Sequence[object]]) -> Iterator[Iterator[Sequence[object]]]:
+    yield islice(rows, _ROWS_IN_A_SHEET)
+    for first in rows:
+        yield chain([first], islice(rows, _ROWS_IN_A_SHEET - 1))
 
 
 def _fill(sheet: Any, header: Sequence[str], rows: Iterator[Sequence[object]]) -> None:

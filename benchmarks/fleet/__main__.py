@@ -18,8 +18,9 @@ from tests.support.services import postgresql_programs
 
 _DATABASES: dict[str, type[PostgreSQL | SQLite]] = {"postgresql": PostgreSQL, "sqlite": SQLite}
 _PARTS = ("requests", "exports", "browser", "reassess", "install")
-# With the largest fleet for each. The first shows that memory stays flat, and the others would only take long.
-_EXPORTS = {"categories.csv": 100_000, "findings.csv": 10_000, "categories.xlsx": 10_000, "oscal.json": 1000}
+# With the largest fleet for each. The first two show that memory stays flat, and the others would only take long.
+_EXPORTS = dict.fromkeys(["categories.csv", "frameworks.csv"], 100_000)
+_EXPORTS |= dict.fromkeys(["findings.csv", "categories.xlsx", "oscal.json", "cyclonedx.json"], 10_000)
 
 
 def _positive(text: str) -> int:

@@ -1,4 +1,5 @@
 import io
+import json
 from datetime import timedelta
 
 import pytest
@@ -136,6 +137,18 @@ def test_the_inventory_lists_shared_software_once_with_its_purl(org, register, a
     names = {one["bom-ref"]: one["name"] for one in bom["components"]}
     first, second = ({names[part] for part in one["dependsOn"]} for one in bom["dependencies"])
     assert first == second >= {"Claude Code", "some-model", "git", "remote"}
+
+
+@pytest.mark.parametrize("file", ["cyclonedx.json", "oscal.json"])
+def test_a_document_is_sent_before_its_last_deployment_is_read(org, register, api, monkeypatch, file):
+    monkeypatch.setattr(f"audits.exports.{file.removesuffix('.json')}.SMALL_BATCH", 1)
+    register(slug="early")
+    chunks = iter(api(org.auditor).get(f"/api/v1/exports/{file}").streaming_content)
+    start = next(chunks) + next(chunks)
+    register(slug="late")
+    whole = json.dumps(json.loads(start + b"".join(chunks)))
+    assert b"early" in start
+    assert '"late"' in whole or "payments/late" in whole
 
 
 def test_an_inventory_with_unknown_facts_says_so(org, deployment, api):

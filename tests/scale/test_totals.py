@@ -31,6 +31,7 @@ from audits.queries.causes import GroupedCauses, TotalledCauses
 from audits.queries.cells import cells_behind
 from audits.queries.deployments import Selection, environments
 from audits.queries.findings import find_findings
+from audits.queries.frameworks import framework_coverage
 from audits.queries.heatmaps import category_heatmap, composition_heatmap, count_teams
 from audits.queries.overview import headline
 from audits.queries.procurement import summarise, visible_products
@@ -110,6 +111,19 @@ def check_cells(user, selection, active):
     )
 
 
+def check_frameworks(user, selection, active):
+    states = defaultdict(dict)
+    for cell in Cell.objects.filter(deployment__in=active, composition=""):
+        states[cell.deployment_id][cell.category] = cell.current_state
+    for _, entries in framework_coverage(user, selection, current_catalog()):
+        for entry in entries:
+            mapped = [[own[category.id] for category, _ in entry.categories] for own in states.values()]
+            worst = (min(own, key=list(COVERAGE).index, default="unknown") for own in mapped)
+            assert entry.standing.states == Counter(worst)
+            for category, standing in entry.categories:
+                assert standing.states == Counter(own[category.id] for own in states.values())
+
+
 def check_findings(user, selection, active):
     findings, groups = list(Finding.objects.filter(deployment__in=active, closed_at=None)), defaultdict(list)
     for finding in findings:
@@ -174,6 +188,7 @@ def check(user, selection):
     deployments = selected(user, selection)
     active = [one for one in deployments if one.lifecycle == "active"]
     check_cells(user, selection, active)
+    check_frameworks(user, selection, active)
     check_findings(user, selection, active)
     check_causes(user, selection)
     check_trend(user, selection, deployments)

@@ -7,7 +7,7 @@ from openpyxl import Workbook, load_workbook
 from openpyxl.xml.constants import SHEET_MAIN_NS
 
 from audits.importers import InputError
-from audits.sheets import csv_chunks, limits, read_table, workbooks, xlsx_bytes
+from audits.sheets import csv_chunks, limits, read_table, workbooks, writing, xlsx_bytes
 
 HEADER = ["team", "name", "external id"]
 CLEAN = "team,name,external id\npayments,Café,7\n"
@@ -183,3 +183,11 @@ def test_a_text_of_empty_lines_is_not_read_to_its_end(monkeypatch):
     monkeypatch.setattr(limits, "MAX_LINES", 10)
     with pytest.raises(InputError, match="more lines, with the empty ones, than the limit"):
         read(CLEAN + "\n" * 9)
+
+
+@pytest.mark.parametrize(("count", "sheets"), [(0, [[]]), (2, [[0, 1]]), (5, [[0, 1], [2, 3], [4]])])
+def test_rows_that_a_sheet_cannot_hold_go_on_to_the_next(monkeypatch, count, sheets):
+    monkeypatch.setattr(writing, "_ROWS_IN_A_SHEET", 2)
+    book = load_workbook(io.BytesIO(xlsx_bytes({"Rows": (["n"], ([n] for n in range(count)))})))
+    assert [[value for (value,) in sheet.values] for sheet in book] == [["n", *rows] for rows in sheets]
+    assert book.sheetnames == ["Rows", "Rows (2)", "Rows (3)"][: len(sheets)]
