@@ -1,5 +1,6 @@
 """The fleet's exports by file name, for the pages and the API alike."""
 
+import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -90,7 +91,10 @@ def export_file(file: str, user: User, selection: Selection, **filters: Any) -> 
     if extension == "csv":
         content = csv_chunks(*content)
     elif extension == "xlsx":
-        content = FileWrapper(xlsx_file({export.title: content}))
+        workbook = xlsx_file({export.title: content})
+        content = FileWrapper(workbook)
+        # Django closes a reply that it sends, but not one that is dropped, as after an error in a middleware.
+        weakref.finalize(content, workbook.close)
     return as_download(content, f"execmap-{export.name}-{timezone.now():%Y-%m-%d}", extension)
 
 

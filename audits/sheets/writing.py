@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import UTC, date, datetime
 from itertools import chain, islice
 from tempfile import TemporaryFile
@@ -54,9 +55,11 @@ def xlsx_file(sheets: Sheets) -> IO[bytes]:
         name = _ILLEGAL_IN_TITLE.sub(" ", title)[:31]
         for number, some in enumerate(_sheetfuls(iter(rows)), 1):
             _fill(book.create_sheet(name if number == 1 else f"{name[:26]} ({number})"), header, some)
-    saved = TemporaryFile()  # noqa: SIM115
-    book.save(saved)
-    saved.seek(0)
+    with ExitStack() as on_failure:
+        saved = on_failure.enter_context(TemporaryFile())
+        book.save(saved)
+        saved.seek(0)
+        on_failure.pop_all()
     return saved
 
 

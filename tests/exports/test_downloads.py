@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 from datetime import timedelta
@@ -12,6 +13,7 @@ from openpyxl import load_workbook
 from audits.boundary import Boundary
 from audits.exports.downloads import FILES
 from audits.queries import exports
+from audits.sheets import writing
 from tests.exports.opening import body, document, every_word, rows
 from tests.support.site import populate
 
@@ -212,3 +214,11 @@ def test_oscal_dates_a_test_by_when_it_ran(org, deployment, record, api):
         one["props"][0]["value"]: one["collected"] for one in result["observations"] if one["methods"] == ["TEST"]
     }
     assert tested == {name: moment.isoformat() for name, moment in ran.items()}
+
+
+def test_a_workbook_that_is_never_sent_leaves_no_open_file(org, api, monkeypatch):
+    made, make = [], writing.TemporaryFile
+    monkeypatch.setattr(writing, "TemporaryFile", lambda: made.append(make()) or made[-1])
+    assert api(org.auditor).get("/api/v1/exports/categories.xlsx").status_code == 200
+    gc.collect()
+    assert [file.closed for file in made] == [True]
