@@ -55,6 +55,11 @@ _SEPARATORS = ("&&", "||", ";", "|", "|&", "&")
 _LONGEST_VARIABLE = 200
 # The grammar ends a word at a backslash-newline, where the shell joins the two halves.
 _SPLIT_WORD = re.compile(r"(?<=\w)\\\n(?=\w)")
+# Looking for `{1..9}`, the grammar hands a whole code point to C's isdigit, which can end the process:
+# https://github.com/tree-sitter/tree-sitter-bash/issues/337
+_NON_ASCII_IN_RANGE = re.compile(rb"(\{[0-9]*(?:\.\.[0-9]*)?)([\x80-\xff]+)")
+# Like the bytes that it stands for, it can be part of a word and not of a variable's name.
+_STAND_IN = b"\x7f"
 
 
 class Word(NamedTuple):
@@ -102,8 +107,9 @@ def _language() -> Language:
 
 @lru_cache(maxsize=512)
 def parse(command: str) -> Script:
-    root = Parser(_language()).parse(_SPLIT_WORD.sub("", command).encode()).root_node
-    walk = _Walk(features={"error"} if root.has_error else set())
+    source = _SPLIT_WORD.sub("", command).encode()
+    root = Parser(_language()).parse(_safe_for_grammar(source)).root_node
+    walk = _Walk(source, features={"error"} if root.has_error else set())
     # A stack, since nesting is as deep as the user likes.
     stack = [root]
     while stack:
@@ -115,17 +121,14 @@ def parse(command: str) -> Script:
     )
 
 
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def _has_literal_text(string: Node) -> bool:
-    """Whether a quoted string is more than a substitution. A quoted here-document is literal text too."""
-    return any(child.type == "string_content" for child in string.children) or _text(string).startswith("\"$(cat <<'")
+def _safe_for_grammar(source: bytes) -> bytes:
+    """A copy of the same length, so that each node's text can be taken from the original."""
+    return _NON_ASCII_IN_RANGE.sub(lambda found: found[1] + _STAND_IN * len(found[2]), source)
 
 
 @dataclass
 class _Walk:
+    source: bytes
     features: set[Feature]
     parts: list[Part] = field(default_factory=list)
     tokens: list[str] = field(default_factory=list)
@@ -146,10 +149,18 @@ class _Walk:
             self._redirected(node)
         elif kind == "variable_assignment" and node.id not in self.prefixes:
             self._remember(node)
-        elif kind == "string" and _has_literal_text(node):
+        elif kind == "string" and self._has_literal_text(node):
             self.quoted.update(child.id for child in node.children)
         elif kind in _SEPARATORS:
             self.tokens.append(kind)
+
+    def _text(self, node: Node) -> str:
+        return self.source[node.start_byte : node.end_byte].decode(errors="replace")
+
+    def _has_literal_text(self, string: Node) -> bool:
+        """Whether a quoted string is more than a substitution. A quoted here-document is literal text too."""
+        quotes_heredoc = self._text(string).startswith("\"$(cat <<'")
+        return quotes_heredoc or any(child.type == "string_content" for child in string.children)
 
     def _feature(self, node: Node) -> Feature | None:
         kind = node.type
@@ -157,19 +168,19 @@ class _Walk:
             return "quoted-substitution" if node.id in self.quoted else "substitution"
         if kind in _EXPANSIONS:
             return "unknown-variable" if self._variable(node) is None else "variable"
-        if kind == "heredoc_start" and _text(node)[:1] not in "'\"\\":
+        if kind == "heredoc_start" and self._text(node)[:1] not in "'\"\\":
             return "expanding-heredoc"
-        if kind == "word" and "\\ " in _text(node):
+        if kind == "word" and "\\ " in self._text(node):
             return "unusual-quoting"
-        if kind == "concatenation" and any(child.text == b"{" for child in node.children) and "," in _text(node):
+        if kind == "concatenation" and any(child.text == b"{" for child in node.children) and "," in self._text(node):
             return "braces"
         return "background" if kind == "&" else _FEATURES.get(kind)
 
     def _variable(self, node: Node) -> str | None:
-        return self.variables.get(_text(node).removeprefix("$").removeprefix("{").removesuffix("}"))
+        return self.variables.get(self._text(node).removeprefix("$").removeprefix("{").removesuffix("}"))
 
     def _remember(self, node: Node) -> None:
-        name = _text(node).partition("=")[0]
+        name = self._text(node).partition("=")[0]
         self.assigned.add(name)
         value = node.child_by_field_name("value")
         word = self._word(value) if value else Word("", "")
@@ -186,7 +197,7 @@ class _Walk:
         if body and body.type in _COMMANDS:
             self.redirected[body.id] = redirects
         else:
-            self.parts.append(Part((), redirects=self._redirects(redirects)[0], full_text=_text(node)))
+            self.parts.append(Part((), redirects=self._redirects(redirects)[0], full_text=self._text(node)))
 
     def _command(self, node: Node) -> None:
         words, assignments, own_redirects = [], [], []
@@ -194,15 +205,15 @@ class _Walk:
             if child.type.endswith("_redirect"):
                 own_redirects.append(child)
             elif child.type == "variable_assignment" and node.type == "command":
-                assignments.append(_text(child))
+                assignments.append(self._text(child))
                 self.prefixes.add(child.id)
             else:
                 words.append(self._word(child))
         following = self.redirected.get(node.id, [])
         redirects, late_words = self._redirects(own_redirects + following)
-        text = _text(node)
+        text = self._text(node)
         part = Part(
-            (*words, *late_words), tuple(assignments), redirects, text, " ".join([text, *map(_text, following)])
+            (*words, *late_words), tuple(assignments), redirects, text, " ".join([text, *map(self._text, following)])
         )
         self.parts.append(part)
         self.tokens.extend(part.argv)
@@ -223,7 +234,7 @@ class _Walk:
         return tuple(redirects), late_words
 
     def _word(self, node: Node) -> Word:
-        text, kind = _text(node), node.type
+        text, kind = self._text(node), node.type
         if kind in ("command_name", "concatenation"):
             pieces = [self._word(child) for child in node.children]
             value = "".join(piece.value for piece in pieces)
@@ -240,11 +251,11 @@ class _Walk:
         return Word(text, text, dynamic=True)
 
     def _string(self, node: Node) -> Word:
-        text = _text(node)
+        text = self._text(node)
         value, dynamic = re.sub(r'\\([$`"\\])', r"\1", text[1:-1]), False
         for child in node.named_children:
             if child.type in _EXPANSIONS and (known := self._variable(child)) is not None:
-                value = value.replace(_text(child).strip(), known, 1)
+                value = value.replace(self._text(child).strip(), known, 1)
             elif child.type != "string_content":
                 dynamic = True
         return Word(text, value, dynamic)
