@@ -16,10 +16,16 @@ collect_seldom()
 _DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
 
 
+def _depends_on_the_database(item):
+    fixtures = set(item.fixturenames)
+    # No database bears on what a browser makes of a page, and other tests request every URL on both.
+    return "browser" not in fixtures and (_DATABASE_FIXTURES & fixtures or item.get_closest_marker("django_db"))
+
+
 def pytest_collection_modifyitems(config, items):
-    """The run on PostgreSQL repeats every test that uses the test database. The others would run just the same."""
+    """The run on PostgreSQL leaves out the tests that would run just the same."""
     if os.environ.get("TEST_DATABASE_URL"):
-        kept = [i for i in items if _DATABASE_FIXTURES & set(i.fixturenames) or i.get_closest_marker("django_db")]
+        kept = list(filter(_depends_on_the_database, items))
         config.hook.pytest_deselected(items=list(set(items) - set(kept)))
         items[:] = kept
 

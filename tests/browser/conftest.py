@@ -7,6 +7,8 @@ from django.conf import settings
 from playwright.sync_api import expect, sync_playwright
 
 DESKTOP = {"width": 1440, "height": 900}
+# The shell is the same engine without a window's tabs and toolbars, which are built anew for every test.
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
 _PATIENCE_MS = 30_000
 _REPORT_VIOLATIONS = """
 document.addEventListener("securitypolicyviolation", (event) => {
@@ -18,7 +20,7 @@ document.addEventListener("securitypolicyviolation", (event) => {
 @pytest.fixture(scope="module")
 def browser(live_server):
     """Playwright runs an event loop in this thread, which Django takes for async code. Both end with the module."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
     if not program:
         pytest.skip("Chromium is not on PATH.")
     expect.set_options(timeout=_PATIENCE_MS)

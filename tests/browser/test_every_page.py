@@ -1,7 +1,5 @@
 """Opens every page that the site has, so that a new page is checked without a change here."""
 
-import os
-
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -17,9 +15,6 @@ MUST_BE_REACHED = (
     *("exports", "framework_coverage", "team_report", "deployment_report"),
 )
 LOOKS = {"light-desktop": ("light", 1440), "dark-phone": ("dark", 390)}
-if os.environ.get("TEST_DATABASE_URL"):
-    # No database bears on a colour or a width.
-    del LOOKS["dark-phone"]
 
 
 def html_pages(client, rows):
