@@ -1,6 +1,5 @@
 """Categories, control kinds, the crosswalk, compositions and baselines. Plain Python."""
 
-from audits.catalog.loader import CatalogError, load_catalog
 from audits.catalog.overrides import Override, customise
 from audits.catalog.schema import (
     FEATURES,
@@ -8,6 +7,7 @@ from audits.catalog.schema import (
     TIERS,
     Baseline,
     Catalog,
+    CatalogError,
     Category,
     Cell,
     Composition,
@@ -22,6 +22,7 @@ from audits.catalog.schema import (
     Strength,
     Tier,
 )
+from audits.catalog.shipped import load_catalog
 
 __all__ = [
     "FEATURES",

@@ -23,6 +23,10 @@ FEATURES: dict[str, str] = {
 }
 
 
+class CatalogError(Exception):
+    """The catalog cannot be used. Each line names a file, a place in it and a cause."""
+
+
 class Paper(Frozen):
     arxiv: str
     title: str
