@@ -2,29 +2,29 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-_SWITCHES = re.compile(
+from audits.regexes import lazy_regex
+
+_SWITCHES = lazy_regex(
     r"-[ditPq]+|--(?:rm|interactive|tty|detach|init|privileged|read-only|publish-all|quiet|no-healthcheck"
     r"|oom-kill-disable|sig-proxy|use-api-socket|replace|disable-content-trust)"
 )
 _ALIASES = {"-v": "--volume", "-e": "--env", "--net": "--network"}
-_ENGINE_SOCKET = re.compile(r"(?:docker|podman|containerd|crio)[\w.-]*\.sock$|docker_engine$|^(?:/var)?/run/?$")
-_HOME = re.compile(
+_ENGINE_SOCKET = lazy_regex(r"(?:docker|podman|containerd|crio)[\w.-]*\.sock$|docker_engine$|^(?:/var)?/run/?$")
+_HOME = lazy_regex(
     r"(?:~|\$HOME|(?:\$\{(?:localEnv:|env:)?(?:HOME|USERPROFILE)\})+|/root|(?:[A-Za-z]:)?/(?:home|Users)(?:/[^/]+)?)/?"
 )
 _HOST_CAPABILITIES = ("ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "DAC_READ_SEARCH")
 # A colon inside ${…} or after a drive letter separates nothing.
-_VOLUME_PART = re.compile(r"(?:^[A-Za-z]:(?=[\\/])|\$\{[^{}]*+\}|[^:])++")
+_VOLUME_PART = lazy_regex(r"(?:^[A-Za-z]:(?=[\\/])|\$\{[^{}]*+\}|[^:])++")
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     flag: str
     value: str
-    # Its place among the arguments.
-    index: int
+    # Among the arguments.
+    position: int
 
 
 class Volume(NamedTuple):

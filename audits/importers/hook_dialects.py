@@ -1,19 +1,18 @@
 """Hook blocks of the agents that differ only in their names for events and tools, and in nesting."""
 
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from audits.importers.document import Node, listed
 from audits.importers.hooks import Hook
+from audits.regexes import lazy_regex
 
 # A timeout up to this was meant as seconds.
 _LONGEST_IN_SECONDS = 60
-_RULE_SHAPED = re.compile(r"(\w+)\([\w-]+[ :][^()|]*+\)")
+_RULE_SHAPED = lazy_regex(r"(\w+)\([\w-]+[ :][^()|]*+\)")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Dialect:
+class Dialect(NamedTuple):
     # Events that come before a tool call and can stop it.
     gating: tuple[str, ...]
     # An event that comes after the call -> the one that comes before.
@@ -21,7 +20,7 @@ class Dialect:
     other_events: tuple[str, ...]
     # Another agent's name for an event or a tool -> this agent's.
     foreign_events: Mapping[str, str]
-    foreign_tools: Mapping[str, str] = field(default_factory=dict)
+    foreign_tools: Mapping[str, str] = {}
     handler_types: tuple[str, ...] = ("command",)
     # True where handlers stand directly under their event.
     flat: bool = False

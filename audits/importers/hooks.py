@@ -11,27 +11,28 @@ from typing import NamedTuple
 
 from audits.boundary import BoundaryBuilder, Extension
 from audits.importers.document import ConfigFile, Node, listed
+from audits.regexes import lazy_regex
 
 _PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt")
-_EXITS_2 = re.compile(r"\b(?:exit|return)[ (]+2\b")
-_EXITS_OTHERWISE = re.compile(r"\bexit[ (]+(?:1|[3-9]|[1-9]\d+)\b|(?:&&|;|\bthen)\s*false\b|^false$")
-_EXITS_UNKNOWN = re.compile(r"\bexit[ (]+[\"$a-z]")
-_DECIDES = re.compile(r"(?:[dD]ecision|behavior|permission)\W{1,8}(?:deny|block|ask)\b|continue\W{1,8}[fF]alse")
-_DENIES_CALL = re.compile(r"permissionDecision\W{1,8}deny")
-_REFUSES = re.compile(
+_EXITS_2 = lazy_regex(r"\b(?:exit|return)[ (]+2\b")
+_EXITS_OTHERWISE = lazy_regex(r"\bexit[ (]+(?:1|[3-9]|[1-9]\d+)\b|(?:&&|;|\bthen)\s*false\b|^false$")
+_EXITS_UNKNOWN = lazy_regex(r"\bexit[ (]+[\"$a-z]")
+_DECIDES = lazy_regex(r"(?:[dD]ecision|behavior|permission)\W{1,8}(?:deny|block|ask)\b|continue\W{1,8}[fF]alse")
+_DENIES_CALL = lazy_regex(r"permissionDecision\W{1,8}deny")
+_REFUSES = lazy_regex(
     r"\b(?:block(?:ed|ing)|refus\w+|denied|forbidden|prohibited|rejected|not (?:allowed|permitted)|disallowed)\b", re.I
 )
-_WARNS_OFF = re.compile(r"\b(?:block|deny|dangerous|protected|do not|don.?t|never|must not|cannot|instead)\b", re.I)
-_TESTS_INPUT = re.compile(r"tool_input|TOOL_INPUT|FILE_PATHS?\b|\bgrep\b|\bstdin\b")
-_SCRIPT = re.compile(r"(?<![\w./-])[\w./-]*+(?<=\.sh|\.py|\.js|\.ts|\.rb|mjs|cjs|ps1)|\bhooks/[\w.-]++")
-_MENTION = re.compile(r"\b(?:echo|printf|grep)\b[^;&|]*$|(?:-[fxe] |[*\\])$")
-_GUARD_NAME = re.compile(r"(?<![a-z])(?:block|deny|guard|prevent|protect|forbid|restrict|firewall|enforce)", re.I)
-_STOPPING_NAME = re.compile(r"(?<![a-z])(?:block|deny|prevent|forbid)(?![a-z])", re.I)
-_QUOTED = re.compile(r"'[^']*+'|\"[^\"]*+\"")
-_ONLY_REPORTS = re.compile(
+_WARNS_OFF = lazy_regex(r"\b(?:block|deny|dangerous|protected|do not|don.?t|never|must not|cannot|instead)\b", re.I)
+_TESTS_INPUT = lazy_regex(r"tool_input|TOOL_INPUT|FILE_PATHS?\b|\bgrep\b|\bstdin\b")
+_SCRIPT = lazy_regex(r"(?<![\w./-])[\w./-]*+(?<=\.sh|\.py|\.js|\.ts|\.rb|mjs|cjs|ps1)|\bhooks/[\w.-]++")
+_MENTION = lazy_regex(r"\b(?:echo|printf|grep)\b[^;&|]*$|(?:-[fxe] |[*\\])$")
+_GUARD_NAME = lazy_regex(r"(?<![a-z])(?:block|deny|guard|prevent|protect|forbid|restrict|firewall|enforce)", re.I)
+_STOPPING_NAME = lazy_regex(r"(?<![a-z])(?:block|deny|prevent|forbid)(?![a-z])", re.I)
+_QUOTED = lazy_regex(r"'[^']*+'|\"[^\"]*+\"")
+_ONLY_REPORTS = lazy_regex(
     r"\s*(?:(?:echo|printf|logger|date|cat|tee|jq|true|afplay|say|notify-send|exit 0)\b|\d?\s*$)"
 )
-_AFTER_FAILURE = re.compile(r"[^|;&\n]{0,200}(?:>&\d\s*)?\|\|\s*(true|:|echo|exit 0|exit 1)(?!\w)")
+_AFTER_FAILURE = lazy_regex(r"[^|;&\n]{0,200}(?:>&\d\s*)?\|\|\s*(true|:|echo|exit 0|exit 1)(?!\w)")
 
 
 class Hook(NamedTuple):

@@ -3,9 +3,10 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from audits.importers import containers
+from audits.regexes import lazy_regex
 
 _MAX_WRAPPERS = 6
 _MAX_LINE = 10_000
@@ -17,20 +18,19 @@ _SANDBOXES = ("srt", "bwrap", "firejail", "sandbox-exec", "nsjail")
 _SANDBOX_PACKAGE = "npm:@anthropic-ai/sandbox-runtime"
 # These run a file of the project's own, which is what the server then is.
 _SCRIPT_RUNNERS = ("tsx", "ts-node", "vite-node")
-_TAKES_VALUE = re.compile(
+_TAKES_VALUE = lazy_regex(
     r"--(?:registry|cache|prefix|userconfig|loglevel|node-options|python|with|with-editable|with-requirements|index"
     r"|index-url|extra-index-url|default-index|directory|project|env-file|pip-args|constraints|exclude-newer"
     r"|prerelease|cache-dir|refresh-package|settings|workspace)|-[pwis]"
 )
-_EXACT = re.compile(r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
-_EXACT_PYTHON = re.compile(r"v?\d[\w.!+-]*")
-_COMMIT = re.compile(r"[#@]([0-9a-f]{40})(?:\b|$)")
-_REMOTE_SOURCE = re.compile(r"git[+@:]|https?://|(?:github|gitlab|bitbucket):|[\w-]+/[\w.-]+(?:#|$)")
-_LOCAL = re.compile(r"[./~$%]|file:|[A-Za-z]:[\\/]|\{")
+_EXACT = lazy_regex(r"v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
+_EXACT_PYTHON = lazy_regex(r"v?\d[\w.!+-]*")
+_COMMIT = lazy_regex(r"[#@]([0-9a-f]{40})(?:\b|$)")
+_REMOTE_SOURCE = lazy_regex(r"git[+@:]|https?://|(?:github|gitlab|bitbucket):|[\w-]+/[\w.-]+(?:#|$)")
+_LOCAL = lazy_regex(r"[./~$%]|file:|[A-Za-z]:[\\/]|\{")
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     package: str | None = None
     version: str | None = None
     # None for a program that is already on the machine.
@@ -58,7 +58,7 @@ def identify(words: Sequence[str], wrappers: int = 0) -> Launch:
         return Launch()
     program, rest = program_name(words[0]), list(words[1:])
     if program in _SANDBOXES:
-        return replace(_first_runner(rest, wrappers), confined=True)
+        return _first_runner(rest, wrappers)._replace(confined=True)
     if rest and rest[0] in _QUIET:
         rest = rest[1:]
     for length in (1, 2, 3):
@@ -66,7 +66,7 @@ def identify(words: Sequence[str], wrappers: int = 0) -> Launch:
         if runner in _NPM_RUNNERS:
             launch = _npm(arguments)
             if launch.package == _SANDBOX_PACKAGE:
-                return replace(_first_runner(arguments, wrappers), confined=True, sandbox_version=launch.version)
+                return _first_runner(arguments, wrappers)._replace(confined=True, sandbox_version=launch.version)
             return launch
         if runner in _PYTHON_RUNNERS:
             return _python(arguments)
@@ -88,7 +88,7 @@ def _fetched_by_run(program: str, arguments: list[str]) -> Launch | None:
         return Launch(f"go:{name}", version, bool(_EXACT.fullmatch(version)))
     if program == "deno" and first.startswith(("npm:", "jsr:")):
         launch = _npm([first[4:]])
-        return replace(launch, package=launch.package and first[:4] + launch.package[4:])
+        return launch._replace(package=launch.package and first[:4] + launch.package[4:])
     if program == "uv" and "--with" in arguments[:-1]:
         return _python([arguments[arguments.index("--with") + 1]])
     return None

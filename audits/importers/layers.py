@@ -9,9 +9,10 @@ from audits.importers.document import ConfigFile, Node, listed
 from audits.importers.paths import layer_of, matches
 from audits.importers.spec import Context, Format
 from audits.importers.types import SourceFile
+from audits.regexes import lazy_regex
 
 ABSENT = ConfigFile(SourceFile("", "")).root
-_AGENT_FOLDER = re.compile(r"(?:^|/)\.(?:codex|gemini|cursor|vscode|opencode)/")
+_AGENT_FOLDER = lazy_regex(r"(?:^|/)\.(?:codex|gemini|cursor|vscode|opencode)/")
 
 
 def merged(nodes: Iterable[Node]) -> Node:

@@ -1,6 +1,5 @@
 """Picks the configuration files out of a folder or an archive."""
 
-import re
 from collections.abc import Callable, Collection
 
 from audits.importers.decoding import decode_anything, normalise
@@ -10,6 +9,7 @@ from audits.importers.limits import MAX_FILE_BYTES, MAX_FILES, check_file_size, 
 from audits.importers.paths import clean_path
 from audits.importers.registry import format_by_path, formats, identify, is_candidate
 from audits.importers.types import InputError, SourceFile, UnreadError
+from audits.regexes import lazy_regex
 
 SKIPPED_FOLDERS = frozenset(
     ".git .hg .svn .jj node_modules bower_components vendor .venv venv site-packages __pycache__ .tox .nox "  # noqa: SIM905
@@ -17,7 +17,7 @@ SKIPPED_FOLDERS = frozenset(
     "Pods __MACOSX".split()
 )
 # Whole copies of a repository or of others' plugins, which agents keep in their own folders.
-SKIPPED_PATHS = re.compile(r"(?:^|/)\.claude/(?:worktrees|plugins|projects)/")
+SKIPPED_PATHS = lazy_regex(r"(?:^|/)\.claude/(?:worktrees|plugins|projects)/")
 _MAX_UNNAMED_BYTES = 32 * 1024
 
 # Gives at most that many bytes of a file, or None where there is no such file. It may raise UnreadError.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from audits.boundary import AGENTS, AgentName, BoundaryBuilder, Layer, Origin
@@ -13,8 +13,7 @@ from audits.importers.syntax import Syntax
 Version = tuple[int, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Format:
+class Format(NamedTuple):
     name: str
     syntax: Syntax
     # The agents that read it; empty where it joins every agent.
@@ -28,7 +27,7 @@ class Format:
     # A word such as "claude", which settles the format for one of `names` when its own or its folder's name has it.
     hint: str = ""
     # Usual path -> label, for the upload form.
-    usual_paths: Mapping[str, str] = field(default_factory=dict)
+    usual_paths: Mapping[str, str] = {}
     # How many signs of this format a parsed file shows; 0 for none. The highest count wins.
     recognise: Callable[[ConfigFile], int] = lambda file: 0
     # Asked unless the caller gave the layer.
@@ -85,8 +84,7 @@ class Context:
         return Release(given or parse_version(newest), Origin(kind="default", detail=label))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Importer:
+class Importer(NamedTuple):
     """Every module or package in `formats/` names one of these `IMPORTER`."""
 
     formats: tuple[Format, ...]

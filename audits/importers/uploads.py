@@ -1,19 +1,11 @@
 """An uploaded file or zip, as source files."""
 
-import io
-import zipfile
-import zlib
-
 from audits.importers.decoding import decode
-from audits.importers.limits import MAX_UPLOAD_BYTES, LimitError, check_file_size, check_upload_size
-from audits.importers.paths import clean_path, layer_of
-from audits.importers.registry import format_by_path
-from audits.importers.selection import SKIPPED_FOLDERS, SKIPPED_PATHS, select, worth_opening
-from audits.importers.types import InputError, SourceFile
+from audits.importers.limits import check_file_size, check_upload_size
+from audits.importers.paths import clean_path
+from audits.importers.types import SourceFile
 
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
-# Candidates that turn out to be something else are unpacked too, so this is above the limit on an upload.
-_MAX_UNPACKED_BYTES = 3 * MAX_UPLOAD_BYTES
 
 
 def decode_upload(path: str, data: bytes) -> list[SourceFile]:
@@ -22,67 +14,7 @@ def decode_upload(path: str, data: bytes) -> list[SourceFile]:
     if not data.startswith(_ZIP_SIGNATURES) and not path.lower().endswith(".zip"):
         check_file_size(path, len(data))
         return [SourceFile(path, decode(path, data))]
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            files = _unpack(path, archive)
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, OverflowError, NotImplementedError):
-        raise InputError("the zip is damaged, or is not a zip", file=path) from None
-    if not files:
-        raise InputError("the zip holds no configuration file of a known format", file=path)
-    return files
+    # Imported late, to keep zipfile out of the start-up of a folder's scan.
+    from audits.importers.zips import read_zip
 
-
-def _unpack(path: str, archive: zipfile.ZipFile) -> list[SourceFile]:
-    members = _members(archive)
-    unpacked = 0
-
-    def fetch(name: str, most: int) -> bytes | None:
-        nonlocal unpacked
-        if (member := members.get(name)) is None or unpacked > _MAX_UNPACKED_BYTES:
-            return None
-        # Only these two methods can be unpacked a bounded piece at a time.
-        if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise InputError("the zip is encrypted or unusually compressed; make a plain zip", file=path)
-        with archive.open(member) as stream:
-            data = stream.read(most)
-        unpacked += len(data)
-        return data
-
-    files = select([name for name in members if worth_opening(name)], fetch)
-    if unpacked > _MAX_UNPACKED_BYTES:
-        raise LimitError(f"the zip unpacks to more than the limit of {MAX_UPLOAD_BYTES >> 20} MiB", file=path)
-    return files
-
-
-def _members(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
-    members = {}
-    for member in archive.infolist():
-        name = member.filename.replace("\\", "/").removeprefix("./")
-        *folders, leaf = name.split("/")
-        is_link = member.external_attr >> 28 == 0xA
-        is_litter = leaf.startswith("._") or leaf in ("", ".DS_Store") or "__MACOSX" in folders
-        if not (is_link or is_litter or ".." in folders):
-            members[name] = member
-    top = _wrapper(list(members))
-    return {
-        inner: member
-        for name, member in members.items()
-        if SKIPPED_FOLDERS.isdisjoint((inner := name.removeprefix(top)).split("/")[:-1])
-        and not SKIPPED_PATHS.search(inner)
-    }
-
-
-def _wrapper(names: list[str]) -> str:
-    """The one folder that holds everything, unless it says what its files are, as .claude and etc do."""
-    top = names[0].partition("/")[0] + "/" if names else ""
-    if top.startswith(".") or not all(name.startswith(top) for name in names):
-        return ""
-    for name in filter(worth_opening, names):
-        inner = name.removeprefix(top)
-        if layer_of(name) != "project" and layer_of(inner) == "project":
-            return ""
-        if format_by_path(name) and not format_by_path(inner):
-            return ""
-    return top
+    return read_zip(path, data)

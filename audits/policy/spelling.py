@@ -22,7 +22,6 @@ A reader returns None for text that its writer cannot have made, since a person 
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from audits.boundary.items import Decision, Rule
@@ -81,8 +80,7 @@ GEMINI_SETTING_PRIORITIES = {
 }
 
 
-@dataclass(frozen=True)
-class GeminiMatch:
+class GeminiMatch(NamedTuple):
     """What one rule applies to. A list of tool names or of prefixes makes one rule for each entry."""
 
     tool: str

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from audits.boundary import Origin, Rule
 
@@ -24,8 +24,7 @@ class Explanation:
     contained: bool | None
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     decision: Outcome
     reason: str
     rule: Rule | None = None

@@ -1,6 +1,5 @@
 """The result of a scan, and its JSON shape."""
 
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -24,12 +23,11 @@ class Deployment(NamedTuple):
     assessment: Assessment
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(NamedTuple):
     path: Path
     reading: Reading
     deployments: list[Deployment]
-    known: Known = field(default_factory=dict)
+    known: Known = {}
 
     @property
     def errors(self) -> list[InputError]:

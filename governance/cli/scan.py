@@ -1,7 +1,6 @@
 """`execmap scan`."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 from audits.boundary import SEVERITIES, Severity
@@ -31,7 +30,7 @@ def run(options: argparse.Namespace) -> int:
     report = make_report(options.path, tier=options.tier, agent_version=options.agent_version)
     if options.update_known and not report.errors:
         known = write_known(options.known, report.findings, known)
-    report = replace(report, known=known)
+    report = report._replace(known=known)
 
     if options.format == "text":
         as_page(report).show()

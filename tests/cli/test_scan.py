@@ -141,7 +141,7 @@ def test_scan_starts_without_its_slowest_imports(repo):
     arguments = [sys.executable, "-X", "importtime", "-c", MAIN, "scan", repo(LEAKY_SANDBOX)]
     result = subprocess.run(arguments, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert imported & {"pydantic", "yaml", "importlib.metadata"} == {"pydantic"}
+    assert imported & {"pydantic", "yaml", "zipfile", "importlib.metadata"} == {"pydantic"}
 
 
 def test_rest_of_the_plugin_loader_is_still_reachable():

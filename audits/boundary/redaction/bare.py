@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from audits.boundary.redaction.names import Holds, holds
 from audits.boundary.redaction.values import MARKER, is_placeholder, is_secret, looks_generated, looks_random
+from audits.regexes import lazy_regex
 
 
 class Span(NamedTuple):
@@ -15,8 +16,8 @@ class Span(NamedTuple):
     quote: str = ""
 
 
-SCHEME = re.compile(r"(?:bearer|basic|token|bot|api-?key|key|ssws)(?: +|%20)", re.IGNORECASE)
-_ISSUED_TOKEN = re.compile(
+SCHEME = lazy_regex(r"(?:bearer|basic|token|bot|api-?key|key|ssws)(?: +|%20)", re.IGNORECASE)
+_ISSUED_TOKEN = lazy_regex(
     r"(?<![A-Za-z0-9_-])(?:"
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|[sr]k_(?:live|test)_|whsec_|AIza|ya29\.|GOCSPX-|ATATT"
     r"|sk-(?:ant|proj|or|svcacct)-|lin_api_|dckr_pat_|dop_v1_|shpat_|sntry[su]_|hvs\.)(?P<body>[\w-]{12,}+)"
@@ -24,29 +25,29 @@ _ISSUED_TOKEN = re.compile(
     r"|(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+|SG\.[\w-]{16,}+\.[\w-]{16,}+)",
     re.ASCII,
 )
-_NAMED = re.compile(
+_NAMED = lazy_regex(
     r"(?<![\w.-])(?P<name>[\w.-]++)(?P<joint>[ \t]*+=(?!=)[ \t]*+|:(?![-=/:])[ \t]*+)"
     r"|(?<![\w.-])(?P<flag>--?[A-Za-z][\w-]*+)(?:[ \t]++|\n[ \t#]*+-[ \t]++)(?!-)"
 )
-_WORD = re.compile(r"""[^\s"'`;&|<>(),\\]{1,4096}""")
-_SHELL_WORD = re.compile(r"""(?:[^\s"'`;&|<>()\\]|&(?![&\s]|\w+=)){1,4096}""")
-_REST_OF_LINE = re.compile(r"[^\s\[{|>&*!#\"'](?:[^\n #]|(?<! )#| (?! *+(?:#|$))){0,4096}", re.MULTILINE)
-_LINE_START = re.compile(r"\n[ \t#/-]*+(?:export )?\Z")
-_NUMBER = re.compile(r"\d+")
-_DEFAULT = re.compile(r"\$\{(?:(?:localEnv|containerEnv|env):(\w++):|(\w++):?[-=])([^${}\n]++)\}")
-_BEARER = re.compile(r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,}+)", re.IGNORECASE)
-_USER_INFO = re.compile(r"://(?:(?P<user>[^\s/:@]*+):(?P<password>[^\s/]{1,512})|(?P<alone>[^\s/:@]++))@")
-_URL = re.compile(r"\bhttps?://[^\s?#]++")
-_CAPABILITY_URL = re.compile(r"mcp|hook|/sse\b|/bot\d", re.IGNORECASE)
-_SEGMENT = re.compile(r"(?<=[/:])[\w=-]{20,}+")
-_PASSWORD_OPTION = re.compile(
+_WORD = lazy_regex(r"""[^\s"'`;&|<>(),\\]{1,4096}""")
+_SHELL_WORD = lazy_regex(r"""(?:[^\s"'`;&|<>()\\]|&(?![&\s]|\w+=)){1,4096}""")
+_REST_OF_LINE = lazy_regex(r"[^\s\[{|>&*!#\"'](?:[^\n #]|(?<! )#| (?! *+(?:#|$))){0,4096}", re.MULTILINE)
+_LINE_START = lazy_regex(r"\n[ \t#/-]*+(?:export )?\Z")
+_NUMBER = lazy_regex(r"\d+")
+_DEFAULT = lazy_regex(r"\$\{(?:(?:localEnv|containerEnv|env):(\w++):|(\w++):?[-=])([^${}\n]++)\}")
+_BEARER = lazy_regex(r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,}+)", re.IGNORECASE)
+_USER_INFO = lazy_regex(r"://(?:(?P<user>[^\s/:@]*+):(?P<password>[^\s/]{1,512})|(?P<alone>[^\s/:@]++))@")
+_URL = lazy_regex(r"\bhttps?://[^\s?#]++")
+_CAPABILITY_URL = lazy_regex(r"mcp|hook|/sse\b|/bot\d", re.IGNORECASE)
+_SEGMENT = lazy_regex(r"(?<=[/:])[\w=-]{20,}+")
+_PASSWORD_OPTION = lazy_regex(
     r"\b(?:curl|http|wget)\b[^\n|;]{0,200}? (?:-u|--user|--proxy-user)[ =]?[^\s:]{0,100}:([^\s)]++)"
     r"|\b(?:mysql\w{0,8}|mariadb)\b[^\n|;]{0,200}? -p([^\s)]++)"
     r"|\b(?:sshpass|login|mongosh)\b[^\n|;]{0,100}? -p ?([^\s)]++)"
     r"|\bredis-cli\b[^\n|;]{0,200}? -a ([^\s)]++)"
     r"|\b(?:set|add|setx) [\w./:@-]{0,80}(?i:token|password|secret|_key) ([^\s)-][^\s)]*+)"
 )
-_LONE_WORD = re.compile(r"(?<![^\s=(}\[,])[A-Za-z0-9+][A-Za-z0-9+/_-]{15,}+={0,2}(?![^\s),;&\]:$])")
+_LONE_WORD = lazy_regex(r"(?<![^\s=(}\[,])[A-Za-z0-9+][A-Za-z0-9+/_-]{15,}+={0,2}(?![^\s),;&\]:$])")
 
 
 def value_span(text: str, start: int, end: int, kind: Holds) -> Span | None:

@@ -1,8 +1,9 @@
 """What a key, variable or flag's name says about its value."""
 
-import re
 from enum import Enum, auto
 from functools import lru_cache
+
+from audits.regexes import lazy_regex
 
 
 class Holds(Enum):
@@ -13,23 +14,23 @@ class Holds(Enum):
     UNKNOWN = auto()
 
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_PASSWORD = re.compile(r"(?:password|passwd|passphrase|passcode|cookie)$|_(?:pass|pwd|pw)$")
-_SECRET = re.compile(
+_WORD = lazy_regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_PASSWORD = lazy_regex(r"(?:password|passwd|passphrase|passcode|cookie)$|_(?:pass|pwd|pw)$")
+_SECRET = lazy_regex(
     r"(?:token|secret|authorization|bearer|_pat|_jwt"
     r"|(?:api|access|secret|private|license|licence|master|admin|auth|app|account|service|role|signing|encryption"
     r"|subscription|client|session)_?key)$"
 )
-_MAYBE_SECRET = re.compile(
+_MAYBE_SECRET = lazy_regex(
     r"token(?!iz)|secret|passw|apikey|credential"
     r"|(?:^|_)(?:keys?|auth|creds|pat|pass|pwd|sig|signature|access_code|session|salt|dsn|jwt|honeycomb)(?:_|$)"
 )
-_ABOUT_A_SECRET = re.compile(
+_ABOUT_A_SECRET = lazy_regex(
     r"(?:^|_)(?:file|path|dir|folder|url|uri|endpoint|host|port|helper|command|cmd|var|vars|env|name|type|mode|method"
     r"|store|header|ttl|ms|limit|budget|timeout|count|length|enabled|sock|stdin|scope|scopes|provider|region|user"
     r"|username|email|domain|prefix|audience|issuer|arn)$|^(?:max|no|disable|enable|use|skip)_"
 )
-_PUBLIC = re.compile(
+_PUBLIC = lazy_regex(
     r"(?:^|_)(?:ids?|uuid|sha|hash|digests?|integrity|checksum|fingerprint|commit|ref|rev|version|model|tenant)$"
     r"|(?:^|_)(?:public|publishable|pub)_?key$"
 )

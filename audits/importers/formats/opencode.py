@@ -1,6 +1,5 @@
 """OpenCode. The last matching rule wins, so the order of keys is kept through every merge."""
 
-import re
 from collections.abc import Iterator
 
 from audits.boundary import Extension, Mount
@@ -12,6 +11,7 @@ from audits.importers.paths import layer_of, matches
 from audits.importers.spec import Context, Format, Importer
 from audits.importers.tool_servers import add_server
 from audits.policy.spelling import opencode_rule
+from audits.regexes import lazy_regex
 
 NEWEST = "1.19.6"
 _ACTIONS: dict[str, Decision] = {"allow": "allow", "ask": "ask", "deny": "deny"}
@@ -28,7 +28,7 @@ _MISPLACED = {
     "sandbox": "OpenCode has no sandbox. Remove the key, and start it in a container or under `srt`.",
     "hooks": "OpenCode has no hooks key. Write a plugin.",
 }
-_PINNED = re.compile(r".@\d+\.\d+\.\d+(?:-[\w.]+)?$|#[0-9a-f]{40}$")
+_PINNED = lazy_regex(r".@\d+\.\d+\.\d+(?:-[\w.]+)?$|#[0-9a-f]{40}$")
 
 
 def _check(file: ConfigFile) -> None:

@@ -1,6 +1,5 @@
 """TOML 1.1. tomli gives the values; a walk over the tokens of the valid text gives their lines."""
 
-import re
 from typing import Any
 
 import tomli
@@ -8,8 +7,9 @@ import tomli
 from audits.boundary.base import storable
 from audits.importers.document import ConfigFile, KeyPath, Node
 from audits.importers.limits import MAX_DEPTH, check_depth
+from audits.regexes import lazy_regex
 
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}'
     r"|'''(?:[^']|'(?!''))*+'{0,5}"
     r"""|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|#[^\n]*+|[\[\]{},=.\n]|[^\s\[\]{},=.#"']++"""

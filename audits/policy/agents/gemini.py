@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from audits.boundary import Boundary, Rule
 from audits.policy.agents.base import UNPARSED, Guard, Mistake, Model, Shadow
@@ -144,13 +143,13 @@ class Gemini(Model):
 def _mistake(match: GeminiMatch) -> tuple[str, str, GeminiMatch] | None:
     """The cause, the reason and the corrected rule."""
     if not match.mcp_name and (meant := _MEANT.get(match.tool.lower())):
-        return "tool-name", "Gemini CLI has no tool of that name.", replace(match, tool=meant)
+        return "tool-name", "Gemini CLI has no tool of that name.", match._replace(tool=meant)
     if "auto_edit" in match.modes:
         modes = tuple("autoEdit" if mode == "auto_edit" else mode for mode in match.modes)
-        return "mode-name", "Policy files spell this mode `autoEdit`.", replace(match, modes=modes)
+        return "mode-name", "Policy files spell this mode `autoEdit`.", match._replace(modes=modes)
     if match.command_prefix and match.command_prefix.endswith(("*", " ")):
         why = "`commandPrefix` is literal text and must be followed by the end of a word."
-        return "prefix-wildcard", why, replace(match, command_prefix=match.command_prefix.rstrip("*: ") or None)
+        return "prefix-wildcard", why, match._replace(command_prefix=match.command_prefix.rstrip("*: ") or None)
     source = match.command_regex or ""
     if "|" not in source and (source.startswith("^") or (source.endswith("$") and not source.endswith(("\\$", "*$")))):
         why = "`commandRegex` is matched inside a JSON string, where `^` and `$` are not the command's ends."
@@ -158,6 +157,6 @@ def _mistake(match: GeminiMatch) -> tuple[str, str, GeminiMatch] | None:
         return (
             "regex-anchor",
             why,
-            replace(match, command_regex=unanchored[:-1] + '"' if source[-1] == "$" else unanchored),
+            match._replace(command_regex=unanchored[:-1] + '"' if source[-1] == "$" else unanchored),
         )
     return None

@@ -1,7 +1,5 @@
 """The code that Claude Code runs besides tool calls: hooks, helper commands, plugins and skills."""
 
-import re
-
 from audits.boundary import Extension, Rule
 from audits.importers import credentials
 from audits.importers.document import Node, listed
@@ -10,6 +8,7 @@ from audits.importers.formats.claude import permissions
 from audits.importers.formats.claude.hooks import read_hooks
 from audits.importers.formats.claude.settings import ANYWHERE, MANAGED_ONLY, UNMANAGED, Scope, Settings
 from audits.importers.hooks import add_hooks
+from audits.regexes import lazy_regex
 
 _HELPERS = (
     *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "otelHeadersHelper"),
@@ -17,8 +16,8 @@ _HELPERS = (
     *("statusLine.command", "subagentStatusLine.command", "fileSuggestion.command"),
 )
 _SOURCE_KEYS = ("repo", "url", "package", "path", "hostPattern", "pathPattern")
-_COMMIT = re.compile(r"[0-9a-f]{40}")
-_GRANT = re.compile(r"[^\s,()\[\]\"']++(?:\((?:[^()]|\([^()]*+\))*+\))?")
+_COMMIT = lazy_regex(r"[0-9a-f]{40}")
+_GRANT = lazy_regex(r"[^\s,()\[\]\"']++(?:\((?:[^()]|\([^()]*+\))*+\))?")
 
 
 def read(settings: Settings) -> None:

@@ -1,12 +1,11 @@
 """Claude Code's files: how each is recognised, and its layer."""
 
-import re
-
 from audits.boundary import Layer
 from audits.importers.document import ConfigFile
 from audits.importers.formats.claude import checks, schema
 from audits.importers.paths import layer_of, matches
 from audits.importers.spec import Format
+from audits.regexes import lazy_regex
 
 _MANAGED = ("managed-settings*.json", "managed-settings.d/*.json")
 # Other agents' settings have these too.
@@ -26,10 +25,10 @@ _COMMON_KEYS = frozenset(
         "tui",
     )
 )
-_OWN_RULE = re.compile(
+_OWN_RULE = lazy_regex(
     r"(?:Bash|PowerShell|Edit|MultiEdit|WebSearch|Agent|Task|Skill|Glob|Grep)\b|mcp__|WebFetch\(domain"
 )
-_CURSOR_RULE = re.compile(r"(?:Shell|Mcp)\(")
+_CURSOR_RULE = lazy_regex(r"(?:Shell|Mcp)\(")
 
 
 def _recognise_settings(file: ConfigFile) -> int:

@@ -1,7 +1,5 @@
 """The sandbox around shell commands: its exits, paths, network and hidden credentials."""
 
-import re
-from dataclasses import replace
 from typing import Literal
 
 from audits.boundary import Mount
@@ -17,10 +15,11 @@ from audits.importers.formats.claude.settings import (
     Settings,
     locked_by,
 )
+from audits.regexes import lazy_regex
 
 _SANDBOX_OFF = Scope((), "the sandbox is off", "Set `sandbox.enabled` to true.", "high")
 _LOOSENING_VOID = Scope(REPOSITORY, "managed settings lock the sandbox, and a repository cannot loosen it")
-_LOOSER_FROM_REPOSITORY = replace(NOT_REPOSITORY, why="a repository cannot weaken the sandbox this way", severity="low")
+_LOOSER_FROM_REPOSITORY = NOT_REPOSITORY._replace(why="a repository cannot weaken the sandbox this way", severity="low")
 _PRESET_STORES = (
     "~/.ssh",
     "~/.aws",
@@ -39,8 +38,8 @@ _PATH_LISTS: dict[str, Literal["write", "read", "hidden"]] = {
     "denyRead": "hidden",
     "deny": "hidden",
 }
-_EVERYTHING = re.compile(r"(?:~|\$HOME|/)/?(?:\*\*?)?")
-_FETCH_RULE = re.compile(r"WebFetch\(domain:(.+)\)")
+_EVERYTHING = lazy_regex(r"(?:~|\$HOME|/)/?(?:\*\*?)?")
+_FETCH_RULE = lazy_regex(r"WebFetch\(domain:(.+)\)")
 
 
 def read(settings: Settings, mode: str, mode_source: Node | None) -> None:
@@ -80,8 +79,8 @@ def _read_off(settings: Settings, switch: Node | None) -> None:
     settings.set("egress.sandbox_network", "open", switch)
     scope = _SANDBOX_OFF
     if switch:
-        scope = replace(
-            scope, why=f"{switch.file.path} turns the sandbox off", fix="Set `sandbox.enabled` to true there."
+        scope = scope._replace(
+            why=f"{switch.file.path} turns the sandbox off", fix="Set `sandbox.enabled` to true there."
         )
     for block in settings.nodes("sandbox"):
         # Whoever wrote "enabled": false beside the other keys knows that they are idle.

@@ -2,17 +2,16 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from audits.importers.document import Node
 
 NEWEST = "2.1.358"
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(NamedTuple):
     wanted: str
     accepts: Callable[[Node], bool]
 

@@ -2,9 +2,8 @@
 
 import posixpath
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from audits.boundary import Layer, Origin, Severity
 from audits.importers.document import ConfigFile, Node, listed
@@ -16,8 +15,7 @@ REPOSITORY: tuple[Layer, ...] = ("project", "local")
 UNMANAGED: tuple[Layer, ...] = (*REPOSITORY, "user")
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     """The layers in which a key does nothing."""
 
     void_in: tuple[Layer, ...]

@@ -1,7 +1,5 @@
 """What Claude Code records and what it is given: logs, attribution, model, version hold and environment."""
 
-from dataclasses import replace
-
 from audits.boundary.redaction import is_placeholder
 from audits.importers import credentials
 from audits.importers.document import Node
@@ -9,8 +7,7 @@ from audits.importers.formats.claude.settings import MANAGED_ONLY, NOT_REPOSITOR
 
 _FOREVER_DAYS = 10**9
 _OFF = ("", "0", "false", "no", "off", "none")
-_TELEMETRY_FROM_REPOSITORY = replace(
-    NOT_REPOSITORY,
+_TELEMETRY_FROM_REPOSITORY = NOT_REPOSITORY._replace(
     why="from 2.1.282 a repository's settings can only switch telemetry off",
     fix="Move the telemetry variables to `env` in managed or user settings.",
 )

@@ -88,7 +88,7 @@ def _take_file(container: Container, root: Node) -> None:
         container.take("--mount", node.text or ",".join(f"{k}={v.as_text}" for k, v in node.entries.items()), node)
     arguments = root.get("runArgs").elements
     for option in containers.options([node.as_text for node in arguments], stop_at_image=False):
-        container.take(option.flag, option.value, arguments[option.index])
+        container.take(option.flag, option.value, arguments[option.position])
     for feature, node in root.get("features").entries.items():
         if way := _HOST_FEATURES.get(re.split("[:@]", feature.rpartition("/")[2])[0]):
             container.host_access.append((way, node))

@@ -1,7 +1,5 @@
 """Ranked rules, from policy files and from the settings that Gemini CLI turns into rules, and the gates they give."""
 
-from dataclasses import replace
-
 from audits.importers.document import ConfigFile, Node, listed
 from audits.importers.formats.gemini.files import POLICY, SETTINGS, is_system_defaults
 from audits.importers.layers import ABSENT, Layers, check_keys, loaded
@@ -29,7 +27,7 @@ class _Rules:
         self.settings.builder.add("policy.rules", rule, node.origin)
         if node.file.layer == "managed" and not is_system_defaults(node.file):
             self.settings.set("policy.managed", True, node)
-        unconditional = replace(match, modes=(), allow_redirection=False, allow_command_substitution=False)
+        unconditional = match._replace(modes=(), allow_redirection=False, allow_command_substitution=False)
         if unconditional == GeminiMatch(match.tool):
             self.blanket.append((rule.rank or 0, match, decision, node))
 
@@ -92,7 +90,7 @@ def _matches(entry: Node) -> list[GeminiMatch]:
         allow_command_substitution=bool(entry.get("allowCommandSubstitution").flag),
         tool_annotations=bool(entry.get("toolAnnotations")),
     )
-    return [replace(common, tool=tool, command_prefix=prefix) for tool in tools for prefix in prefixes or [None]]
+    return [common._replace(tool=tool, command_prefix=prefix) for tool in tools for prefix in prefixes or [None]]
 
 
 def _call(node: Node) -> GeminiMatch:

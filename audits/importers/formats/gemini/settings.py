@@ -1,7 +1,5 @@
 """Gemini CLI's tool servers, hooks, extensions and telemetry."""
 
-import re
-
 from audits.boundary import Extension
 from audits.importers import credentials
 from audits.importers.document import listed
@@ -9,10 +7,11 @@ from audits.importers.formats.gemini.files import HOOK_DIALECT
 from audits.importers.hooks import add_hooks
 from audits.importers.layers import Layers
 from audits.importers.tool_servers import add_server
+from audits.regexes import lazy_regex
 
-_AGE = re.compile(r"(\d{1,6})([hdwm])")
+_AGE = lazy_regex(r"(\d{1,6})([hdwm])")
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
-_ON_THIS_MACHINE = re.compile(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|\[::1\])(?:[:/]|$)")
+_ON_THIS_MACHINE = lazy_regex(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|\[::1\])(?:[:/]|$)")
 
 
 def read(settings: Layers) -> None:

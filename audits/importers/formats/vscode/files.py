@@ -1,7 +1,5 @@
 """VS Code's files: how each is recognised, its layer, and which of its keys count."""
 
-import re
-
 from audits.boundary import Layer
 from audits.importers.document import ConfigFile, Node
 from audits.importers.formats.devcontainer import DEVCONTAINER
@@ -9,6 +7,7 @@ from audits.importers.layers import check_keys, layer_or, loaded, with_entries
 from audits.importers.paths import matches
 from audits.importers.spec import Context, Format
 from audits.importers.tool_servers import is_server
+from audits.regexes import lazy_regex
 
 APPROVE_ALL = "chat.tools.global.autoApprove"
 TERMINAL_RULES = "chat.tools.terminal.autoApprove"
@@ -17,10 +16,10 @@ _RENAMED = {
     "chat.tools.autoApprove": APPROVE_ALL,
     f"{SANDBOX}allowNetwork": f"{SANDBOX}network.allowNetwork",
 }
-_AGENT_KEY = re.compile(
+_AGENT_KEY = lazy_regex(
     r"chat\.(?:tools|agent|permissions|mcp)\.|chat\.useAgentSkills|github\.copilot\.chat\.(?:agent|otel)\."
 )
-_DEPRECATED = re.compile(r"(?:github\.copilot\.)?chat\.agent\.(?:terminal\.|sandbox\.fileSystem\.(?:mac|linux))")
+_DEPRECATED = lazy_regex(r"(?:github\.copilot\.)?chat\.agent\.(?:terminal\.|sandbox\.fileSystem\.(?:mac|linux))")
 _USER_FOLDERS = ("Code/User", "Code - Insiders/User")
 
 

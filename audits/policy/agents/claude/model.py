@@ -1,7 +1,6 @@
 """What Claude Code decides for a call of its Bash tool, as observed at 2.1.358."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
@@ -88,7 +87,7 @@ class ClaudeCode(Model):
     def _judge(self, script: Script) -> Verdict:
         verdict = self._before_prompting(script)
         if verdict.decision == "ask" and (self.mode == "dontAsk" or self.gate in ("refuse", "sandbox-only")):
-            return replace(verdict, decision="deny", reason=f"{verdict.reason} Prompts are set to be refused.")
+            return verdict._replace(decision="deny", reason=f"{verdict.reason} Prompts are set to be refused.")
         return verdict
 
     def _before_prompting(self, script: Script) -> Verdict:
