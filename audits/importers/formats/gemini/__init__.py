@@ -1,6 +1,6 @@
 """Gemini CLI: its settings in four layers, and its policy files."""
 
-from audits.importers.formats.gemini import files, policy, sandbox, settings
+from audits.importers.formats.gemini import files
 from audits.importers.layers import Layers, loaded
 from audits.importers.spec import Context, Importer
 
@@ -8,6 +8,9 @@ NEWEST = "0.72.0"
 
 
 def _read(context: Context) -> None:
+    # Imported late, so that a scan pays only for the agents that it finds.
+    from audits.importers.formats.gemini import policy, sandbox, settings
+
     found = sorted(loaded(context, files.SETTINGS, files.is_system_defaults), key=files.is_system_defaults)
     layers = Layers(context, [file.root for file in found], context.release(NEWEST).default)
     if context.supplied(files.SETTINGS):

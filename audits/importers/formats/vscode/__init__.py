@@ -1,12 +1,15 @@
 """VS Code with Copilot: the editor's settings and its tool servers."""
 
 from audits.boundary import Origin
-from audits.importers.formats.vscode import files, servers, settings
+from audits.importers.formats.vscode import files
 from audits.importers.layers import Layers
 from audits.importers.spec import Context, Importer
 
 
 def _read(context: Context) -> None:
+    # Imported late, so that a scan pays only for the agents that it finds.
+    from audits.importers.formats.vscode import servers, settings
+
     layers = Layers(context, files.settings_roots(context), Origin(kind="default", detail="VS Code"))
     if context.supplied(files.SETTINGS) or layers.roots:
         context.assume(
