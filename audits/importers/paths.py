@@ -50,21 +50,13 @@ def layer_of(path: str) -> Layer:
 def matches(path: str, patterns: tuple[str, ...]) -> bool:
     """Whether the path ends in one of the patterns, in which `*` stays within a name and `**/` spans folders."""
     plain = plain_path(path)
-    return plain.endswith(_endings(patterns)) and any(
-        pattern_for((glob,)).search(plain) for piece, glob in _longest_pieces(patterns) if piece in plain
-    )
+    return plain.endswith(_endings(patterns)) and pattern_for(patterns).search(plain) is not None
 
 
 @cache
 def _endings(patterns: tuple[str, ...]) -> tuple[str, ...]:
     """Most paths fail this test, which spares compiling and searching."""
     return tuple(glob.lower().rpartition("*")[2].lstrip("/") for glob in patterns)
-
-
-@cache
-def _longest_pieces(patterns: tuple[str, ...]) -> list[tuple[str, str]]:
-    """Each pattern, after text that its matches all hold. Only the few that a path may match are then compiled."""
-    return [(max(glob.lower().replace("**/", "*").split("*"), key=len), glob) for glob in patterns]
 
 
 @cache
