@@ -1,8 +1,7 @@
 """Which controls and features a boundary has: yes, no, or unknown."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from audits.assessment.results import Source
 from audits.boundary import Boundary, DeclaredControl, Origin
@@ -12,12 +11,11 @@ from audits.catalog.schema import FEATURES, Catalog
 _MOST_ENTRIES_SHOWN = 3
 
 
-@dataclass(frozen=True)
-class Presence:
+class Presence(NamedTuple):
     present: bool | None
     sources: tuple[Source, ...] = ()
     # The line of a file that shows it to be absent.
-    refuted_by: Origin | None = field(default=None, compare=False)
+    refuted_by: Origin | None = None
 
 
 Test = Callable[[Boundary], Presence]
@@ -91,8 +89,8 @@ def _either(*tests: Test) -> Test:
 def _both(*tests: Test) -> Test:
     def test(boundary: Boundary) -> Presence:
         found = [one(boundary) for one in tests]
-        if ABSENT in found:
-            return found[found.index(ABSENT)]
+        if absent := [one for one in found if one.present is False]:
+            return absent[0]
         return UNKNOWN if UNKNOWN in found else any_of(found)
 
     return test

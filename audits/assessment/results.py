@@ -57,9 +57,9 @@ class Coverage(Frozen):
     state: CoverageState
     reason: str
     improve: str
-    controls: list[CoveringControl] = Field(default_factory=list)
-    unknown_facts: list[str] = Field(default_factory=list)
-    untested_seams: list[str] = Field(default_factory=list)
+    controls: list[CoveringControl] = Field(default=[])
+    unknown_facts: list[str] = Field(default=[])
+    untested_seams: list[str] = Field(default=[])
     changed_since: bool = False
     # The least state that the baseline asks for.
     required: str | None = None
@@ -99,7 +99,7 @@ class Finding(Frozen):
     # The category, control kind or composition, for a finding about the baseline or a test.
     subject: str = ""
     # The control kinds that it holes.
-    holes: list[str] = Field(default_factory=list)
+    holes: list[str] = Field(default=[])
     accepted_until: datetime | None = None
 
 

@@ -19,7 +19,8 @@ Text = Annotated[str, BeforeValidator(lambda value: storable(value) if isinstanc
 
 
 class Frozen(BaseModel):
-    # Deferred so that a command pays only for the models that it uses.
+    # Deferred so that a command pays only for the models that it uses. A default of [] or {} is copied for each
+    # instance, and spares pydantic the slow inspection of a built-in factory.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 

@@ -105,10 +105,10 @@ class Boundary(Frozen):
     declared_controls: list[DeclaredControl] | None = fact("Other controls", "Which other controls does it have?")
 
     # The rest describes the facts, and no digest covers it.
-    origins: dict[Text, Origin] = Field(default_factory=dict)
-    assumptions: list[Text] = Field(default_factory=list)
-    conflicts: list[Conflict] = Field(default_factory=list)
-    faults: list[Fault] = Field(default_factory=list)
+    origins: dict[Text, Origin] = Field(default={})
+    assumptions: list[Text] = Field(default=[])
+    conflicts: list[Conflict] = Field(default=[])
+    faults: list[Fault] = Field(default=[])
 
     def value(self, path: str) -> Any:
         """The fact at a path such as `sandbox.enabled` or `tool_servers`; None when unknown."""

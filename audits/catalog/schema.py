@@ -68,8 +68,8 @@ class ControlKind(Frozen):
     # Neighbouring category to how it gets round this kind.
     bypassed_by: dict[str, str]
     # The finding rules that hole it.
-    holed_by: list[str] = Field(default_factory=list)
-    frameworks: dict[str, list[str]] = Field(default_factory=dict)
+    holed_by: list[str] = Field(default=[])
+    frameworks: dict[str, list[str]] = Field(default={})
     custom: bool = False
 
 

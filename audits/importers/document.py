@@ -106,7 +106,7 @@ class Node:
         self.file.fault(rule, severity, message, fix, line=self.line, cause=cause or self.name, in_denylist=in_denylist)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ConfigFile:
     """`source.text` is already redacted, so nothing read from this file can hold a secret."""
 

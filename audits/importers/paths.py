@@ -50,13 +50,22 @@ def layer_of(path: str) -> Layer:
 def matches(path: str, patterns: tuple[str, ...]) -> bool:
     """Whether the path ends in one of the patterns, in which `*` stays within a name and `**/` spans folders."""
     plain = plain_path(path)
-    return plain.endswith(_endings(patterns)) and pattern_for(patterns).search(plain) is not None
+    literals, globs, endings = _sorted_out(patterns)
+    if f"/{plain}".endswith(literals):
+        return True
+    return plain.endswith(endings) and any(fixed in plain and pattern_for(glob).search(plain) for fixed, glob in globs)
 
 
 @cache
-def _endings(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    """Most paths fail this test, which spares compiling and searching."""
-    return tuple(glob.lower().rpartition("*")[2].lstrip("/") for glob in patterns)
+def _sorted_out(patterns: tuple[str, ...]) -> tuple[tuple[str, ...], list[tuple[str, tuple[str]]], tuple[str, ...]]:
+    """Plain names; each glob with its longest fixed part; and the globs' endings. They spare compiling most globs."""
+    lowered = dict.fromkeys(pattern.lower() for pattern in patterns)
+    parts = {glob: glob.replace("**/", "*").split("*") for glob in lowered if "*" in glob}
+    return (
+        tuple(f"/{name}" for name in lowered if name not in parts),
+        [(max(fixed, key=len), (glob,)) for glob, fixed in parts.items()],
+        tuple(fixed[-1] for fixed in parts.values()),
+    )
 
 
 @cache

@@ -52,7 +52,7 @@ class Release(NamedTuple):
     default: Origin
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Context:
     """One agent's boundary in the making."""
 

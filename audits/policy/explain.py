@@ -1,7 +1,5 @@
 """Answers "what happens if the agent runs this?"."""
 
-from dataclasses import replace
-
 from audits.boundary import Boundary
 from audits.boundary.base import storable
 from audits.boundary.redaction import has_marker, redact
@@ -41,9 +39,9 @@ def explain_safely(boundary: Boundary, command: str) -> Explanation:
     safe = decide(boundary, shown)
     if has_marker(safe.rule) and safe.decision != exact.decision:
         reason = "A rule matches if it holds the same secret as the command. Secrets are removed before comparing."
-        return replace(safe, decision="unknown", reason=reason)
+        return safe._replace(decision="unknown", reason=reason)
     agrees = (safe.decision, safe.rule) == (exact.decision, exact.rule)
-    return replace(exact, command=shown, reason=safe.reason if agrees else "The reason would show a secret.")
+    return exact._replace(command=shown, reason=safe.reason if agrees else "The reason would show a secret.")
 
 
 def _with_hook(verdict: Verdict) -> Verdict:

@@ -128,7 +128,7 @@ def _safe_for_grammar(source: bytes) -> bytes:
     return _NON_ASCII_IN_RANGE.sub(lambda found: found[1] + _STAND_IN * len(found[2]), source)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Walk:
     source: bytes
     features: set[Feature]

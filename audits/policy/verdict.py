@@ -1,7 +1,6 @@
 """What a model answers."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from audits.boundary import Origin, Rule
@@ -12,8 +11,7 @@ STRICTNESS: dict[Outcome, int] = {"allow": 0, "unknown": 1, "ask": 2, "deny": 3}
 _VERBS = {"allow": "approves", "ask": "asks before", "deny": "refuses"}
 
 
-@dataclass(frozen=True)
-class Explanation:
+class Explanation(NamedTuple):
     command: str
     decision: Outcome
     # The deciding rule as written; empty where none decided.

@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _as_json(explanation: Explanation) -> dict[str, Any]:
-    return vars(explanation) | {"origin": explanation.origin and explanation.origin.model_dump(mode="json")}
+    return explanation._asdict() | {"origin": explanation.origin and explanation.origin.model_dump(mode="json")}
 
 
 def _as_page(explanations: list[Explanation]) -> Page:

@@ -1,6 +1,5 @@
 """`execmap.yaml`, in which a team keeps what no agent's file can say. Its facts are a person's answers."""
 
-from difflib import get_close_matches
 from typing import Any
 
 from pydantic import ValidationError
@@ -53,6 +52,8 @@ def json_schema() -> dict[str, Any]:
 def _refuse_unknown_keys(node: Node, known: list[str]) -> None:
     for key, child in node.entries.items():
         if key not in known and key != "$schema":
+            from difflib import get_close_matches
+
             close = get_close_matches(key[:80], known, n=1)
             advice = f"did you mean `{close[0]}`?" if close else f"use one of {listed(known, most=20)}"
             if not node.path and key in _FACETS:

@@ -1,10 +1,11 @@
 """Loads the catalog of equivalent commands."""
 
-import tomllib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+
+import tomli
 
 Reach = Literal["project", "machine", "readable", "network", "denied-path", "unknown"]
 
@@ -26,7 +27,7 @@ class Catalog(NamedTuple):
 
 @cache
 def catalog() -> Catalog:
-    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    data = tomli.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     return Catalog(
         effects=tuple(effect for entry in data["effects"] for effect in _for_each_target(entry)),
         wrappers=data["wrappers"],

@@ -1,7 +1,6 @@
 """What one settings file shows by itself: whether Claude Code loads it, and which keys it would overlook."""
 
 from collections import defaultdict
-from difflib import get_close_matches
 
 from audits.importers.document import ConfigFile, Node, listed
 from audits.importers.formats.claude import hooks, schema
@@ -104,6 +103,8 @@ def _home_of(key: str, section: str) -> str | None:
         return key
     if homes:
         return next((path for path in homes if path.startswith(section)), homes[0])
+    from difflib import get_close_matches
+
     siblings = {path.lower(): path for path in schema.KINDS if path.rpartition(".")[0] == section}
     prefix = f"{section}." if section else ""
     spelled = key[:60].lower().replace("_", "").replace("-", "")

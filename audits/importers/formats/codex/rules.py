@@ -4,7 +4,6 @@ import re
 
 from audits.importers.document import ConfigFile, Node, listed
 from audits.importers.formats.codex.config import Config
-from audits.importers.formats.codex.starlark import read_program
 from audits.importers.layers import ABSENT, in_folder, loaded
 from audits.importers.paths import matches
 from audits.importers.spec import Format
@@ -15,6 +14,8 @@ _CALL = lazy_regex(r"^[ \t]*+(?:prefix_rule|network_rule|host_executable)\(", re
 
 
 def _check(file: ConfigFile) -> None:
+    from audits.importers.formats.codex.starlark import read_program
+
     if lines := read_program(file).unread_lines:
         shown = listed([str(line) for line in lines], quote="")
         file.note(f"Only running the file would settle line {shown}, so the rules made there are not known.", lines[0])
@@ -36,6 +37,8 @@ RULES = Format(
 
 
 def read(config: Config) -> None:
+    from audits.importers.formats.codex.starlark import read_program
+
     files = loaded(config.context, RULES, lambda file: file.name)
     if not (files or config.gives_defaults):
         return

@@ -10,7 +10,7 @@ from audits.regexes import lazy_regex
 _FIREWALL = lazy_regex(r"firewall|iptables|nftables|\bnft\b|\bufw\b|egress|squid|mitmproxy|allowlist", re.IGNORECASE)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Container:
     image: Node | None = None
     volumes: list[tuple[containers.Volume, Node]] = field(default_factory=list)

@@ -1,8 +1,7 @@
 """Claude Code's rule strings, read into matchers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 from audits.boundary import Boundary, Rule
 from audits.policy.paths import is_under, segments_match
@@ -46,8 +45,7 @@ def bash_pattern(rule: Rule) -> Pattern | None:
     return command_pattern(specifier) if tool == "Bash" and specifier and not _PARAMETER.match(specifier) else None
 
 
-@dataclass(frozen=True)
-class PathRule:
+class PathRule(NamedTuple):
     rule: Rule
     tool: str
     # "/", "~" or "." for the project.
@@ -57,11 +55,8 @@ class PathRule:
     negated: bool
     relative: bool
     file: str | None
-
-    @cached_property
-    def needle(self) -> str:
-        """Text that every matching path holds, as a quick first test."""
-        return max((_GLOB.split(segment.lstrip("*"))[0] for segment in self.segments), key=len, default="")
+    # Text that every matching path holds, as a quick first test.
+    needle: str
 
     def matches(self, path: str) -> bool:
         if path.startswith(("/", "~")) or is_under(path, ".."):
@@ -91,7 +86,8 @@ def path_rule(rule: Rule, boundary: Boundary) -> PathRule | None:
         anchor, segments = "~", segments[1:]
     elif origin and origin.layer == "user":
         anchor, segments = "~", (".claude", *segments)
-    return PathRule(rule, tool, anchor, segments, text != specifier, relative, origin.file if origin else None)
+    needle = max((_GLOB.split(segment.lstrip("*"))[0] for segment in segments), key=len, default="")
+    return PathRule(rule, tool, anchor, segments, text != specifier, relative, origin.file if origin else None, needle)
 
 
 class RuleSet:
