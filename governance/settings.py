@@ -129,6 +129,7 @@ TEMPLATES = [
         "APP_DIRS": True,
         "OPTIONS": {
             "builtins": [
+                "audits.web.rows",
                 "audits.web.tags",
                 "django.templatetags.static",
             ],

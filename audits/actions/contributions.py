@@ -14,7 +14,7 @@ from audits.assessment.results import CompositionResult, Coverage, LeftOut
 from audits.assessment.weights import finding_weights
 from audits.catalog import Catalog
 from audits.models import Contribution, Deployment, Finding, Lifecycle
-from audits.models.totals import PARTS, Counts, Part, add_counts, total_key
+from audits.models.totals import ANY, PARTS, Counts, Part, add_counts, total_key
 from governance.prepared import prepared
 
 
@@ -33,6 +33,11 @@ class Scope(NamedTuple):
     @property
     def key(self) -> str:
         return total_key(*self)
+
+    def by_one_filter(self) -> list["Scope"]:
+        """The team's totals for its tier alone, its agent alone, and its environment alone."""
+        scopes = [Scope(self.team_id, self.tier, ANY), Scope(self.team_id, ANY, self.agent)]
+        return [*scopes, Scope(self.team_id, ANY, ANY, self.environment)] if self.environment else scopes
 
     def and_wider(self) -> list["Scope"]:
         return [self, self._replace(team_id=None), Scope(self.team_id), Scope()]

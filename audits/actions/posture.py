@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from django.db import connection
 from django.db.models import Model, QuerySet
 from django.utils import timezone
+from pydantic_core import to_json
 
 from audits.assessment import Assessment, assess
 from audits.assessment.weights import finding_weights
@@ -18,6 +19,7 @@ from audits.catalog import Catalog
 from audits.models import Acceptance, Cell, Deployment, Evidence, Finding, Posture, Revision
 from audits.models.bulk import create, insert_rows, update, upsert_rows
 from audits.models.findings import TIME_TO_FIX
+from audits.models.posture import glance_of
 from audits.queries.assessing import assessment_inputs
 from audits.queries.catalog import catalog_stamp
 from governance.prepared import prepared
@@ -30,21 +32,23 @@ _Row = TypeVar("_Row", bound=Model)
 
 def store_postures(revisions: Mapping[Deployment, Revision], catalog: Catalog) -> None:
     """Leaves each result in `deployment.posture`."""
-    _borrow_matching_evidence(revisions)
+    borrowers = _borrow_matching_evidence(revisions)
+    untested = {one.pk for one in revisions if not one.is_assessed} - borrowers
     now, stamp = timezone.now(), catalog_stamp(catalog)
-    assessments = {one: assess(given) for one, given in assessment_inputs(revisions, catalog, now).items()}
+    assessments = {one: assess(given) for one, given in assessment_inputs(revisions, catalog, now, untested).items()}
     for deployment, assessment in assessments.items():
         deployment.posture = Posture(
             deployment=deployment,
             assessment_json=assessment.model_dump_json(),
+            glance_json=to_json(glance_of(assessment)).decode(),
             catalog_stamp=stamp,
             assessed_at=now,
             lapses_at=assessment.lapses_at,
         )
         deployment.posture.assessment = assessment
-    stored = (one.posture for one in assessments)
-    rows = ((one.pk, one.assessment_json, stamp, _moment(now), _moment(one.lapses_at)) for one in stored)
-    columns = ["deployment_id", "assessment_json", "catalog_stamp", "assessed_at", "lapses_at"]
+    stored, at = (one.posture for one in assessments), _moment(now)
+    rows = ((one.pk, one.assessment_json, one.glance_json, stamp, at, _moment(one.lapses_at)) for one in stored)
+    columns = ["deployment_id", "assessment_json", "glance_json", "catalog_stamp", "assessed_at", "lapses_at"]
     upsert_rows(Posture, columns, rows, keys=1, replace=columns[1:])
     _store_cells(assessments, catalog)
     _store_findings(assessments, now)
@@ -60,16 +64,18 @@ def _shared_evidence() -> QuerySet[Any, tuple[int, int, dict[str, str]]]:
     return Evidence.objects.filter(shared=True).order_by().values_list("pk", "deployment", "digests")
 
 
-def _borrow_matching_evidence(revisions: Mapping[Deployment, Revision]) -> None:
+def _borrow_matching_evidence(revisions: Mapping[Deployment, Revision]) -> set[int]:
+    """Returns the deployments that match some."""
     offered = _shared_evidence()
     loan = Evidence.borrowers.through
     loans = [
-        loan(evidence_id=pk, deployment_id=deployment.pk)
+        (pk, deployment.pk)
         for deployment, revision in revisions.items()
         for pk, owner, digests in offered
         if owner != deployment.pk and digests.items() <= revision.digests.items()
     ]
-    loan.objects.bulk_create(loans, ignore_conflicts=True)
+    loan.objects.bulk_create([loan(evidence_id=pk, deployment_id=to) for pk, to in loans], ignore_conflicts=True)
+    return {to for _, to in loans}
 
 
 class _CellValues(NamedTuple):

@@ -48,6 +48,8 @@ class Difference:
         for scope, parts in self._counts.items():
             _add_parts(counts, scope._replace(team_id=None), parts)
             _add_parts(counts, Scope(scope.team_id), parts)
+            for wider in scope.by_one_filter():
+                _add_parts(counts, wider, {part: parts[part] if part == "categories" else {} for part in PARTS})
         for team_id in {scope.team_id for scope in self._counts}:
             _add_parts(counts, Scope(), counts[Scope(team_id)])
         days: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)

@@ -17,8 +17,9 @@ from audits.models import Audit
 from audits.queries.audits import upkeep
 from audits.queries.catalog import current_catalog
 from audits.queries.causes import GroupedCauses
-from audits.queries.deployments import Selection, active_deployments, glances
+from audits.queries.deployments import Selection, active_deployments
 from audits.queries.findings import visible_findings
+from audits.queries.glances import glances
 from audits.queries.heatmaps import Tally, composition_heatmap
 from audits.queries.overview import do_next, headline
 from audits.queries.past_evidence import own_evidence, shared_evidence
@@ -67,7 +68,7 @@ def _sections(boundary: Boundary) -> list[tuple[str, list[tuple[str, str, Origin
 
 def team_report(user: User, selection: Selection) -> dict[str, Any]:
     catalog, deployments = current_catalog(), active_deployments(user, selection)
-    most_urgent = deployments.select_related("team").order_by("-urgency", "id")[:_MOST_DEPLOYMENTS]
+    most_urgent = deployments.order_by("-urgency", "id").values_list("pk", flat=True)[:_MOST_DEPLOYMENTS]
     causes = GroupedCauses(visible_findings(user).open().filter(deployment__in=deployments), catalog)
     totals = total(user, selection, "categories")
     counted = {name: Tally(totals.get(name, {})) for name in catalog.categories}

@@ -322,7 +322,7 @@ class Migration(migrations.Migration):
                 ('assignee', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
             options={
-                'indexes': [models.Index(condition=models.Q(('closed_at', None)), fields=['rule', 'subject', '-weight', 'id'], name='weightiest_first'), models.Index(fields=['team', 'id'], name='findings_of_a_team'), models.Index(fields=['key', 'team', 'id'], name='findings_of_a_cause'), models.Index(condition=models.Q(('closed_at', None)), fields=['due_at'], name='findings_by_date')],
+                'indexes': [models.Index(condition=models.Q(('closed_at', None)), fields=['rule', 'subject', '-weight', 'id'], name='weightiest_first'), models.Index(fields=['team', 'id'], name='findings_of_a_team'), models.Index(fields=['key', 'severity', 'team', 'id'], name='findings_of_a_cause'), models.Index(condition=models.Q(('closed_at', None)), fields=['due_at'], name='findings_by_date')],
                 'constraints': [models.UniqueConstraint(fields=('deployment', 'key'), name='one_finding_for_a_cause')],
             },
         ),
@@ -347,6 +347,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('deployment', models.OneToOneField(on_delete=django.db.models.deletion.PROTECT, primary_key=True, related_name='posture', serialize=False, to='audits.deployment')),
                 ('assessment_json', models.TextField()),
+                ('glance_json', models.TextField()),
                 ('catalog_stamp', models.CharField(max_length=64)),
                 ('assessed_at', models.DateTimeField()),
                 ('lapses_at', models.DateTimeField(db_index=True, null=True)),

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from functools import cached_property
-from urllib.parse import quote
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -10,9 +10,22 @@ from django.utils import timezone
 from audits.assessment import lapsing
 from audits.assessment.results import Assessment
 from audits.assessment.wording import day
-from audits.models.addresses import address
 from audits.models.deployments import Deployment, as_of, is_now
 from audits.models.scoping import TeamScoped
+
+
+def glance_of(assessment: Assessment) -> dict[str, Any]:
+    """What a list shows of it."""
+    return {
+        "states": {name: cell.state for name, cell in assessment.coverage.items()},
+        "never_tested": sum(seam.state == "never_tested" for seam in assessment.compositions.values()),
+        "open_findings": len(assessment.findings),
+        "failures": assessment.failed_tests,
+    }
+
+
+def lapse_in_words(state: str, lapsed_at: datetime) -> str:
+    return f"Its {'ruling' if state == 'not_applicable' else 'evidence'} ran out on {day(lapsed_at)}."
 
 
 class Posture(models.Model):
@@ -20,6 +33,8 @@ class Posture(models.Model):
 
     deployment = models.OneToOneField(Deployment, models.PROTECT, primary_key=True, related_name="posture")
     assessment_json = models.TextField()
+    # Its `glance_of`, which holds until `lapses_at`.
+    glance_json = models.TextField()
     # Differs whenever the catalog, an override or a baseline does.
     catalog_stamp = models.CharField(max_length=64)
     assessed_at = models.DateTimeField()
@@ -76,25 +91,8 @@ class Cell(models.Model):
     def __str__(self) -> str:
         return self.composition or self.category
 
-    def get_absolute_url(self) -> str:
-        """Where the cell explains itself."""
-        page = "deployment_compositions" if self.composition else "deployment"
-        return f"{address(page, self.deployment.team.slug, self.deployment.slug)}?open={quote(str(self))}#{self}"
-
-    @property
-    def has_lapsed(self) -> bool:
-        return self.lapses_at is not None and self.lapses_at <= timezone.now()
-
-    @property
-    def is_accepted(self) -> bool:
-        return self.accepted_until is not None and self.accepted_until > timezone.now()
-
-    @property
-    def current_state(self) -> str:
-        return self.lapsed_state if self.has_lapsed else self.state
-
     @property
     def current_reason(self) -> str:
-        if self.lapses_at and self.has_lapsed:
-            return f"Its {'ruling' if self.state == 'not_applicable' else 'evidence'} ran out on {day(self.lapses_at)}."
+        if self.lapses_at and self.lapses_at <= timezone.now():
+            return lapse_in_words(self.state, self.lapses_at)
         return self.reason

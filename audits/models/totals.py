@@ -16,6 +16,8 @@ Counts = dict[str, dict[str, int]]
 Part = Literal["categories", "compositions", "steps", "verdicts"]
 PARTS: tuple[Part, ...] = get_args(Part)
 TRENDS = ("meeting", "not_assessed", "falling_short", "passed", "never_tested")
+# As the tier or agent of a team's total: it counts every value of what it does not name, and holds only `categories`.
+ANY = "*"
 CAUSE = ("key", "rule", "severity", "due_on", "accepted_until")
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -145,9 +145,10 @@ def _decisions(
 
 
 def assessment_inputs(
-    revisions: Mapping[Deployment, Revision], catalog: Catalog, now: datetime
+    revisions: Mapping[Deployment, Revision], catalog: Catalog, now: datetime, untested: Collection[int] = ()
 ) -> dict[Deployment, AssessmentInput]:
-    evidence = _evidence_by_deployment([deployment.pk for deployment in revisions])
+    """No evidence is looked for where the caller knows a deployment to be `untested`."""
+    evidence = _evidence_by_deployment([deployment.pk for deployment in revisions if deployment.pk not in untested])
     acceptances, rulings = _decisions([deployment.pk for deployment in revisions if deployment.is_assessed], now)
     silence_days = cache(lambda: Organization.current().silence_days)
     inputs = [

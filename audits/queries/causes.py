@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Case, Count, Max, Min, OuterRef, Q, QuerySet, Subquery, Sum, Value, When
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from audits.assessment.changes import finding_name
@@ -21,29 +22,63 @@ from governance.prepared import prepared
 
 _RANK = Max(Case(*(When(severity=name, then=Value(index)) for index, name in enumerate(SEVERITIES))))
 _GRAVEST_FIRST = ("-rank", "-sum_of_weights", "key")
-_SHOWN = ["key", "title", "subject", "message", "fix", "assignee__username"]
-_SHOWN += ["deployment__name", "deployment__team__name", "deployment__owner__username"]
+# So that an example's words go with the severity shown.
+_A_GRAVEST_ROW = Coalesce(*(Min("pk", filter=Q(severity=name)) for name in reversed(SEVERITIES)))
 
 
-@dataclass(frozen=True)
-class Cause:
+class Example(NamedTuple):
+    pk: int
+    key: str
+    title: str
+    subject: str
+    message: str
+
+
+class Place(NamedTuple):
+    deployment: str
+    team: str
+    owner: str | None
+
+
+class Cause(NamedTuple):
     name: str
     severity: str
-    example: Finding
-    count: int
+    example: Example
+    # Given where it has only one finding.
+    place: Place | None
+    findings: int
     accepted: int
     overdue: int
     # Of those that are open and not accepted.
     first_due: date | None
 
 
-def _shown(findings: QuerySet[Finding]) -> QuerySet[Finding]:
-    return findings.select_related("deployment__team", "deployment__owner", "assignee").only(*_SHOWN)
+@prepared
+def _examples(*, ids: list[int]) -> QuerySet[Any, tuple[Any, ...]]:
+    return Finding.objects.filter(pk__in=ids).values_list(*Example._fields)
 
 
-def _cause(group: dict[str, Any], example: Finding, catalog: Catalog) -> Cause:
-    name, counts = finding_name(catalog, example.title, example.subject), ("count", "accepted", "overdue", "first_due")
-    return Cause(name, SEVERITIES[group["rank"]], example, *(group[one] for one in counts))
+@prepared
+def _places(*, ids: list[int]) -> QuerySet[Any, tuple[Any, ...]]:
+    owner = Coalesce("assignee__username", "deployment__owner__username")
+    return Finding.objects.filter(pk__in=ids).values_list("pk", "deployment__name", "team__name", owner)
+
+
+def _causes(groups: list[dict[str, Any]], catalog: Catalog) -> list[Cause]:
+    examples = {row[0]: Example(*row) for row in _examples(ids=[group["example"] for group in groups])}
+    alone = [group["example"] for group in groups if group["count"] == 1]
+    places = {pk: Place(*names) for pk, *names in _places(ids=alone)}
+    return [
+        Cause(
+            finding_name(catalog, example.title, example.subject),
+            SEVERITIES[group["rank"]],
+            example,
+            places.get(example.pk),
+            *(group[name] for name in ("count", "accepted", "overdue", "first_due")),
+        )
+        for group in groups
+        for example in [examples[group["example"]]]
+    ]
 
 
 @dataclass(frozen=True)
@@ -59,7 +94,7 @@ class GroupedCauses:
             count=Count("pk"),
             rank=_RANK,
             sum_of_weights=Sum("weight"),
-            example=Min("pk"),
+            example=_A_GRAVEST_ROW,
             accepted=Count("pk", filter=is_accepted()),
             overdue=Count("pk", filter=is_overdue()),
             due=Min("due_at", filter=Q(closed_at=None) & ~is_accepted()),
@@ -70,9 +105,7 @@ class GroupedCauses:
         return len(self._groups)
 
     def __getitem__(self, window: slice) -> list[Cause]:
-        groups = self._groups[window]
-        examples = _shown(Finding.objects.all()).in_bulk([group["example"] for group in groups])
-        return [_cause(group, examples[group["example"]], self.catalog) for group in groups]
+        return _causes(self._groups[window], self.catalog)
 
 
 class TotalledCauses:
@@ -87,22 +120,30 @@ class TotalledCauses:
         return sum(_count(totals=self._totals, **self._filters))
 
     def __getitem__(self, window: slice) -> list[Cause]:
-        now = timezone.now()
-        keys = _keys(window.start, window.stop, totals=self._totals, **self._filters)
-        found = _groups(totals=self._totals, keys=keys, today=now.date(), seconds=now.timestamp(), **self._filters)
-        groups = {one["key"]: one for one in found}
-        midnight = datetime.combine(now.date(), time(), UTC)
-        for key, count in _late_today(
-            teams=self._teams, keys=list(groups), midnight=midnight, now=now, **self._filters
-        ):
-            groups[key]["overdue"] += count
-        rows = [group["row"] for group in groups.values()]
-        examples = {one.key: one for one in _examples(teams=self._teams, rows=rows, **self._filters)}
-        # An audit may have removed the row of a cause a moment ago, or closed its last finding.
-        for key in groups.keys() - examples.keys():
-            if example := _shown(_findings(self._teams, self._filters).filter(key=key)).first():
-                examples[key] = example
-        return [_cause(groups[key], examples[key], self._catalog) for key in keys if key in examples]
+        now, filters = timezone.now(), self._filters
+        found = _groups(window.start, window.stop, totals=self._totals, **_moment(now), **filters)
+        late = dict(_late_today(teams=self._teams, midnight=_midnight(now), now=now, **filters))
+        examples = dict(_example_ids(teams=self._teams, rows=[group["row"] for group in found], **filters))
+        for group in found:
+            group["overdue"] += late.get(key := group["key"], 0)
+            # An audit may have removed the row of a cause a moment ago, or closed its last finding.
+            group["example"] = examples.get(key) or _any_example(self._teams, filters, key)
+        return _causes([group for group in found if group["example"]], self._catalog)
+
+    def counts(self) -> dict[str, int]:
+        """The open findings of each severity, and those that are "overdue"."""
+        now, filters = timezone.now(), self._filters
+        rows = _by_severity(totals=self._totals, **_moment(now), **filters)
+        late = _late_today(teams=self._teams, midnight=_midnight(now), now=now, **filters)
+        return {severity: count for severity, count, _ in rows} | {"overdue": sum(row[-1] for row in (*rows, *late))}
+
+
+def _midnight(now: datetime) -> datetime:
+    return datetime.combine(now.date(), time(), UTC)
+
+
+def _moment(now: datetime) -> dict[str, Any]:
+    return {"today": now.date(), "seconds": now.timestamp()}
 
 
 def _given(filters: dict[str, str]) -> dict[str, str]:
@@ -129,42 +170,48 @@ def _count(*, totals: list[str], **filters: str) -> QuerySet[Any, int]:
     )
 
 
+def _overdue(today: date, seconds: float) -> Sum:
+    """It leaves out what fell due today, since the totals know only the day."""
+    return Sum("findings", filter=Q(due_on__lt=today, accepted_until__lte=seconds), default=0)
+
+
 @prepared
-def _keys(start: int, stop: int, *, totals: list[str], **filters: str) -> QuerySet[Any, str]:
-    ranked = _rows(totals, filters).values("key").annotate(rank=_RANK, sum_of_weights=Sum("weight"))
-    return ranked.order_by(*_GRAVEST_FIRST).values_list("key", flat=True)[start:stop]
+def _by_severity(*, totals: list[str], today: date, seconds: float, **filters: str) -> QuerySet[Any, tuple[Any, ...]]:
+    return _rows(totals, filters).values_list("severity").annotate(n=Sum("findings"), late=_overdue(today, seconds))
 
 
 @prepared
 def _groups(
-    *, totals: list[str], keys: list[str], today: date, seconds: float, **filters: str
+    start: int, stop: int, *, totals: list[str], today: date, seconds: float, **filters: str
 ) -> QuerySet[Any, dict[str, Any]]:
-    """Their `overdue` leaves out what fell due today, since the totals know only the day."""
-    accepted = Q(accepted_until__gt=seconds)
-    return (
-        _rows(totals, filters)
-        .filter(key__in=keys)
-        .values("key")
-        .annotate(
-            count=Sum("findings"),
-            rank=_RANK,
-            row=Min("pk"),
-            accepted=Sum("findings", filter=accepted, default=0),
-            overdue=Sum("findings", filter=Q(due_on__lt=today) & ~accepted, default=0),
-            first_due=Min("due_on", filter=~accepted),
-        )
+    def ranked(rows: QuerySet[CauseTotal]) -> QuerySet[Any, dict[str, Any]]:
+        return rows.values("key").annotate(rank=_RANK, sum_of_weights=Sum("weight")).order_by(*_GRAVEST_FIRST)
+
+    # The other sums are made only for the causes on the page.
+    rows, accepted = _rows(totals, filters), Q(accepted_until__gt=seconds)
+    return ranked(rows.filter(key__in=ranked(rows).values("key")[start:stop])).annotate(
+        count=Sum("findings"),
+        row=_A_GRAVEST_ROW,
+        accepted=Sum("findings", filter=accepted, default=0),
+        overdue=_overdue(today, seconds),
+        first_due=Min("due_on", filter=~accepted),
     )
 
 
 @prepared
 def _late_today(
-    *, teams: list[int] | None, keys: list[str], midnight: datetime, now: datetime, **filters: str
+    *, teams: list[int] | None, midnight: datetime, now: datetime, **filters: str
 ) -> QuerySet[Any, tuple[str, int]]:
-    late = _findings(teams, filters).filter(is_overdue(now), key__in=keys, due_at__gte=midnight)
+    late = _findings(teams, filters).filter(is_overdue(now), due_at__gte=midnight)
     return late.values_list("key").annotate(count=Count("pk"))
 
 
 @prepared
-def _examples(*, teams: list[int] | None, rows: list[int], **filters: str) -> QuerySet[Finding]:
-    first = _findings(teams, filters).filter(key=OuterRef("key")).order_by("team_id", "pk").values("pk")[:1]
-    return _shown(Finding.objects.filter(pk__in=CauseTotal.objects.filter(pk__in=rows).values(one=Subquery(first))))
+def _example_ids(*, teams: list[int] | None, rows: list[int], **filters: str) -> QuerySet[Any, tuple[str, int]]:
+    alike = _findings(teams, filters).filter(key=OuterRef("key"), severity=OuterRef("severity"))
+    first = Subquery(alike.order_by("team_id", "pk").values("pk")[:1])
+    return CauseTotal.objects.filter(pk__in=rows).values_list("key", first)
+
+
+def _any_example(teams: list[int] | None, filters: dict[str, str], key: str) -> int | None:
+    return _findings(teams, filters).filter(key=key).values_list("pk", flat=True).first()

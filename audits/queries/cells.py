@@ -2,19 +2,55 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from django.db.models import Case, Q, QuerySet, When
+from django.utils import timezone
 
 from audits.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT
 from audits.models import Cell, Lifecycle
-from audits.models.posture import state_is
+from audits.models.posture import lapse_in_words, state_is
 from audits.queries.deployments import Selection
 from audits.queries.heatmaps import Tally
 from audits.queries.totals import total
 from governance.accounts.models import User
+from governance.prepared import prepared
 
-_SHOWN = [one.name for one in Cell._meta.concrete_fields]
-_SHOWN += [f"deployment__{name}" for name in ("slug", "name", "tier", "team__slug", "team__name")]
+_OF_THE_DEPLOYMENT = [f"deployment__{name}" for name in ("slug", "name", "tier", "team__slug", "team__name")]
+
+
+class CellRow(NamedTuple):
+    """As it stands now."""
+
+    state: str
+    reason: str
+    accepted_until: datetime | None
+    category: str
+    composition: str
+    required: bool
+    untested_seams: int
+    slug: str
+    name: str
+    tier: str
+    team_slug: str
+    team_name: str
+
+
+@prepared
+def _stored(*, ids: list[int]) -> QuerySet[Any, tuple[Any, ...]]:
+    own = CellRow._fields[: -len(_OF_THE_DEPLOYMENT)]
+    return Cell.objects.filter(pk__in=ids).values_list("pk", "lapses_at", "lapsed_state", *own, *_OF_THE_DEPLOYMENT)
+
+
+def _rows(ids: list[int]) -> list[CellRow]:
+    rows, now = {}, timezone.now()
+    for pk, lapses_at, lapsed_state, state, reason, accepted_until, *rest in _stored(ids=ids):
+        if lapses_at and lapses_at <= now:
+            state, reason = lapsed_state, lapse_in_words(state, lapses_at)
+        rows[pk] = CellRow(state, reason, accepted_until if accepted_until and accepted_until > now else None, *rest)
+    # An audit may have replaced one a moment ago.
+    return [rows[pk] for pk in ids if pk in rows]
 
 
 @dataclass(frozen=True)
@@ -32,7 +68,7 @@ class CellsBehind:
     def __len__(self) -> int:
         return sum(size for _, size in self.runs)
 
-    def __getitem__(self, window: slice) -> list[Cell]:
+    def __getitem__(self, window: slice) -> list[CellRow]:
         shown, skipped, start = [], 0, 0
         for condition, size in self.runs:
             if start + size <= window.start:
@@ -44,8 +80,8 @@ class CellsBehind:
             return []
         # Within one run, the database can follow its index of urgency and stop early.
         by_run = [Case(*(When(one, then=place) for place, one in enumerate(shown)))] if len(shown) > 1 else []
-        cells = self.cells.filter(Q(*shown, _connector=Q.OR)).order_by(*by_run, "-deployment__urgency", "deployment")
-        return list(cells[window.start - skipped : window.stop - skipped])
+        cells = self.cells.filter(Q(*shown, _connector=Q.OR)).order_by(*by_run, "-deployment__urgency", "deployment_id")
+        return _rows(list(cells.values_list("pk", flat=True)[window.start - skipped : window.stop - skipped]))
 
 
 def cells_behind(
@@ -66,4 +102,4 @@ def cells_behind(
     ]
     cells = Cell.objects.visible_to(user).filter(category__in=categories, composition=composition)
     cells = selection.narrow(cells.filter(deployment__lifecycle=Lifecycle.ACTIVE), through="deployment__")
-    return CellsBehind(cells.select_related("deployment__team").only(*_SHOWN), tally.states, runs)
+    return CellsBehind(cells, tally.states, runs)

@@ -1,17 +1,14 @@
 """Finding deployments."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, TypeVar
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
-from django.utils import timezone
 
-from audits.models import Cell, Deployment, Finding, RevisionFile, Total
+from audits.models import Deployment, Finding, RevisionFile, Total
 from audits.models.deployments import DeploymentQuerySet
-from audits.models.posture import state_now
 from governance.accounts.models import Role, Team, User
 from governance.prepared import prepared
 
@@ -128,44 +125,6 @@ def _environments(*, teams: list[int] | None) -> QuerySet[Any, str]:
 
 def environments(user: User) -> list[str]:
     return _environments(teams=named_teams(user))
-
-
-@dataclass
-class Glance:
-    """What a list shows of one deployment."""
-
-    deployment: Deployment
-    states: dict[str, str]
-    never_tested: int = 0
-    open_findings: int = 0
-    failures: int = 0
-
-
-@prepared
-def _states(*, deployments: list[int], now: datetime) -> QuerySet[Any, tuple[int, str, str, str]]:
-    cells = Cell.objects.filter(Q(composition="") | Q(state="never_tested"), deployment__in=deployments)
-    return cells.values_list("deployment", "category", "composition", state_now(now))
-
-
-@prepared
-def _open_findings(*, deployments: list[int]) -> QuerySet[Any, tuple[int, int, int]]:
-    findings = Finding.objects.open().filter(deployment__in=deployments).values_list("deployment")
-    return findings.annotate(count=Count("pk"), failed=Count("pk", filter=Q(rule="test-failed")))
-
-
-def glances(user: User, page: list[Deployment]) -> list[Glance]:
-    """Counted for one page, after pagination, so that the cost does not grow with the fleet."""
-    found, teams = {deployment.pk: Glance(deployment, {}) for deployment in page}, user.reads_teams
-    readable = [deployment.pk for deployment in page if teams is None or deployment.team_id in teams]
-    for pk, category, composition, state in _states(deployments=readable, now=timezone.now()):
-        if composition:
-            found[pk].never_tested += 1
-        else:
-            found[pk].states[category] = state
-    # Whoever sees a verdict sees the failures beside it.
-    for pk, count, failures in _open_findings(deployments=list(found)):
-        found[pk].open_findings, found[pk].failures = count if pk in readable else 0, failures
-    return list(found.values())
 
 
 def teams_with_counts(user: User) -> QuerySet[Team]:

@@ -1,8 +1,9 @@
 """Findings across deployments, and who can own them."""
 
+from collections import defaultdict
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet
 
 from audits.models import Acceptance, Finding, Lifecycle
 from audits.models.findings import FindingQuerySet
@@ -17,6 +18,16 @@ def visible_findings(user: User) -> FindingQuerySet:
 
 def visible_acceptances(user: User) -> QuerySet[Acceptance]:
     return Acceptance.objects.visible_to(user).select_related("finding__deployment__team", "requested_by", "decided_by")
+
+
+def requests_by_cause(findings: FindingQuerySet, keys: list[str]) -> dict[str, list[dict[str, Any]]]:
+    """Requests that were made together count as one."""
+    waiting = Acceptance.objects.filter(finding__in=findings.filter(key__in=keys), status=Acceptance.Status.REQUESTED)
+    alike = waiting.values("reason", "ends_at", key=F("finding__key"), by=F("requested_by__username"))
+    found = defaultdict(list)
+    for request in alike.annotate(count=Count("pk"), first=Min("pk")).order_by("first"):
+        found[request["key"]].append(request)
+    return found
 
 
 def find_findings(

@@ -125,7 +125,8 @@ class CategoryHeatmap:
 
 def count_teams(user: User, selection: Selection) -> int:
     """Those that have a row."""
-    return stored_totals(user, selection, by_team=True).exclude(categories="{}").values("team").distinct().count()
+    totals = stored_totals(user, selection, by_team=True, part="categories")
+    return totals.exclude(categories="{}").values("team").distinct().count()
 
 
 def category_heatmap(

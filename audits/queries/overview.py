@@ -12,6 +12,7 @@ from audits.boundary.facts import known_facts
 from audits.catalog import Catalog
 from audits.models import Acceptance, Deployment, Evidence, Finding, LayerFile, Lifecycle, Organization, SharedControl
 from audits.queries.audits import open_reviews
+from audits.queries.causes import TotalledCauses
 from audits.queries.deployments import Selection
 from audits.queries.totals import sum_of_verdicts, total
 from governance.accounts.models import Team, User
@@ -54,6 +55,11 @@ def headline(user: User, selection: Selection) -> Headline:
         audits_overdue=open_reviews(user, selection).overdue().count(),
         awaiting_review=selection.narrow(pending, through="deployment__").count(),
     )
+
+
+def finding_counts(user: User, selection: Selection, catalog: Catalog) -> dict[str, int] | None:
+    """By severity, and "overdue". None under a filter that the totals of findings do not know."""
+    return None if selection.is_within_teams else TotalledCauses(user, catalog, team=selection.team).counts()
 
 
 @dataclass(frozen=True)

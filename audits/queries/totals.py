@@ -11,7 +11,7 @@ from pydantic_core import from_json, to_json
 
 from audits.assessment.states import VERDICTS
 from audits.models import Contribution, Lifecycle, Total
-from audits.models.totals import Counts, Part, TotalQuerySet, add_counts
+from audits.models.totals import ANY, Counts, Part, TotalQuerySet, add_counts
 from audits.queries.deployments import Selection
 from governance.accounts.models import User
 from governance.prepared import prepared
@@ -22,14 +22,23 @@ def _readable_teams(user: User, part: Part) -> list[int] | None:
     return user.reads_teams if user.reads_details or part != "verdicts" else None
 
 
-def _stored(teams: list[int] | None, selection: Selection, by_team: bool) -> TotalQuerySet:
+def _stored(teams: list[int] | None, selection: Selection, by_team: bool, part: Part | None) -> TotalQuerySet:
     rows = Total.objects.of_teams(teams).filter(team__isnull=teams is None and not by_team and not selection.team)
-    return selection.narrow(rows.exclude(tier="") if selection.is_within_teams else rows.filter(tier=""))
+    filters = selection.given().keys() - {"team"}
+    if not filters:
+        rows = rows.filter(tier="")
+    elif len(filters) == 1 and by_team and part == "categories":
+        rows = rows.filter(**dict.fromkeys({"tier", "agent"} - filters, ANY))
+    else:
+        rows = rows.exclude(tier__in=["", ANY]).exclude(agent=ANY)
+    return selection.narrow(rows)
 
 
-def stored_totals(user: User, selection: Selection, *, by_team: bool = False) -> TotalQuerySet:
-    """The fewest rows that together count each selected deployment once."""
-    return _stored(user.reads_teams, selection, by_team)
+def stored_totals(
+    user: User, selection: Selection, *, by_team: bool = False, part: Part | None = None
+) -> TotalQuerySet:
+    """The fewest rows that together count each selected deployment once, in one part or in all."""
+    return _stored(user.reads_teams, selection, by_team, part)
 
 
 @prepared
@@ -38,7 +47,7 @@ def _stored_and_lapsed(
 ) -> QuerySet[Any, tuple[int, str, int]]:
     """One statement, so that an audit which commits meanwhile is not counted in both halves."""
     selection = Selection(**filters)
-    stored = _stored(teams, selection, by_team).annotate(times=Value(1))
+    stored = _stored(teams, selection, by_team, part).annotate(times=Value(1))
     lapsed = selection.narrow(Contribution.objects.of_teams(teams)).filter(starts_at__lte=now).exclude(Q((part, "{}")))
     alike = lapsed.values_list("team", part).annotate(times=Count("pk"))
     return stored.values_list("team", part, "times").union(alike, all=True)

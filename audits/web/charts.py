@@ -127,6 +127,8 @@ def _team_cell(row: Row, column: Column, selection: Selection) -> GridCell | Non
     ]
     if tally.untested_seams:
         lines.append(f"Compositions never tested: {tally.untested_seams:,}.")
+    if tally.accepted:
+        lines.append(f"{_ACCEPTED} A risk is accepted in {tally.accepted:,} of them, with or without a gap.")
     marked = ("failed", "uncovered", "unknown") if tally.gaps or states["failed"] else (tone,)
     return GridCell(
         tone=tone,

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from html import escape
 from typing import Any
 
 from django import template
 from django.conf import settings
-from django.utils.html import escape, format_html, format_html_join
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from audits.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT, VERDICTS, StateInfo
-from audits.catalog import Catalog
 from audits.models.addresses import address
 from audits.queries.audits import Upkeep, upkeep
 from governance.accounts.models import User
@@ -51,13 +51,6 @@ def glyph(state: str, name: str) -> SafeString:
     )
 
 
-@register.simple_tag
-def strip(states: Mapping[str, str], catalog: Catalog) -> SafeString:
-    """A glyph for each category."""
-    categories = catalog.categories.items()
-    return mark_safe("".join([glyph(states[name], one.short_name) for name, one in categories if name in states]))
-
-
 def _link(url: str, label: str, *, current: bool) -> SafeString:
     return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if current else "false", label)
 
@@ -88,7 +81,7 @@ def is_demo() -> bool:
 @register.filter
 def prose(text: str) -> SafeString:
     """Text in which backticks mark code. It is escaped first, so nothing else in it is markup."""
-    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(str(text))))
 
 
 @register.filter

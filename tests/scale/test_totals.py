@@ -32,12 +32,20 @@ from audits.queries.cells import cells_behind
 from audits.queries.deployments import Selection, environments
 from audits.queries.findings import find_findings
 from audits.queries.frameworks import framework_coverage
+from audits.queries.glances import glances
 from audits.queries.heatmaps import category_heatmap, composition_heatmap, count_teams
 from audits.queries.overview import headline
 from audits.queries.procurement import summarise, visible_products
 from audits.queries.totals import count_deployments, total
 from governance.accounts.models import Team
-from tests.support.organization import SANDBOX_AND_DENYLIST, STRICT_SANDBOX, claude_files, run_the_tasks
+from tests.support.organization import (
+    SANDBOX_AND_DENYLIST,
+    STRICT_SANDBOX,
+    claude_files,
+    is_accepted,
+    run_the_tasks,
+    state_of,
+)
 
 CONFIGURATIONS = [SANDBOX_AND_DENYLIST, {}, {"sandbox": STRICT_SANDBOX | {"failIfUnavailable": False}}]
 DETAILS = {
@@ -51,6 +59,7 @@ SELECTIONS = [
     Selection(team="payments"),
     Selection(tier="high"),
     Selection(environment="CI"),
+    Selection(agent="claude-code"),
     Selection(team="search", tier="critical", agent="claude-code"),
 ]
 any_one = st.integers(0, 11)
@@ -76,11 +85,11 @@ def selected(user, selection, *, listed=False):
 
 def counted(cells):
     return (
-        Counter(cell.current_state for cell in cells),
+        Counter(state_of(cell) for cell in cells),
         sum(cell.required for cell in cells),
-        sum(cell.required and cell.current_state in GAPS for cell in cells),
+        sum(cell.required and state_of(cell) in GAPS for cell in cells),
         sum(cell.untested_seams for cell in cells),
-        sum(cell.is_accepted for cell in cells),
+        sum(is_accepted(cell) for cell in cells),
     )
 
 
@@ -102,19 +111,31 @@ def check_cells(user, selection, active):
     assert count_teams(user, selection) == len({one.team_id for one in active})
 
     def place(cell):
-        return list(COVERAGE).index(cell.current_state), not cell.required, -cell.deployment.urgency, cell.deployment_id
+        return list(COVERAGE).index(state_of(cell)), not cell.required, -cell.deployment.urgency, cell.deployment_id
 
     cells = [groups[one.team.slug, one.slug, "isolation"][0] for one in active]
     behind = cells_behind(user, selection, category="isolation")
-    assert [cell for start in range(0, len(behind), 2) for cell in behind[start : start + 2]] == sorted(
-        cells, key=place
-    )
+    rows = [row for start in range(0, len(behind), 2) for row in behind[start : start + 2]]
+    assert [(row.team_slug, row.slug, row.state, row.reason, bool(row.accepted_until)) for row in rows] == [
+        (cell.deployment.team.slug, cell.deployment.slug, state_of(cell), cell.current_reason, is_accepted(cell))
+        for cell in sorted(cells, key=place)
+    ]
+
+
+def check_glances(user, deployments):
+    for deployment, glance in zip(deployments, glances(user, [one.pk for one in deployments]), strict=True):
+        cells, findings = list(deployment.cells.all()), list(deployment.findings.open())
+        assert glance.verdict == deployment.current_verdict
+        assert glance.states == {cell.category: state_of(cell) for cell in cells if not cell.composition}
+        assert glance.never_tested == sum(cell.state == "never_tested" for cell in cells)
+        assert glance.open_findings == len(findings)
+        assert glance.failures == sum(one.rule == "test-failed" for one in findings)
 
 
 def check_frameworks(user, selection, active):
     states = defaultdict(dict)
     for cell in Cell.objects.filter(deployment__in=active, composition=""):
-        states[cell.deployment_id][cell.category] = cell.current_state
+        states[cell.deployment_id][cell.category] = state_of(cell)
     for _, entries in framework_coverage(user, selection, current_catalog()):
         for entry in entries:
             mapped = [[own[category.id] for category, _ in entry.categories] for own in states.values()]
@@ -143,8 +164,8 @@ def check_findings(user, selection, active):
 
 def check_causes(user, selection):
     def shown(cause):
-        assert found.filter(pk=cause.example.pk).exists()
-        return cause.example.key, cause.severity, cause.count, cause.accepted, cause.overdue, cause.first_due
+        assert found.filter(pk=cause.example.pk, severity=cause.severity).exists()
+        return cause.example.key, cause.severity, cause.findings, cause.accepted, cause.overdue, cause.first_due
 
     catalog = current_catalog()
     is_theirs = not selection.team or Team.objects.visible_to(user).filter(slug=selection.team).exists()
@@ -152,6 +173,8 @@ def check_causes(user, selection):
         found = find_findings(user, Selection(selection.team), **filters)
         grouped, totalled = GroupedCauses(found, catalog), TotalledCauses(user, catalog, team=selection.team, **filters)
         assert len(totalled) == len(grouped)
+        late = ["overdue" for one in found if one.status == "overdue"]
+        assert +Counter(totalled.counts()) == Counter([*(one.severity for one in found), *late])
         assert list(map(shown, [*totalled[0:3], *totalled[3:500]])) == list(map(shown, grouped[0:500]))
 
 
@@ -188,6 +211,7 @@ def check(user, selection):
     deployments = selected(user, selection)
     active = [one for one in deployments if one.lifecycle == "active"]
     check_cells(user, selection, active)
+    check_glances(user, deployments)
     check_frameworks(user, selection, active)
     check_findings(user, selection, active)
     check_causes(user, selection)

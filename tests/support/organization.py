@@ -78,10 +78,18 @@ def record(org):
     return record
 
 
+def state_of(cell):
+    return cell.lapsed_state if cell.lapses_at and cell.lapses_at <= datetime.now(UTC) else cell.state
+
+
+def is_accepted(cell):
+    return bool(cell.accepted_until and cell.accepted_until > datetime.now(UTC))
+
+
 def state(deployment, subject):
     """A category's or a composition's state, as the heatmaps count it."""
     cells = deployment.cells
-    return (cells.filter(composition=subject).first() or cells.get(category=subject, composition="")).current_state
+    return state_of(cells.filter(composition=subject).first() or cells.get(category=subject, composition=""))
 
 
 def everything_stored():

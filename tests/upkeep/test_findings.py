@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from audits.actions.acceptances import decide_acceptances, request_acceptances
 from audits.models import Acceptance, Finding
-from tests.support.organization import STRICT_SANDBOX, run_the_tasks, state
+from tests.support.organization import STRICT_SANDBOX, is_accepted, run_the_tasks, state
 
 DAY = timedelta(days=1)
 FAILS_OPEN = {"sandbox": STRICT_SANDBOX | {"failIfUnavailable": False}}
@@ -32,7 +32,7 @@ def test_an_acceptance_marks_a_state_and_never_replaces_it(register, org, as_use
         "partial",
         1,
     )
-    assert deployment.cells.get(category="isolation", composition="").is_accepted
+    assert is_accepted(deployment.cells.get(category="isolation", composition=""))
     assert "sandbox-fails-open" not in [step.rule for step, _ in page.context["steps"]]
 
 
@@ -105,7 +105,7 @@ def test_one_cause_is_one_group_and_is_acted_on_within_the_users_teams(register,
         register(FAILS_OPEN, slug=slug, team=team)
     engineer, reviewer, url = as_user(org.owner), as_user(org.security), "/findings/?rule=sandbox-fails-open"
     [cause] = reviewer.get(url).context["page"]
-    assert (cause.count, engineer.get(url).context["page"][0].count) == (3, 2)
+    assert (cause.findings, engineer.get(url).context["page"][0].findings) == (3, 2)
     chosen, rows = (
         {"chosen": cause.example.key},
         Finding.objects.filter(key=cause.example.key).order_by("deployment__slug"),
@@ -118,7 +118,7 @@ def test_one_cause_is_one_group_and_is_acted_on_within_the_users_teams(register,
         *[(org.teammate, 1, "accepted")] * 2,
         (org.outsider, 0, "open"),
     ]
-    assert reviewer.get(f"{url}&owner=teammate&status=accepted").context["page"][0].count == 2
+    assert reviewer.get(f"{url}&owner=teammate&status=accepted").context["page"][0].findings == 2
     assert "cannot work on" in reviewer.post(url, chosen | {"do": "assign", "assignee": org.outsider.pk}).text
     engineer.post(url, chosen | {"do": "withdraw"})
     assert {one.status for one in rows.all()} == {"open"}
@@ -143,7 +143,7 @@ def test_a_failure_is_not_marked_by_the_acceptance_of_something_else(register, r
     accept(org, finding())
     record(deployment, result="failed")
     cell = deployment.cells.filter(category="isolation", composition="")
-    assert (cell.get().state, cell.get().is_accepted) == ("failed", False)
+    assert (cell.get().state, is_accepted(cell.get())) == ("failed", False)
     accept(org, finding("test-failed"), days=5)
     assert cell.get().accepted_until == finding("test-failed").accepted_until
 

@@ -77,7 +77,7 @@ def test_the_list_is_searched_and_filtered(org, register, as_user, query, slugs)
     register({}, slug="a", name="Ledger", environment="CI")
     register(slug="b", tier="low")
     register(slug="c", lifecycle="retired", by=org.security)
-    assert [one.slug for one in as_user(org.owner).get(f"/deployments/?{query}").context["page"]] == slugs
+    assert [one.slug for one in as_user(org.owner).get(f"/deployments/?{query}").context["glances"]] == slugs
 
 
 def test_a_new_organization_opens_on_the_checklist(org, as_user):

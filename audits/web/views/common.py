@@ -24,6 +24,24 @@ def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE, *, count: in
     return paginator.get_page(request.GET.get("page"))
 
 
+class _OpenEndedPage(Page[Any]):
+    """Its paginator counts only the rows so far, and one more where there is one."""
+
+    @property
+    def is_open_ended(self) -> bool:
+        return self.has_next()
+
+
+def open_ended_page(request: HttpRequest, rows: Any) -> Page[Any]:
+    """For a search, where counting every match would take longer than finding a page of them."""
+    number = next(iter(ids_in([request.GET.get("page", "")[:9]])), 0) or 1
+    start = (number - 1) * PAGE_SIZE
+    found = list(rows[start : start + PAGE_SIZE + 1])
+    if start and not found:
+        return page_of(request, rows)
+    return _OpenEndedPage(found[:PAGE_SIZE], number, Paginator(range(start + len(found)), PAGE_SIZE))
+
+
 def ids_in(values: list[str]) -> list[int]:
     return [int(value) for value in values if value.isascii() and value.isdecimal() and len(value) < 18]
 

@@ -14,39 +14,51 @@ from audits.actions.queue import current_assessment
 from audits.assessment.states import COMPOSITION
 from audits.boundary.diff import diff
 from audits.boundary.facts import conflict_in_words
+from audits.catalog import load_catalog
 from audits.models import Deployment, Lifecycle, Revision, Ruling
 from audits.probes.scope import EXAMPLE_WRAPPER, Scope
 from audits.queries import deployments as queries
 from audits.queries.catalog import current_catalog
+from audits.queries.glances import glances
 from audits.queries.totals import count_deployments
 from audits.web.access import Request, reviewers
 from audits.web.facts import sections
 from audits.web.forms.base import refusals_into
 from audits.web.forms.evidence import RulingForm
 from audits.web.forms.filters import DeploymentFilterForm
-from audits.web.views.common import form_page, page_of, sent
-
-_LISTED = ["team__slug", "team__name", "slug", "name", "tier", "agent", "product", "environment", "lifecycle"]
-_LISTED += ["verdict", "verdict_lapses_at", "lapsed_verdict"]
+from audits.web.views.common import form_page, open_ended_page, page_of, sent
 
 
 @require_safe
 def deployments(request: Request) -> HttpResponse:
-    user, catalog = request.user, current_catalog()
+    # The list shows only categories and finding rules, which an organization cannot change.
+    user, catalog = request.user, load_catalog()
     form = DeploymentFilterForm(user, request.GET, catalog)
     selection, given = form.selection(), form.cleaned_data
     lifecycles = [given["lifecycle"]] if given["lifecycle"] else [Lifecycle.ACTIVE, Lifecycle.PROPOSED]
     found = selection.narrow(Deployment.objects.listed_for(user)).filter(lifecycle__in=lifecycles)
-    found, count = queries.search(found, given["q"]), None
-    if not (given["q"] or given.get("finding")):
-        count = count_deployments(user, selection, lifecycles=lifecycles, verdict=given["verdict"])
+    found = queries.search(found, given["q"])
     if given["verdict"]:
         found = found.with_verdict(given["verdict"])
     if given.get("finding"):
         found = queries.with_open_finding(user, found, given["finding"])
-    page = page_of(request, found.select_related("team").only(*_LISTED).order_by("-urgency", "id"), count=count)
-    context = {"form": form, "page": page, "glances": queries.glances(user, list(page)), "catalog": catalog}
-    return render(request, "deployments/list.html", context | {"filtered": any(given.values())})
+    ids = found.order_by("-urgency", "id").values_list("pk", flat=True)
+    if given["q"]:
+        page = open_ended_page(request, ids)
+    elif given.get("finding"):
+        page = page_of(request, ids)
+    else:
+        count = count_deployments(user, selection, lifecycles=lifecycles, verdict=given["verdict"])
+        page = page_of(request, ids, count=count)
+    context = {
+        "form": form,
+        "page": page,
+        "glances": glances(user, list(page)),
+        "catalog": catalog,
+        "filtered": any(given.values()),
+        "exports_more": any(value for name, value in given.items() if name not in vars(selection)),
+    }
+    return render(request, "deployments/list.html", context)
 
 
 def deployment_context(request: Request, team: str, slug: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
+from django.template.loader import render_to_string
 from django.utils import timezone
 
 from audits.actions import acceptances
@@ -87,7 +88,13 @@ def findings(request: Request) -> HttpResponse:
     chosen = [storable(key) for key in request.POST.getlist("chosen")]
     if form.is_bound and _act(request, form, filters.findings().filter(key__in=chosen)):
         return redirect(request.get_full_path())
-    context = {"form": filters, "action": form, "page": page_of(request, filters.causes()), "chosen": chosen}
+    page, requests = page_of(request, filters.causes()), {}
+    # Requests can be decided here only while they are on show.
+    if decides := filters.cleaned_data["status"] == Acceptance.Status.REQUESTED:
+        asked = queries.requests_by_cause(filters.findings(), [cause.example.key for cause in page])
+        requests = {key: render_to_string("findings/requests.html", {"requests": own}) for key, own in asked.items()}
+    context = {"form": filters, "action": form, "page": page, "chosen": chosen}
+    context |= {"requests": requests, "hides_requests": not decides}
     return _render(request, "findings/list.html", context)
 
 

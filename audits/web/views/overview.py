@@ -6,7 +6,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from audits.assessment.states import COVERAGE
-from audits.catalog import Catalog
 from audits.models import Deployment, Organization
 from audits.models.totals import TRENDS
 from audits.queries import heatmaps
@@ -14,7 +13,7 @@ from audits.queries.audits import trend
 from audits.queries.catalog import current_catalog, framework_entries
 from audits.queries.cells import cells_behind
 from audits.queries.deployments import Selection
-from audits.queries.overview import Step, checklist, do_next, headline
+from audits.queries.overview import Step, checklist, do_next, finding_counts, headline
 from audits.web.access import Request
 from audits.web.charts import category_grid, composition_grid, link
 from audits.web.forms.filters import SelectionForm
@@ -74,7 +73,8 @@ def overview(request: Request) -> HttpResponse:
             "composition_grid": composition_grid(seams, selection, catalog),
             "never_tested": sum(seam.tally.states["never_tested"] for seam in seams),
             "applicable": sum(seam.tally.applicable for seam in seams),
-            "steps": [(step, _step_url(step, selection, catalog)) for step in do_next(user, selection, catalog)],
+            "steps": [(step, _step_url(step, selection)) for step in do_next(user, selection, catalog)],
+            "findings": finding_counts(user, selection, catalog),
             "trend": {
                 "days": [day for day, _ in points],
                 "totals": {name: [one[name] for _, one in points] for name in TRENDS},
@@ -86,14 +86,12 @@ def overview(request: Request) -> HttpResponse:
     )
 
 
-def _step_url(step: Step, selection: Selection, catalog: Catalog) -> str:
+def _step_url(step: Step, selection: Selection) -> str:
     deployment = step.example.deployment
     if step.deployments == 1:
         return f"{reverse('deployment_findings', args=[deployment.team.slug, deployment.slug])}#{step.example.key}"
-    if step.subject in catalog.categories:
-        return link("category", step.subject, selection=selection)
-    if step.subject in catalog.compositions:
-        return link("composition", step.subject, selection=selection)
+    if step.subject:
+        return link("finding_cause", step.example.key, selection=selection)
     return link("findings", selection=selection, rule=step.rule)
 
 

@@ -1,0 +1,58 @@
+"""What a list shows of each deployment. It is read for one page, so its cost does not grow with the fleet."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db.models import F, QuerySet
+from django.utils import timezone
+from pydantic_core import from_json
+
+from audits.boundary import AGENTS
+from audits.models import Deployment, Posture
+from audits.models.deployments import as_of
+from audits.models.posture import glance_of
+from governance.accounts.models import User
+from governance.prepared import prepared
+
+_DETAILS = ("team__slug", "team__name", "slug", "name", "tier", "agent", "product", "environment", "lifecycle")
+_HIDDEN = {"states": {}, "never_tested": 0, "open_findings": 0}
+
+
+class Glance(NamedTuple):
+    verdict: str
+    team_slug: str
+    team_name: str
+    slug: str
+    name: str
+    tier: str
+    agent: str
+    product: str
+    environment: str
+    lifecycle: str
+    states: dict[str, str]
+    never_tested: int
+    open_findings: int
+    failures: int
+
+    @property
+    def agent_name(self) -> str:
+        return AGENTS[self.agent]  # type: ignore[index]
+
+
+@prepared
+def _rows(*, ids: list[int], now: datetime) -> QuerySet[Any, tuple[Any, ...]]:
+    verdict = as_of(now, "verdict", "verdict_lapses_at", F("lapsed_verdict"))
+    stored = as_of(now, "posture__glance_json", "posture__lapses_at", None)
+    return Deployment.objects.filter(pk__in=ids).values_list("pk", "team", stored, verdict, *_DETAILS)
+
+
+def glances(user: User, ids: Sequence[int]) -> list[Glance]:
+    """Of deployments that are listed for the user, in the order given."""
+    rows, teams, found = _rows(ids=list(ids), now=timezone.now()), user.reads_teams, {}
+    lapsed = Posture.objects.in_bulk([pk for pk, _, stored, *_ in rows if stored is None])
+    for pk, team, stored, *details in rows:
+        counts = glance_of(lapsed[pk].current) if stored is None else from_json(stored)
+        # Whoever sees a verdict sees the failures beside it.
+        found[pk] = Glance(*details, **(counts if teams is None or team in teams else counts | _HIDDEN))
+    return [found[pk] for pk in ids]
