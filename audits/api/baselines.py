@@ -1,5 +1,6 @@
 """Baselines: each tier's, and those that reviewers named."""
 
+from django.db import transaction
 from django.http import Http404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -58,7 +59,7 @@ class BaselineDetail(APIView):
         """Add or replace a baseline. Changing a tier's own re-audits its deployments. For reviewers."""
         require_reviewer(caller(request), "change a baseline")
         given = BaselineInputSerializer.read(request)
-        with unchanged(request, lambda: _tag(all_baselines().get(baseline))):
+        with transaction.atomic(), unchanged(request, lambda: _tag(all_baselines().get(baseline))):
             lock_organization()
             current = all_baselines().get(baseline)
             edited = Baseline(id=baseline, version=current.version if current else 0, **given)

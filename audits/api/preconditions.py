@@ -40,13 +40,15 @@ def unchanged(
 ) -> Iterator[None]:
     """Checks the caller's conditions and makes the write under one lock. `current` gives None where nothing exists."""
     wanted, only_if_new = request.headers.get("If-Match"), request.headers.get("If-None-Match") == "*"
+    if wanted is None and not only_if_new:
+        yield
+        return
     with transaction.atomic():
-        if wanted is not None or only_if_new:
-            lock()
-            tag = current()
-            if only_if_new and tag:
-                raise PreconditionFailed("It exists already.")
-            # A proxy that compresses a reply marks its tag as weak.
-            if wanted is not None and not (tag and {tag, f"W/{tag}", "*"}.intersection(parse_etags(wanted))):
-                raise PreconditionFailed("It has changed since you read it. Read it again.")
+        lock()
+        tag = current()
+        if only_if_new and tag:
+            raise PreconditionFailed("It exists already.")
+        # A proxy that compresses a reply marks its tag as weak.
+        if wanted is not None and not (tag and {tag, f"W/{tag}", "*"}.intersection(parse_etags(wanted))):
+            raise PreconditionFailed("It has changed since you read it. Read it again.")
         yield

@@ -1,5 +1,6 @@
 """Teams, and the revisions of their deployments."""
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -60,7 +61,7 @@ class TeamDetail(APIView):
         """Add or rename a team. For admins."""
         require_admin(caller(request))
         name, existing = TeamInputSerializer.read(request)["name"], Team.objects.filter(slug=team)
-        with unchanged(request, lambda: _tag(existing.first())):
+        with transaction.atomic(), unchanged(request, lambda: _tag(existing.first())):
             if found := existing.first():
                 rename_team(team=found, name=name, by=caller(request))
             saved = found or add_team(slug=team, name=name, by=caller(request))

@@ -121,7 +121,9 @@ class TotalledCauses:
 
     def __getitem__(self, window: slice) -> list[Cause]:
         now, filters = timezone.now(), self._filters
-        found = _groups(window.start, window.stop, totals=self._totals, **_moment(now), **filters)
+        found = _groups(
+            window.start, window.stop, totals=self._totals, today=now.date(), seconds=now.timestamp(), **filters
+        )
         late = dict(_late_today(teams=self._teams, midnight=_midnight(now), now=now, **filters))
         examples = dict(_example_ids(teams=self._teams, rows=[group["row"] for group in found], **filters))
         for group in found:
@@ -133,17 +135,13 @@ class TotalledCauses:
     def counts(self) -> dict[str, int]:
         """The open findings of each severity, and those that are "overdue"."""
         now, filters = timezone.now(), self._filters
-        rows = _by_severity(totals=self._totals, **_moment(now), **filters)
+        rows = _by_severity(totals=self._totals, today=now.date(), seconds=now.timestamp(), **filters)
         late = _late_today(teams=self._teams, midnight=_midnight(now), now=now, **filters)
         return {severity: count for severity, count, _ in rows} | {"overdue": sum(row[-1] for row in (*rows, *late))}
 
 
 def _midnight(now: datetime) -> datetime:
     return datetime.combine(now.date(), time(), UTC)
-
-
-def _moment(now: datetime) -> dict[str, Any]:
-    return {"today": now.date(), "seconds": now.timestamp()}
 
 
 def _given(filters: dict[str, str]) -> dict[str, str]:
@@ -189,13 +187,14 @@ def _groups(
 
     # The other sums are made only for the causes on the page.
     rows, accepted = _rows(totals, filters), Q(accepted_until__gt=seconds)
-    return ranked(rows.filter(key__in=ranked(rows).values("key")[start:stop])).annotate(
+    page: QuerySet[Any, dict[str, Any]] = ranked(rows.filter(key__in=ranked(rows).values("key")[start:stop])).annotate(
         count=Sum("findings"),
         row=_A_GRAVEST_ROW,
         accepted=Sum("findings", filter=accepted, default=0),
         overdue=_overdue(today, seconds),
         first_due=Min("due_on", filter=~accepted),
     )
+    return page
 
 
 @prepared

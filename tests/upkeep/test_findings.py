@@ -176,3 +176,13 @@ def test_a_finding_about_a_cell_leads_to_that_cell(deployment, record, org, as_u
         assert f'href="{link}"' in browser.get(page).text
     assert browser.get(link).url == home + cell
     assert as_user(org.outsider).get(link).status_code == 404
+
+
+def test_the_list_shows_what_is_asked_beside_the_buttons_that_decide(register, org, as_user):
+    for slug in "ab":
+        register(FAILS_OPEN, slug=slug)
+    rows = list(Finding.objects.filter(rule="sandbox-fails-open"))
+    request_acceptances(findings=rows, reason="<b>Until the move.", ends_at=timezone.now() + DAY, by=org.owner)
+    queue, every = (as_user(org.security).get(f"/findings/?status={status}").text for status in ("requested", ""))
+    assert re.search(r"owner asks to accept 2 of them until \d+ \w+ \d{4}: &lt;b&gt;Until the move", queue)
+    assert ('value="approve"' in queue, 'value="approve"' in every) == (True, False)

@@ -113,3 +113,42 @@ def test_procurement_sees_a_failure_beside_the_verdict_and_no_states(org, deploy
     page = as_user(org.procurement).get("/deployments/")
     [glance] = page.context["glances"]
     assert (glance.states, glance.open_findings, "1 failed" in page.text) == ({}, 0, True)
+
+
+def test_a_search_pages_without_counting_every_match(org, register, as_user, monkeypatch):
+    monkeypatch.setattr("audits.web.views.common.PAGE_SIZE", 2)
+    for slug in "abc":
+        register({}, slug=slug, name="Ledger")
+    browser = as_user(org.owner)
+    first, last, beyond, bad = (browser.get(f"/deployments/?q=ledger&page={n}") for n in (1, 2, "9" * 30, "x"))
+    assert ("more than 2" in first.text, "1 to 2</span>" in first.text, "3 to 3 of 3" in last.text) == (True,) * 3
+    slugs = [[one.slug for one in page.context["glances"]] for page in (first, last, bad)]
+    assert slugs == [["a", "b"], ["c"], ["a", "b"]]
+    assert beyond.context["glances"][-1].slug == "c"
+
+
+def test_the_list_says_when_an_export_would_hold_more(org, deployment, as_user):
+    said = ["may hold more" in as_user(org.owner).get(f"/deployments/?{q}").text for q in ("tier=high", "q=a")]
+    assert said == [False, True]
+
+
+def test_the_overview_counts_grave_and_overdue_findings(org, register, as_user):
+    findings = register({"permissions": {"defaultMode": "dontAsk", "allow": ["Bash"]}}).findings
+    with time_machine.travel(timezone.now() + timedelta(days=31)):
+        high, late = findings.filter(severity="high").count(), findings.with_status("overdue").count()
+        page = as_user(org.owner).get("/").text
+        assert min(high, late) > 0
+        assert (f">{high} high<" in page, f">{late} overdue<" in page) == (True, True)
+        # The totals cannot count them by tier, so no number is shown.
+        assert "> overdue<" in as_user(org.owner).get(f"/?tier={findings.first().deployment.tier}").text
+
+
+def test_a_step_leads_to_the_deployments_that_it_is_about(org, register, as_user):
+    for slug in "ab":
+        register({}, slug=slug)
+    browser = as_user(org.owner)
+    step, url = next(pair for pair in browser.get("/").context["steps"] if pair[0].subject)
+    assert {(one.deployment.slug, one.subject) for one in browser.get(url).context["page"]} == {
+        ("a", step.subject),
+        ("b", step.subject),
+    }
