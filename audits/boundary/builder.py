@@ -16,6 +16,7 @@ class BoundaryBuilder:
         self.assumptions: list[str] = []
         self.conflicts: list[Conflict] = []
         self.faults: list[Fault] = []
+        self.usual_paths: dict[str, str] = {}
         self._values: dict[str, Any] = {}
         self._lists: dict[str, dict[str, Item | str]] = {}
 
@@ -26,6 +27,7 @@ class BoundaryBuilder:
         builder.assumptions = list(boundary.assumptions)
         builder.conflicts = list(boundary.conflicts)
         builder.faults = list(boundary.faults)
+        builder.usual_paths = dict(boundary.usual_paths)
         for path, value in known_facts(boundary).items():
             if isinstance(value, list):
                 builder._lists[path] = {entry_key(item): item for item in value}
@@ -91,4 +93,5 @@ class BoundaryBuilder:
             assumptions=list(dict.fromkeys(self.assumptions)),
             conflicts=self.conflicts,
             faults=list(dict.fromkeys(self.faults)),
+            usual_paths=self.usual_paths,
         )

@@ -109,6 +109,8 @@ class Boundary(Frozen):
     assumptions: list[Text] = Field(default=[])
     conflicts: list[Conflict] = Field(default=[])
     faults: list[Fault] = Field(default=[])
+    # For a file that came under another name, the path by which its findings are keyed.
+    usual_paths: dict[Text, Text] = Field(default={})
 
     def value(self, path: str) -> Any:
         """The fact at a path such as `sandbox.enabled` or `tool_servers`; None when unknown."""

@@ -182,12 +182,11 @@ class ConfigFile:
         in_denylist: bool = False,
     ) -> None:
         """Record a fault. Of several with one rule and cause in this file, the first stays."""
-        place = f"{self.source.inherited_from} {self.path}".strip()
         self.faults.setdefault(
             (rule, cause),
             Fault(
                 rule=rule,
-                cause=f"{place}: {cause}" if cause else place,
+                cause=cause,
                 severity=severity,
                 message=message,
                 fix=fix,
@@ -196,6 +195,14 @@ class ConfigFile:
                 in_denylist=in_denylist,
             ),
         )
+
+    def faults_at(self, usual_path: str) -> list[Fault]:
+        """With the file in each cause, so that the same fault in two files is two findings."""
+        place = f"{self.source.inherited_from} {usual_path}".strip()
+        return [
+            one.model_copy(update={"cause": f"{place}: {one.cause}" if one.cause else place})
+            for one in self.faults.values()
+        ]
 
     def ignore(self, reason: str, fix: str, line: int | None = None) -> None:
         """The agent drops this file, so nothing in it counts. `reason` is a whole sentence."""

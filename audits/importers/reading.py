@@ -6,7 +6,7 @@ from audits.boundary import AGENTS, AgentName, Boundary, BoundaryBuilder, Origin
 from audits.boundary.redaction import redact
 from audits.importers.document import ConfigFile
 from audits.importers.loading import load_files
-from audits.importers.registry import formats, importers
+from audits.importers.registry import formats, importers, usual_paths
 from audits.importers.spec import Context
 from audits.importers.types import FileReport, Reading, SourceFile
 
@@ -70,9 +70,11 @@ def _boundary(agent: AgentName, files: list[ConfigFile], version: str | None) ->
             _assume_surroundings(context)
         if importer.agent in (agent, None) and any(file.status != "unreadable" for file in files):
             importer.read(context)
-    for file in files:
+    for file, usual in usual_paths(files).items():
+        if usual != file.path:
+            context.builder.usual_paths[file.path] = usual
         context.builder.assumptions += file.assumptions
-        context.builder.faults += file.faults.values()
+        context.builder.faults += file.faults_at(usual)
         # What one agent makes of a shared file does not hold for the next.
         file.dropped_by_an_agent |= file.status == "ignored-by-agent"
         file.faults, file.status = alone[file]

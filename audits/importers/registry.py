@@ -8,7 +8,7 @@ from importlib import import_module
 import audits.importers.formats as formats_package
 from audits.importers.document import ConfigFile
 from audits.importers.limits import LimitError
-from audits.importers.paths import matches
+from audits.importers.paths import layer_of, matches, plain_path
 from audits.importers.spec import Format, Importer
 from audits.importers.syntax import Syntax, parse
 from audits.importers.types import InputError
@@ -67,6 +67,42 @@ def format_by_path(path: str) -> Format | None:
 def is_agents(path: str) -> bool:
     """Whether the path alone shows this to be an agent's file, or a folder in which an agent looks for them."""
     return bool(format_by_path(path)) or any(f"/{path}/".endswith(f"/{folder}") for folder in agent_folders())
+
+
+def usual_paths(files: list[ConfigFile]) -> dict[ConfigFile, str]:
+    """The path that each file stands for, under which its findings keep their keys. No two files get the same."""
+    usual = {file: _usual_path(file) for file in files}
+    taken: dict[str, ConfigFile] = {}
+    for file in sorted(files, key=lambda file: (file.path != usual[file], file.path.count("/"), len(file.path))):
+        if taken.setdefault(usual[file], file) is not file:
+            usual[file] = file.path
+    return usual
+
+
+def _usual_path(file: ConfigFile) -> str:
+    found, plain, owner = formats()[file.format], plain_path(file.path), file.source.inherited_from
+    # Skills all have one name, and only their folders tell them apart.
+    if not found.usual_paths or found.syntax == "front_matter":
+        return file.path
+    # A layer guessed from the contents would move the key when they are edited.
+    layer = file.layer if owner else layer_of(file.path)
+
+    def fit(path: str) -> tuple[bool, bool, int]:
+        # A browser drops the leading dot of a name.
+        same_name = path.rpartition("/")[2].lstrip(".") == file.name.lstrip(".")
+        return same_name, layer_of(path) == layer, len(path) if plain.endswith(path.lower()) else 0
+
+    usual = max(found.usual_paths, key=fit)
+    same_name, same_layer, _ = fit(usual)
+    if not (same_layer or owner or layer == "project"):
+        return plain
+    if not same_name:
+        folder, slash, _ = usual.rpartition("/")
+        if matches(beside := f"{folder}{slash}{file.name}", found.paths):
+            usual = beside
+        elif matches(file.path, found.paths):
+            return plain
+    return f"{owner}/{layer}/{usual.lstrip('/')}" if owner else usual
 
 
 def identify(file: ConfigFile) -> Format:

@@ -34,8 +34,8 @@ def grouped(
         groups.setdefault((file, cause), []).append((line or 0, item))
     for (file, cause), members in groups.items():
         members.sort(key=lambda member: member[0])
-        place = Place(f"{cause} in {file}" if file else cause, file, members[0][0] or None)
-        yield place, [item for _, item in members]
+        lasting = f"{cause} in {boundary.usual_paths.get(file, file)}" if file else cause
+        yield Place(lasting, file, members[0][0] or None), [item for _, item in members]
 
 
 def listed(phrases: Sequence[str]) -> str:
