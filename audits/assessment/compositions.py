@@ -18,12 +18,14 @@ def assess_compositions(
     results, left_out = {}, {}
     for composition in catalog.compositions.values():
         why = _why_left_out(composition, found, required.get(composition.id))
-        if why and not (why.state == "unknown" and ledger.has_failed("composition", composition.id)):
+        needs = [need.any_of for need in composition.needs]
+        standing = ledger.lasting_failure("composition", composition.id, needs, found) if why else None
+        if why and not standing:
             left_out[composition.id] = why
             continue
         parts = [part for need in composition.needs for part in need.any_of if found[part].present]
         results[composition.id] = CompositionResult(
-            **_explained(catalog, ledger.standing("composition", composition.id), parts).model_dump(),
+            **(standing or _explained(catalog, ledger.standing("composition", composition.id), parts)).model_dump(),
             name=composition.name,
             category=composition.category,
             neighbour=composition.neighbour,
@@ -32,10 +34,15 @@ def assess_compositions(
         )
     for subject in ledger.subjects("composition"):
         kinds = pair_kinds(catalog, subject)
-        enough = (True, None) if ledger.has_failed("composition", subject) else (True,)
-        if kinds and all(found[kind.id].present in enough and kind.covers for kind in kinds):
+        if not kinds or not all(kind.covers for kind in kinds):
+            continue
+        if all(found[kind.id].present for kind in kinds):
+            standing = ledger.standing("composition", subject)
+        else:
+            standing = ledger.lasting_failure("composition", subject, [[kind.id] for kind in kinds], found)
+        if standing:
             results[subject] = CompositionResult(
-                **ledger.standing("composition", subject).model_dump(),
+                **standing.model_dump(),
                 name=subject_name(catalog, subject),
                 category=home_category(kinds[0]),
                 neighbour=home_category(kinds[1]),

@@ -19,11 +19,7 @@ def assess(given: AssessmentInput) -> Assessment:
     """Pure: it reads no clock, file or database, and the order of its input does not matter."""
     boundary, catalog = given.boundary, given.catalog
     found, ledger = presences(boundary, catalog), Ledger(given)
-    standings = {
-        kind: ledger.standing("control", kind)
-        for kind in catalog.kinds
-        if found[kind].present or (found[kind].present is None and ledger.has_failed("control", kind))
-    }
+    standings = {kind: standing for kind in catalog.kinds if (standing := ledger.of_control(kind, found))}
     compositions, left_out = assess_compositions(given, found, ledger)
 
     software, vulnerabilities = _software(given)

@@ -1,13 +1,18 @@
 """Weighs the evidence on one subject."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from audits.assessment.inputs import AssessmentInput, EvidenceRecord, SubjectType
+from audits.assessment.presence import Presence, presences
 from audits.assessment.results import Standing
 from audits.assessment.subjects import subject_digests
 from audits.assessment.wording import day, listing
+from audits.boundary.answers import as_read
 from audits.boundary.digests import Digests, digests
+
+_DISPUTED = "An answer says that this no longer applies, but the files still show it."
 
 
 class Ledger:
@@ -24,13 +29,40 @@ class Ledger:
     def subjects(self, subject_type: SubjectType) -> list[str]:
         return sorted(subject for kind, subject in self._records if kind == subject_type)
 
-    def has_failed(self, subject_type: SubjectType, subject: str) -> bool:
-        """Asked of what is no longer known to be there: only a known removal clears a failure."""
-        return (subject_type, subject) in self._records and self.standing(subject_type, subject).state == "failed"
+    def of_control(self, kind: str, found: Mapping[str, Presence]) -> Standing | None:
+        """None where the deployment has neither the control nor a failure of it that still stands."""
+        if found[kind].present:
+            return self.standing("control", kind)
+        return self.lasting_failure("control", kind, [[kind]], found)
+
+    def lasting_failure(
+        self, subject_type: SubjectType, subject: str, needs: Sequence[Sequence[str]], found: Mapping[str, Presence]
+    ) -> Standing | None:
+        """Asked of what is no longer known to be there: only a known removal clears a failure.
+
+        The subject needs one control or feature from each of `needs`.
+        """
+        if (subject_type, subject) not in self._records:
+            return None
+        standing = self.standing(subject_type, subject)
+        if standing.state != "failed":
+            return None
+        removed = [parts for parts in needs if _all_absent(parts, found)]
+        if any(_all_absent(parts, self._as_read) for parts in removed):
+            return None
+        return standing.model_copy(update={"reason": f"{standing.reason} {_DISPUTED}"}) if removed else standing
+
+    @cached_property
+    def _as_read(self) -> Mapping[str, Presence]:
+        return presences(as_read(self._given.boundary), self._given.catalog)
 
     def standing(self, subject_type: SubjectType, subject: str) -> Standing:
         current = subject_digests(self._given.catalog, subject_type, subject, self._digests)
         return _weigh(self._records.get((subject_type, subject), []), current, self._given)
+
+
+def _all_absent(parts: Sequence[str], found: Mapping[str, Presence]) -> bool:
+    return all(found[part].present is False for part in parts)
 
 
 def _weigh(records: Sequence[EvidenceRecord], current: Digests, given: AssessmentInput) -> Standing:

@@ -51,6 +51,32 @@ def apply_answers(read: Boundary, answers: Boundary) -> Boundary:
     return builder.build()
 
 
+def as_read(boundary: Boundary) -> Boundary:
+    """As the files have it: with each conflict settled their way, and without what people added to their lists."""
+    builder = BoundaryBuilder.starting_from(boundary)
+    # The latest first, since an answer can overrule a manifest that overruled a file.
+    for conflict in reversed(boundary.conflicts):
+        if conflict.counted == "files":
+            continue
+        path, _, entry = conflict.fact.partition("[")
+        key, _, name = entry.rpartition("].")
+        if not entry:
+            builder.set(path, conflict.files_say, conflict.files_origin)
+        elif item := next((one for one in builder.get(path) or [] if one.key == key), None):
+            builder.amend(path, item.model_copy(update={name: conflict.files_say}))
+    for path, value in known_facts(boundary).items():
+        if isinstance(value, list) and not is_answer(boundary.origin(path)):
+            for item in value:
+                if is_answer(boundary.origin(path, item)):
+                    builder.remove(path, item)
+    return builder.build()
+
+
+def is_answer(origin: Origin | None) -> bool:
+    """A manifest is a person's word too, but it is one of the files."""
+    return origin is not None and origin.kind == "person" and not origin.file
+
+
 def _as_meant(answers: Boundary) -> dict[str, Any]:
     """The known facts. Any name under "Escape tests" claims a control, so "none" and "TBD" must not pass for one."""
     facts = known_facts(answers)

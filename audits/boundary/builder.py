@@ -79,6 +79,10 @@ class BoundaryBuilder:
         """Change an entry, keeping its place and origin."""
         self._lists[path][item.key] = item
 
+    def remove(self, path: str, item: Item | str) -> None:
+        del self._lists[path][entry_key(item)]
+        self.origins.pop(entry_path(path, item), None)
+
     def build(self) -> Boundary:
         data: dict[str, Any] = {"agent": {"name": self.agent}}
         for path in (*self._values, *self._lists):
