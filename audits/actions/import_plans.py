@@ -17,8 +17,9 @@ from audits.actions.actors import require_reviewer
 from audits.actions.deployments import check_rights
 from audits.actions.revisions import storable_answers
 from audits.boundary import AGENTS, Boundary, Origin
+from audits.boundary.answers import apply_answers, as_read, is_answer
 from audits.boundary.builder import BoundaryBuilder
-from audits.boundary.facts import describe, fact_specs
+from audits.boundary.facts import FactSpec, describe, fact_specs
 from audits.boundary.redaction import redact
 from audits.boundary.words import is_blank
 from audits.importers import InputError, read_files
@@ -42,6 +43,10 @@ _CHOICES: dict[str, dict[Any, Any]] = {
 }
 _LONGEST = {"slug": 80, "name": 200, "environment": 100, "product": 200, "external id": 200}
 _SHEET = Origin(kind="person")
+_CONFLICTS: dict[str | None, str] = {
+    "person": " This is a conflict, in which the answer counts.",
+    "files": " This is a conflict, in which the files count.",
+}
 
 
 class Planned(TypedDict):
@@ -57,6 +62,8 @@ class Planned(TypedDict):
     answers: str | None
     # What changes, from what and to what, in words.
     changes: list[tuple[str, str, str]]
+    # By what changes, what the files or others say of the same fact.
+    notes: dict[str, str]
 
 
 def stamp_of(deployment: Deployment | None) -> str:
@@ -134,7 +141,7 @@ class Planner:
         old = details_of(deployment) if deployment else dict.fromkeys(DETAILS, "")
         details = self._details(row, old, team, deployment)
         changes = [(column.capitalize(), old[column], new) for column, new in details.items()]
-        answers, answered = self._answers(row, deployment)
+        answers, answered, notes = self._answers(row, deployment)
         if not team:
             return None
         return Planned(
@@ -146,6 +153,7 @@ class Planner:
             details=details,
             answers=answers if answered else None,
             changes=changes + answered,
+            notes=notes,
         )
 
     def _identify(self, row: Row, team: Team) -> tuple[str, Any]:
@@ -228,8 +236,8 @@ class Planner:
         elif (column, new) == ("lifecycle", Lifecycle.RETIRED):
             require_reviewer(self.by, "retire a deployment")
 
-    def _answers(self, row: Row, deployment: Any) -> tuple[str, list[tuple[str, str, str]]]:
-        """The answers that it would have, redacted, and how they differ."""
+    def _answers(self, row: Row, deployment: Any) -> tuple[str, list[tuple[str, str, str]], dict[str, str]]:
+        """The answers that it would have, redacted; how they differ; and what they meet in its boundary."""
         earlier = Boundary.model_validate_json(deployment.answers_json) if deployment else Boundary()
         builder, touched = BoundaryBuilder.starting_from(earlier), []
         for path, cell in row.cells.items():
@@ -241,9 +249,31 @@ class Planner:
         if touched:
             with self._checking(row, "declared_controls" if builder.get("declared_controls") else ""):
                 said = storable_answers(builder.build(), said_by="", earlier=None, catalog=self.catalog)
-        changes = [
-            (spec.title, describe(spec, earlier.value(spec.path)), describe(spec, said.value(spec.path)))
-            for spec in touched
-            if earlier.value(spec.path) != said.value(spec.path)
-        ]
-        return said.model_dump_json(exclude_defaults=True, exclude={"origins"}), changes
+        changed = [spec for spec in touched if earlier.value(spec.path) != said.value(spec.path)]
+        changes = [(spec.title, _answer(spec, earlier), _answer(spec, said)) for spec in changed]
+        notes = dict(_notes(changed, earlier, said, deployment)) if deployment and changed else {}
+        return said.model_dump_json(exclude_defaults=True, exclude={"origins"}), changes, notes
+
+
+def _answer(spec: FactSpec, answers: Boundary) -> str:
+    """Without an answer a fact need not be unknown: a file may give it."""
+    value = answers.value(spec.path)
+    return "No answer" if value is None else describe(spec, value)
+
+
+def _notes(
+    changed: list[FactSpec], earlier: Boundary, said: Boundary, deployment: Deployment
+) -> Iterator[tuple[str, str]]:
+    boundary = deployment.current_revision().boundary
+    read = as_read(boundary)
+    conflicts = apply_answers(read, said).conflicts[len(read.conflicts) :]
+    counted = {one.fact.partition("[")[0]: one.counted for one in conflicts}
+    for spec in changed:
+        value, origin = read.value(spec.path), read.origin(spec.path)
+        if not origin or (is_answer(origin) and earlier.value(spec.path) is not None):
+            continue
+        given = f"“{Truncator(describe(spec, value)).chars(300)}” ({origin})."
+        if is_answer(origin):
+            yield spec.title, f"The organization's answer is {given}"
+        else:
+            yield spec.title, f"The files give {given}{_CONFLICTS.get(counted.get(spec.path), '')}"

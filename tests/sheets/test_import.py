@@ -49,7 +49,7 @@ def test_a_preview_changes_nothing_until_it_is_confirmed(org, upload, confirm):
 
 def test_the_manuals_example_imports(org, upload, confirm):
     manual = (Path(__file__).parents[2] / "docs/spreadsheets.md").read_text()
-    sheet = confirm(upload(manual.split("```csv")[1].split("```")[0], org.security))
+    sheet = confirm(upload(manual.split("```csv")[1].split("```")[0]))
     assert (sheet.status, sheet.new, sheet.unknown_columns) == ("done", 1, [])
 
 
@@ -185,3 +185,17 @@ def test_an_export_imports_again_with_no_change(org, register, as_user, upload, 
     exported = b"".join(as_user(org.owner).get(f"/exports/files/deployments.{extension}").streaming_content)
     sheet = upload(exported).context["sheet"]
     assert (sheet.problems, sheet.plan, sheet.unknown_columns, sheet.unchanged) == ([], [], [], 2)
+
+
+def test_an_answer_against_a_file_is_shown_as_one_and_clears_no_failure(org, deployment, record, upload, confirm):
+    record(deployment, "sandbox-vs-file-tools", "failed")
+    page = upload("team,name,OS sandbox\npayments,Checkout agent,no\n")
+    assert "<del>No answer</del> <ins>No</ins>" in page.text
+    assert (
+        "The files give “Yes” (.claude/settings.json:3). This is a conflict, in which the answer counts." in page.text
+    )
+    confirm(page)
+    assert Deployment.objects.get().posture.assessment.failed_tests == 1
+    withdrawn = upload("team,name,OS sandbox\npayments,Checkout agent,\n").text
+    assert "<del>No</del> <ins>No answer</ins>" in withdrawn
+    assert "The files give “Yes” (.claude/settings.json:3).<" in withdrawn
