@@ -10,6 +10,8 @@ from audits.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT, StateInfo,
 from audits.boundary import Fault, Severity
 from audits.catalog.schema import Baseline, Catalog
 
+_MEND = "Mend what the test found, then test again and record the pass."
+
 
 def outcome_of(state: str, least: str, *, of_composition: bool) -> Verdict:
     """A composition binds only where it applies."""
@@ -63,7 +65,8 @@ def requirements(
     states = COMPOSITION | LEFT_OUT
     for subject, one in compositions.items():
         if one.required:
-            fix, lapsed = "Follow its recipe, and record the result.", "stale" if one.lapses_at else None
+            fix = _MEND if one.state == "failed" else "Follow its recipe, and record the result."
+            lapsed = "stale" if one.lapses_at else None
             yield Requirement(
                 "baseline-untested",
                 subject,
@@ -104,9 +107,13 @@ def judge(baseline: Baseline, required: list[Requirement]) -> Judgement:
 
 def baseline_findings(catalog: Catalog, baseline: Baseline, required: list[Requirement]) -> Iterator[Finding]:
     for one in required:
-        # A failed test has a finding of its own.
-        if one.outcome() != "meets" and one.state != "failed":
-            grave = one.state == "uncovered" and baseline.tier in ("high", "critical")
+        # It stays open beside a failed test's own finding, so that getting worse restarts no clock.
+        if one.outcome() != "meets":
+            grave = (
+                one.rule == "baseline-gap"
+                and one.state in ("failed", "uncovered")
+                and baseline.tier in ("high", "critical")
+            )
             severity: Severity = "low" if one.state == "unknown" else "high" if grave else "medium"
             rule = "baseline-unknown" if one.state == "unknown" else one.rule
             fault = Fault(rule=rule, cause=one.subject, severity=severity, message=one.in_words(), fix=one.fix)

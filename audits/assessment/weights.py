@@ -18,8 +18,11 @@ def _weight(assessment: Assessment, finding: Finding) -> int:
         for cell in assessment.coverage.values()
         if cell.required and COVERAGE[cell.state].rank < COVERAGE[cell.required].rank
     )
-    # A gap that is only the effect of a hole is closed by mending the hole, which takes its weight.
+    # A gap that is only the effect of a failure or a hole is closed by mending that, which is the one step to show.
     cell = assessment.coverage.get(finding.subject) if finding.rule == "baseline-gap" else None
+    seam = assessment.compositions.get(finding.subject) if finding.rule == "baseline-untested" else None
+    if any(one and one.state == "failed" for one in (cell, seam)):
+        return 0
     if cell and cell.state == "partial" and any(control.strength == "primary" for control in cell.controls):
         return 0
     return _SEVERITY_WEIGHTS[finding.severity] + 2 * held_back

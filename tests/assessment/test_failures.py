@@ -1,0 +1,72 @@
+"""What a failed test outlasts, and what it leaves open."""
+
+import pytest
+
+from audits.assessment.changes import changes_between
+from audits.assessment.weights import finding_weights
+from audits.boundary import Boundary
+from audits.boundary.answers import apply_answers
+from audits.catalog import load_catalog
+from tests.support.assessing import assessed, claude, evidence_on
+from tests.support.organization import SANDBOX_AND_DENYLIST, STRICT_SANDBOX
+
+STRICT = claude(SANDBOX_AND_DENYLIST)
+NO_SANDBOX = {"sandbox": {"enabled": False}}
+
+
+def failures(result):
+    return {one.subject: one.message for one in result.findings if one.rule == "test-failed"}
+
+
+@pytest.mark.parametrize(
+    ("subject", "answers"),
+    [
+        ("os-sandbox", NO_SANDBOX),
+        ("sandbox-vs-file-tools", NO_SANDBOX),
+        ("denylist+os-sandbox", NO_SANDBOX),
+        ("sandbox-vs-file-tools", {"sandbox": {"covers": "process"}}),
+        ("approval-gate", {"approval_gates": {"commands": "none"}}),
+    ],
+)
+def test_an_answer_that_the_files_contradict_clears_no_failure(subject, answers):
+    answered = apply_answers(STRICT, Boundary(**answers))
+    assert "the files still show it" in failures(assessed(answered, evidence_on(STRICT, subject, "failed")))[subject]
+
+
+@pytest.mark.parametrize("name", ["files", "another"])
+def test_nor_does_an_answer_about_an_entry_of_a_list(name):
+    confined = {"command": "docker", "args": ["run", "-i", "--rm", "files:1.0.0"]}
+    read = claude({}, {".mcp.json": {"mcpServers": {"files": confined}}})
+    answered = apply_answers(read, Boundary(tool_servers=[{"name": name, "transport": "local", "confined": False}]))
+    assert failures(assessed(answered, evidence_on(read, "tool-server-confinement", "failed")))
+
+
+def test_a_disputed_control_earns_nothing():
+    result = assessed(apply_answers(STRICT, Boundary(**NO_SANDBOX)), evidence_on(STRICT, "os-sandbox"))
+    assert (result.coverage["isolation"].state, failures(result)) == ("uncovered", {})
+
+
+def test_a_removal_that_no_file_contradicts_clears_a_failure():
+    failed = evidence_on(STRICT, "sandbox-vs-file-tools", "failed")
+    assert not failures(assessed(apply_answers(claude({}), Boundary(**NO_SANDBOX)), failed))
+    said, unsaid = (apply_answers(STRICT, Boundary(sandbox={"runs_in": place})) for place in ("vm", "host"))
+    assert not failures(assessed(unsaid, evidence_on(said, "microvm", "failed")))
+
+
+@pytest.mark.parametrize("subject", ["os-sandbox", "sandbox-vs-denylist-bypass"])
+def test_a_failure_closes_no_finding_and_adds_one_step(subject):
+    leaky = claude(SANDBOX_AND_DENYLIST | {"sandbox": STRICT_SANDBOX | {"failIfUnavailable": False}})
+    before = assessed(leaky, tier="critical")
+    after = assessed(leaky, evidence_on(leaky, subject, "failed"), tier="critical")
+    assert [one for one in changes_between(before, after, load_catalog()) if one.after is None] == []
+    weights = finding_weights(after, "critical")
+    about = [one for one in after.findings if one.subject in (subject, "isolation")]
+    assert [one.rule for one in about if weights[one.key]] == ["test-failed"]
+
+
+def test_a_failed_cell_is_as_grave_as_an_uncovered_one():
+    results = (
+        assessed(claude({}), tier="high"),
+        assessed(STRICT, evidence_on(STRICT, "os-sandbox", "failed"), tier="high"),
+    )
+    assert [one.severity for result in results for one in result.findings if one.subject == "isolation"] == ["high"] * 2
