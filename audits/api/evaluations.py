@@ -33,6 +33,8 @@ from audits.queries.deployments import get_team
 from audits.queries.procurement import changed_evaluations, shown_assessment, visible_evaluations, with_failed_tests
 
 _MOST_TESTS = 200
+_LONGEST_ANSWER = 10_000
+_DIGITS = {"1": "yes", "0": "no"}
 
 
 class EvaluationSummarySerializer(Output):
@@ -79,6 +81,14 @@ class VendorTestSerializer(Input):
     gathered_at = serializers.DateTimeField()
 
 
+@extend_schema_field({"type": ["string", "boolean", "number"], "maxLength": _LONGEST_ANSWER})
+class AnswerField(serializers.CharField):
+    default_error_messages = {"invalid": "Give text, a boolean or a number."}
+
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(("yes" if data else "no") if isinstance(data, bool) else data)
+
+
 class EvaluationInputSerializer(Input):
     """Give a `tier` or a `baseline`, and at least one of `files`, `boundary` and `answers`."""
 
@@ -91,7 +101,7 @@ class EvaluationInputSerializer(Input):
     files = FilesField(required=False)
     boundary = BoundaryField(required=False)
     answers = serializers.DictField(
-        child=serializers.CharField(allow_blank=True, max_length=10_000),
+        child=AnswerField(allow_blank=True, max_length=_LONGEST_ANSWER),
         required=False,
         help_text="By the ids of `questionnaire/`.",
     )
@@ -106,6 +116,8 @@ class EvaluationInputSerializer(Input):
     )
 
     def validate_answers(self, answers: dict[str, str]) -> Boundary:
+        yes_or_no = {name for name, ask in questions().items() if "yes" in ask.choices}
+        answers = {name: _DIGITS.get(text, text) if name in yes_or_no else text for name, text in answers.items()}
         try:
             return boundary_from(answers)
         except AnswerErrors as refusal:

@@ -12,6 +12,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from audits.api.authentication import ReadsDetails, caller
+from audits.api.fields import check_rule
 from audits.api.heatmaps import SelectionSerializer, selection_from
 from audits.boundary import SEVERITIES
 from audits.exports.downloads import FILES, MEDIA_TYPES, export_file
@@ -48,6 +49,8 @@ def _route(file: str) -> URLPattern:
         )
         def get(self, request: Request) -> StreamingHttpResponse:
             given = filters.read(request)
+            if "rule" in given:
+                check_rule(given["rule"])
             selection = selection_from(request, given)
             return export_file(file, caller(request), selection, **given)
 

@@ -17,9 +17,24 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from audits.boundary import Boundary
+from audits.catalog import load_catalog
 from audits.importers import SourceFile
 
 _Model = TypeVar("_Model", bound=pydantic.BaseModel)
+_NO_FIELD = "There is no such field."
+
+
+def refuse_repeats(request: Request) -> None:
+    """Only the last value would count, and the reply would pass for one about them all."""
+    if repeated := [name for name, values in request.query_params.lists() if len(values) > 1]:
+        raise serializers.ValidationError(
+            dict.fromkeys(repeated[:20], "Give this once, and ask again for each other value.")
+        )
+
+
+def check_rule(rule: str) -> None:
+    if rule not in load_catalog().rules:
+        raise serializers.ValidationError({"rule": "There is no such rule."})
 
 
 class Input(serializers.Serializer[Any]):
@@ -28,13 +43,15 @@ class Input(serializers.Serializer[Any]):
     @classmethod
     def read(cls, request: Request) -> Any:
         """The checked body or, of a GET, the checked query."""
-        given = cls(data=request.query_params.dict() if request.method in ("GET", "HEAD") else request.data)
+        if reads_query := request.method in ("GET", "HEAD"):
+            refuse_repeats(request)
+        given = cls(data=request.query_params.dict() if reads_query else request.data)
         given.is_valid(raise_exception=True)
         return given.validated_data
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, dict) and (unknown := sorted(set(data) - set(self.fields))):
-            raise serializers.ValidationError(dict.fromkeys(unknown[:20], "There is no such field."))
+            raise serializers.ValidationError(dict.fromkeys(unknown[:20], _NO_FIELD))
         return super().to_internal_value(data)
 
 
@@ -82,7 +99,12 @@ def validated(model: type[_Model], data: Any) -> _Model:
     try:
         return model.model_validate(data)
     except pydantic.ValidationError as error:
-        faults = {".".join(map(str, one["loc"])) or "non_field_errors": one["msg"] for one in error.errors()[:20]}
+        faults = {
+            ".".join(map(str, one["loc"])) or "non_field_errors": _NO_FIELD
+            if one["type"] == "extra_forbidden"
+            else f"{one['msg']}."
+            for one in error.errors()[:20]
+        }
         raise serializers.ValidationError(faults) from None
 
 

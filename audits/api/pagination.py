@@ -1,8 +1,14 @@
 from typing import Any
 
+from django.http import Http404
 from rest_framework.exceptions import NotFound, ValidationError
 from rest_framework.pagination import Cursor, CursorPagination
 from rest_framework.request import Request
+
+from audits.api.authentication import caller
+from audits.api.fields import check_rule, refuse_repeats
+from audits.models import Deployment
+from audits.queries.deployments import get_team
 
 _LONGEST_ID = 19
 
@@ -26,7 +32,11 @@ class Pagination(CursorPagination):
         }
         if faults:
             raise ValidationError(faults)
-        return super().paginate_queryset(queryset, request, view)
+        refuse_repeats(request)
+        page = super().paginate_queryset(queryset, request, view)
+        if not page:
+            _check_names(request)
+        return page
 
     def decode_cursor(self, request: Request) -> Cursor | None:
         cursor = super().decode_cursor(request)
@@ -34,3 +44,19 @@ class Pagination(CursorPagination):
         if position is not None and not (position.isascii() and position.isdecimal() and len(position) <= _LONGEST_ID):
             raise NotFound(self.invalid_cursor_message)
         return cursor
+
+
+def _check_names(request: Request) -> None:
+    """A misspelt name must not pass for a clean result. Another team's name is refused in the same words."""
+    user, given = caller(request), {name: str(value).strip() for name, value in request.query_params.items()}
+    if "rule" in given:
+        check_rule(given["rule"])
+    try:
+        within = {"team": get_team(user, given["team"])} if "team" in given else {}
+    except Http404:
+        raise NotFound("team: There is no such team, or you are not in it.") from None
+    if (
+        "deployment" in given
+        and not Deployment.objects.listed_for(user).filter(slug=given["deployment"], **within).exists()
+    ):
+        raise NotFound("deployment: There is no such deployment, or you are not in its team.")
