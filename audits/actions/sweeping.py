@@ -49,7 +49,8 @@ def _due(now: datetime) -> Iterator[tuple[int, Cause]]:
     due = Deployment.objects.active().filter(audit_due_at__lte=now).exclude(Exists(under_review))
     # A period is named by its start, which a change of cadence does not move.
     for pk, since in _in_batches(due, Trigger.SCHEDULE, "reviewed_at"):
-        yield pk, Cause(Trigger.SCHEDULE, f"schedule:{since.isoformat()}", f"Not signed off since {day(since)}")
+        detail = f"The audit period that began on {day(since)} ended"
+        yield pk, Cause(Trigger.SCHEDULE, f"schedule:{since.isoformat()}", detail)
 
 
 def _lapsed(now: datetime) -> Iterator[tuple[int, Cause]]:

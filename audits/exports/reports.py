@@ -7,12 +7,14 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from audits.assessment.changes import finding_name
+from audits.assessment import Assessment
+from audits.assessment.changes import changes_between, finding_name
 from audits.assessment.lapsing import as_of
 from audits.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT
 from audits.assessment.subjects import subject_name
 from audits.boundary import Boundary, Origin
 from audits.boundary.facts import conflict_in_words, describe, fact_specs, section_title
+from audits.catalog import Catalog
 from audits.models import Audit
 from audits.queries.audits import upkeep
 from audits.queries.catalog import current_catalog
@@ -40,6 +42,7 @@ def deployment_report(audit: Audit, moment: datetime) -> dict[str, Any]:
         "audit": audit,
         "deployment": audit.deployment,
         "assessment": assessment,
+        "earlier": _earlier_sign_off(audit, assessment, catalog),
         "has_lapsed": assessment.lapses_at and assessment.lapses_at <= moment,
         "coverage": [(subject_name(catalog, name), one) for name, one in assessment.coverage.items()],
         "left_out": [(subject_name(catalog, name), one) for name, one in assessment.compositions_left_out.items()],
@@ -48,6 +51,28 @@ def deployment_report(audit: Audit, moment: datetime) -> dict[str, Any]:
         "shared": shared_evidence(audit, catalog),
         "sections": _sections(boundary),
         "conflicts": [conflict_in_words(one) for one in boundary.conflicts],
+    }
+
+
+def _earlier_sign_off(audit: Audit, assessment: Assessment, catalog: Catalog) -> dict[str, Any] | None:
+    """The last sign-off before an audit that has none of its own, and what differs from what the reviewer saw."""
+    reviews = audit.deployment.reviews.filter(signed_audit__lt=audit.pk).select_related(
+        "signed_by", "signed_audit__revision"
+    )
+    review = None if audit.sign_offs.all() else reviews.order_by("signed_at").last()
+    if not review or not (signed := review.signed_audit):
+        return None
+    details = {
+        "Revision": (signed.revision.number, audit.revision.number),
+        "Tier": (signed.tier, audit.tier),
+        "Lifecycle": (signed.lifecycle, audit.lifecycle),
+    }
+    changes = changes_between(signed.assessment, assessment, catalog)
+    return {
+        "review": review,
+        "details": [(name, old, new) for name, (old, new) in details.items() if old != new],
+        "changes": [one for one in changes if one.kind != "severity"],
+        "regraded": [one for one in changes if one.kind == "severity"],
     }
 
 

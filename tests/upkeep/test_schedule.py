@@ -2,12 +2,14 @@ from datetime import timedelta
 
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.urls import reverse
 from django.utils import timezone
 
 from audits.actions import queue, reviews
 from audits.actions.organization import save_shared_control
 from audits.models import Deployment, Review
 from audits.models.organization import default_cadence
+from tests.exports.opening import pack
 from tests.support.organization import run_the_tasks
 
 DAY = timedelta(days=1)
@@ -117,3 +119,24 @@ def test_the_page_says_what_the_period_counts_from(due, org, as_user):
     assert "counted from the sign-off by security" in browser.post(url, {"do": "sign"}, follow=True).text
     Deployment.objects.update(reviewed_at=timezone.now() - DAY)
     assert "counted from its imported review" in browser.get(url).text
+
+
+def test_a_report_names_the_last_sign_off_and_what_differs_from_it(due, register, org, as_user, api):
+    client, first = as_user(org.auditor), due.audits.last()
+
+    def report():
+        return client.get(reverse("deployment_report", args=["payments", "checkout"])).text
+
+    assert "Nobody has signed off" in report()
+    reviews.confirm_boundary(review=Review.objects.get(), revision_number=1, by=org.owner)
+    reviews.sign_off(reviews=[Review.objects.get()], by=org.security)
+    assert "Not signed off" not in client.get("/audits/").text
+    reviews.ask_for_audit(deployment=due, by=org.owner)
+    assert f"The last sign-off was of audit {Review.objects.get().signed_audit_id}, by security" in report()
+    assert "Nothing has changed since" in report()
+    register({})
+    changed = report()
+    assert "Revision 1 → 2" in changed
+    assert "<li>Isolation: " in changed
+    assert "Nothing has changed since" not in changed
+    assert b"last sign-off" not in pack(api(org.auditor), first)["report.html"]
