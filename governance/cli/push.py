@@ -111,6 +111,9 @@ def _tell(upload: Upload, created: bool, reply: dict[str, Any]) -> None:
     try:
         outcome = "registered" if created else "updated" if reply["revised"] else "same configuration"
         verdict, findings = VERDICTS[reply["verdict"]], counted(len(reply["findings"]), "finding")
+        severities = Counter(one["severity"] for one in reply["findings"])
+        if grave := [f"{severities[name]} {name}" for name in ("critical", "high") if severities[name]]:
+            findings += f" ({', '.join(grave)})"
         line = f"{upload.team}/{upload.slug}: {outcome}, revision {reply['revision']}."
         lines = [f"{line} {verdict.glyph} {verdict.word}, {findings}.", f"  {reply['url']}"]
     except (KeyError, TypeError):

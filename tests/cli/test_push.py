@@ -219,3 +219,9 @@ def test_plain_http_beyond_this_machine_warns(connect, capsys, url, warns):
     # This reads the settings and opens no connection.
     Server.from_environment()
     assert ("plain http" in capsys.readouterr().err) == warns
+
+
+def test_push_says_how_many_findings_are_grave(execmap, repo, sent):
+    out = execmap("push", repo(LEAKY_SANDBOX | WITH_SECRET), *TEAM).out
+    high = Deployment.objects.get().findings.filter(severity="high").count()
+    assert f" findings ({high} high)." in out
