@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from audits.actions import auditing, crosswalk, organization, queue, reviews
@@ -157,3 +158,9 @@ def test_the_trend_follows_the_audits_and_is_scoped(register, record, org, clock
     assert points == [(1, 0, 0), (0, 1, 1), (0, 0, 0)]
     assert trend(org.security, Selection())[-1][1]["meeting"] == 1
     assert Audit.objects.filter(trigger="details").count() == 2
+
+
+def test_an_override_does_not_claim_audits_that_are_still_waiting(deployment, org, as_user):
+    cell = {"category": "isolation", "strength": "none", "reason": "No."}
+    page = as_user(org.security).post(reverse("kind", args=["os-sandbox"]), cell, follow=True)
+    assert "Each deployment shows the change once it has been re-audited." in page.text

@@ -14,7 +14,7 @@ from audits.web.forms.base import refusals_into
 from audits.web.forms.crosswalk import CellForm, KindForm
 from audits.web.views.common import form_page, sent
 
-_REASSESSED = "Every deployment is re-audited."
+_REASSESSED = "Each deployment shows the change once it has been re-audited."
 
 
 @require_safe
