@@ -1,3 +1,4 @@
+import json
 import re
 from datetime import timedelta
 
@@ -7,6 +8,8 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from audits.actions.acceptances import decide_acceptances, request_acceptances
+from audits.actions.deployments import register_deployment
+from audits.importers import SourceFile
 from audits.models import Acceptance, Finding
 from tests.support.organization import STRICT_SANDBOX, run_the_tasks, state
 
@@ -176,3 +179,44 @@ def test_a_finding_about_a_cell_leads_to_that_cell(deployment, record, org, as_u
         assert f'href="{link}"' in browser.get(page).text
     assert browser.get(link).url == home + cell
     assert as_user(org.outsider).get(link).status_code == 404
+
+
+def test_an_acceptance_outlasts_a_push_of_the_file_under_its_usual_path(register, org):
+    settings = {"permissions": {"defaultMode": "default", "allow": ["Bash(python3 *)"]}}
+    files = [SourceFile("settings.json", json.dumps(settings))]
+    register_deployment(team=org.team, slug="checkout", files=files, details={}, by=org.owner)
+    accept(org, finding("allow-runs-anything"))
+    register(settings)
+    row = finding("allow-runs-anything")
+    assert (row.status, row.file) == ("accepted", ".claude/settings.json")
+
+
+def test_a_failure_restarts_no_clock(register, record, clock):
+    deployment = register(FAILS_OPEN, tier="high")
+    clock.shift(91 * DAY)
+    record(deployment, result="failed")
+    assert Finding.objects.get(rule="baseline-gap", subject="isolation").status == "overdue"
+
+
+def test_a_requester_is_not_offered_their_own_approval(register, org, as_user):
+    register(FAILS_OPEN)
+    request_acceptances(findings=[finding()], reason="For now.", ends_at=timezone.now() + DAY, by=org.security)
+    own, others = (as_user(user).get(finding().get_absolute_url()).text for user in (org.security, org.admin))
+    assert ['value="approve"' in page for page in (own, others)] == [False, True]
+    assert ["another reviewer must decide" in page for page in (own, others)] == [True, False]
+
+
+def test_a_reopened_finding_says_when_it_was_first_seen(register, org, as_user):
+    client = as_user(org.owner)
+    register(FAILS_OPEN)
+    assert "First seen" not in client.get(finding().get_absolute_url()).text
+    register({"sandbox": STRICT_SANDBOX})
+    register(FAILS_OPEN)
+    assert "First seen" in client.get(finding().get_absolute_url()).text
+
+
+def test_a_deployments_header_counts_its_grave_findings(register, org, as_user):
+    client, url = as_user(org.owner), register(FAILS_OPEN).get_absolute_url()
+    assert "high finding" not in client.get(url).text
+    register({"sandbox": STRICT_SANDBOX | {"excludedCommands": ["make"]}})
+    assert ">1 high finding<" in client.get(url).text
