@@ -49,7 +49,7 @@ def test_a_bare_name_keeps_its_keys_whichever_layer_is_guessed():
 def test_an_inherited_file_keeps_its_keys_apart_from_the_deployments_own():
     own = SourceFile("settings.json", OPEN)
     first, copy = (
-        keys(own, layer_source(path, OPEN, "managed", of_team=False))
+        keys(own, layer_source(path, OPEN.replace("python3", "node"), "managed", of_team=False))
         for path in ("/etc/claude-code/managed-settings.json", "managed-settings (1).json")
     )
     assert first.keys() == copy.keys() > keys(own).keys()
