@@ -16,6 +16,7 @@ class BoundaryBuilder:
         self.assumptions: list[str] = []
         self.conflicts: list[Conflict] = []
         self.faults: list[Fault] = []
+        self.usual_paths: dict[str, str] = {}
         self._values: dict[str, Any] = {}
         self._lists: dict[str, dict[str, Item | str]] = {}
 
@@ -26,6 +27,7 @@ class BoundaryBuilder:
         builder.assumptions = list(boundary.assumptions)
         builder.conflicts = list(boundary.conflicts)
         builder.faults = list(boundary.faults)
+        builder.usual_paths = dict(boundary.usual_paths)
         for path, value in known_facts(boundary).items():
             if isinstance(value, list):
                 builder._lists[path] = {entry_key(item): item for item in value}
@@ -77,6 +79,10 @@ class BoundaryBuilder:
         """Change an entry, keeping its place and origin."""
         self._lists[path][item.key] = item
 
+    def remove(self, path: str, item: Item | str) -> None:
+        del self._lists[path][entry_key(item)]
+        self.origins.pop(entry_path(path, item), None)
+
     def build(self) -> Boundary:
         data: dict[str, Any] = {"agent": {"name": self.agent}}
         for path in (*self._values, *self._lists):
@@ -91,4 +97,5 @@ class BoundaryBuilder:
             assumptions=list(dict.fromkeys(self.assumptions)),
             conflicts=self.conflicts,
             faults=list(dict.fromkeys(self.faults)),
+            usual_paths=self.usual_paths,
         )
