@@ -29,6 +29,7 @@ from audits.queries.procurement import with_failed_tests
 from governance.accounts.models import User
 
 FAILED_TESTS = "Standing failures, those that no requirement covers too."
+_LISTED = [*(field.name for field in Deployment._meta.concrete_fields), "team__slug", "owner__username"]
 
 
 class DeploymentSummarySerializer(Output):
@@ -154,7 +155,8 @@ class DeploymentList(ListAPIView[Deployment]):
     filterset_class = DeploymentFilter
 
     def get_queryset(self) -> QuerySet[Deployment]:
-        return with_failed_tests(Deployment.objects.listed_for(caller(self.request))).select_related("team", "owner")
+        listed = Deployment.objects.listed_for(caller(self.request))
+        return with_failed_tests(listed).select_related("team", "owner").only(*_LISTED)
 
 
 class DeploymentDetail(APIView):

@@ -23,6 +23,8 @@ from audits.models.findings import FindingQuerySet
 from audits.queries.findings import visible_acceptances, visible_findings
 
 _STATUSES = ["open", "overdue", "accepted", "closed"]
+_LISTED = [field.name for field in Finding._meta.concrete_fields]
+_LISTED += ["deployment__slug", "deployment__team__slug", "deployment__owner__username", "assignee__username"]
 
 
 class FindingRecordSerializer(Output):
@@ -78,7 +80,7 @@ class FindingList(ListAPIView[Finding]):
     filterset_class = FindingFilter
 
     def get_queryset(self) -> QuerySet[Finding]:
-        return visible_findings(caller(self.request))
+        return visible_findings(caller(self.request)).only(*_LISTED)
 
 
 class FindingDetail(APIView):

@@ -22,7 +22,7 @@ class Migration(migrations.Migration):
             name='Deployment',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('team', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='deployments', to='accounts.team')),
+                ('team', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='deployments', to='accounts.team')),
                 ('slug', models.SlugField(max_length=80)),
                 ('name', models.CharField(max_length=200)),
                 ('owner', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
@@ -49,7 +49,7 @@ class Migration(migrations.Migration):
                 ('search_text', models.TextField(blank=True, default='', editable=False)),
             ],
             options={
-                'indexes': [models.Index(fields=['-urgency', 'id'], name='most_urgent_first'), models.Index(fields=['team', '-urgency', 'id'], name='most_urgent_of_a_team'), models.Index(fields=['id', 'lifecycle'], name='lifecycles')],
+                'indexes': [models.Index(fields=['team', 'id'], name='deployments_of_a_team'), models.Index(fields=['-urgency', 'id'], name='most_urgent_first'), models.Index(fields=['team', '-urgency', 'id'], name='most_urgent_of_a_team'), models.Index(fields=['id', 'lifecycle'], name='lifecycles')],
                 'constraints': [models.UniqueConstraint(fields=('team', 'slug'), name='one_slug_in_a_team'), models.CheckConstraint(condition=models.Q(('tier__in', ['low', 'medium', 'high', 'critical'])), name='known_tier'), models.CheckConstraint(condition=models.Q(('lifecycle__in', ['proposed', 'active', 'retired'])), name='known_lifecycle')],
             },
         ),

@@ -64,7 +64,7 @@ class DeploymentQuerySet(TeamScoped["Deployment"]):
 
 
 class Deployment(models.Model):
-    team = models.ForeignKey(Team, models.PROTECT, related_name="deployments")
+    team = models.ForeignKey(Team, models.PROTECT, related_name="deployments", db_index=False)
     slug = models.SlugField(max_length=80)
     name = models.CharField(max_length=200)
     owner = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
@@ -108,6 +108,7 @@ class Deployment(models.Model):
             models.CheckConstraint(condition=models.Q(lifecycle__in=Lifecycle.values), name="known_lifecycle"),
         ]
         indexes = [
+            models.Index(fields=["team", "id"], name="deployments_of_a_team"),
             models.Index(fields=["-urgency", "id"], name="most_urgent_first"),
             models.Index(fields=["team", "-urgency", "id"], name="most_urgent_of_a_team"),
             # Counting other rows by their deployment's lifecycle then reads no deployment.
