@@ -1,5 +1,6 @@
 """Every setting has a safe default. docs/configuration.md lists those that the environment can change."""
 
+import os
 import sqlite3
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,25 +11,25 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
+from governance import environment as env
 from governance.datadir import data_dir, secret_key
 from governance.sign_in_settings import *  # noqa: F403
 from governance.sign_in_settings import SIGN_IN_APPS
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
 
 DATA_DIR = data_dir()
 try:
     DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    SECRET_KEY = env.str("EXECMAP_SECRET_KEY", default="") or secret_key(DATA_DIR)
+    SECRET_KEY = os.environ.get("EXECMAP_SECRET_KEY") or secret_key(DATA_DIR)
 except OSError as error:
     raise ImproperlyConfigured(f"Cannot use {DATA_DIR} as the data folder: {error.strerror}.") from error
 
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("EXECMAP_ALLOWED_HOSTS", default=[])]
-DEMO = env.bool("EXECMAP_DEMO", default=False)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.entries("EXECMAP_ALLOWED_HOSTS")]
+DEMO = env.is_on("EXECMAP_DEMO")
 
-if env.bool("EXECMAP_HTTPS", default=False):
+if env.is_on("EXECMAP_HTTPS"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz)$"]
@@ -75,8 +76,8 @@ WSGI_APPLICATION = "governance.wsgi.application"
 
 LOCK_WAIT_SECONDS = 30
 _database: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "execmap.sqlite3"}
-if env.str("DATABASE_URL", default=""):
-    _database = env.db("DATABASE_URL")
+if env.text("DATABASE_URL"):
+    _database = env.parsed_url("DATABASE_URL", environ.Env.db_url_config)
 if _database.get("ENGINE") == "django.db.backends.sqlite3":
     # Django accepts older ones, but inserts here need RETURNING.
     if sqlite3.sqlite_version_info < (3, 35):
@@ -166,7 +167,7 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 200
 # Never a temporary file: an upload may hold secrets until it has been redacted.
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.MemoryFileUploadHandler"]
 
-API_REQUESTS_A_MINUTE = env.int("EXECMAP_API_REQUESTS_A_MINUTE", default=3000)
+API_REQUESTS_A_MINUTE = env.number("EXECMAP_API_REQUESTS_A_MINUTE", default=3000)
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["audits.api.authentication.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["audits.api.authentication.WithinScope"],
@@ -194,8 +195,8 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
 }
 
-REDIS_URL = env.str("REDIS_URL", default="")
-SWEEP_SECONDS = max(env.int("EXECMAP_SWEEP_SECONDS", default=60), 1)
+REDIS_URL = env.text("REDIS_URL")
+SWEEP_SECONDS = max(env.number("EXECMAP_SWEEP_SECONDS", default=60), 1)
 CELERY_BROKER_URL = REDIS_URL
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
@@ -208,14 +209,14 @@ CELERY_BEAT_SCHEDULE = {
     for task in ("sweep", "deliver", "run_imports", "refresh_advisories")
 }
 
-SITE_URL = env.str("EXECMAP_SITE_URL", default="http://127.0.0.1:8000").rstrip("/")
-OSV_URL = env.str("EXECMAP_OSV_URL", default="https://api.osv.dev")
-ALLOW_PRIVATE_TARGETS = env.bool("EXECMAP_ALLOW_PRIVATE_TARGETS", default=False)
-SENDS_MAIL = bool(env.str("EMAIL_URL", default=""))
+SITE_URL = env.web_address("EXECMAP_SITE_URL", default="http://127.0.0.1:8000")
+OSV_URL = env.text("EXECMAP_OSV_URL", default="https://api.osv.dev")
+ALLOW_PRIVATE_TARGETS = env.is_on("EXECMAP_ALLOW_PRIVATE_TARGETS")
+SENDS_MAIL = bool(env.text("EMAIL_URL"))
 if SENDS_MAIL:
-    globals().update(env.email_url("EMAIL_URL"))
+    globals().update(env.parsed_url("EMAIL_URL", environ.Env.email_url_config))
 EMAIL_TIMEOUT = 20
-DEFAULT_FROM_EMAIL = env.str("EXECMAP_EMAIL_FROM", default="execmap@localhost")
+DEFAULT_FROM_EMAIL = env.text("EXECMAP_EMAIL_FROM", default="execmap@localhost")
 
 USE_I18N = False
 TIME_ZONE = "UTC"
@@ -230,6 +231,6 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django.request": {"level": "ERROR", "filters": ["exceptions_only"]},
-        "execmap.requests": {"level": "INFO" if env.bool("EXECMAP_LOG_REQUESTS", default=False) else "WARNING"},
+        "execmap.requests": {"level": "INFO" if env.is_on("EXECMAP_LOG_REQUESTS") else "WARNING"},
     },
 }

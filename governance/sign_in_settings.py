@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from governance import environment as env
 
 ACCOUNT_ADAPTER = "governance.accounts.adapters.AccountAdapter"
 ACCOUNT_RATE_LIMITS = {"reset_password": "10/m/ip,3/15m/key"}
@@ -41,15 +42,15 @@ class Oidc:
     groups: dict[str, Grant]
 
 
-def _read_oidc(env: environ.Env) -> Oidc | None:
+def _read_oidc() -> Oidc | None:
     def text(name: str, default: str = "") -> str:
-        value: str = env.str(f"EXECMAP_OIDC_{name}", default="").strip() or default
+        value = env.text(f"EXECMAP_OIDC_{name}", default)
         if not value:
             raise ImproperlyConfigured(f"EXECMAP_OIDC_ISSUER is set, so EXECMAP_OIDC_{name} must be too.")
         return value
 
     # Real people must never be signed in to made-up data.
-    if env.bool("EXECMAP_DEMO", default=False) or not env.str("EXECMAP_OIDC_ISSUER", default="").strip():
+    if env.is_on("EXECMAP_DEMO") or not env.text("EXECMAP_OIDC_ISSUER"):
         return None
     return Oidc(
         name=text("NAME", "single sign-on"),
@@ -84,4 +85,4 @@ def _groups(text: str) -> dict[str, Grant]:
     return groups
 
 
-OIDC = _read_oidc(environ.Env())
+OIDC = _read_oidc()
