@@ -63,6 +63,15 @@ def _busy() -> Outage:
     return Outage(cause, max(math.ceil(left), _RETRY_SECONDS))
 
 
+def database_name() -> str:
+    """For messages, so it holds no password."""
+    about = connection.settings_dict
+    if connection.vendor == "sqlite":
+        return f"the SQLite database {about['NAME']}"
+    place = ":".join(str(part) for part in (about["HOST"], about["PORT"]) if part)
+    return f"the PostgreSQL database {about['NAME']}" + (f" at {place}" if place else "")
+
+
 def disconnect() -> None:
     """Call it before forking, since workers must not share a connection."""
     connection.close()

@@ -18,12 +18,15 @@ class ActionCommand(BaseCommand):
     requires_system_checks = ()
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        if not connection.introspection.table_names():
-            call_command("migrate", verbosity=0)
+        self.ensure_database()
         try:
             return super().execute(*args, **options)
         except ValidationError as error:
             raise CommandError(" ".join(error.messages), returncode=BAD_USE) from error
+
+    def ensure_database(self) -> None:
+        if not connection.introspection.table_names():
+            call_command("migrate", verbosity=0)
 
 
 def user_named(name: str) -> User:

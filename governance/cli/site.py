@@ -3,13 +3,16 @@
 import os
 import socket
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command, execute_from_command_line
-from django.db import OperationalError
+from django.db import Error
 
+from governance import environment
 from governance.datadir import data_dir
 from governance.memory import collect_seldom, settle
 
@@ -30,25 +33,39 @@ def _set_up() -> None:
         _fail(str(error))
 
 
+@contextmanager
+def _using_database() -> Iterator[None]:
+    """A traceback exits with 1, which from `verify_log` means tampering."""
+    try:
+        yield
+    except Error as error:
+        from governance.logs import scrub
+        from governance.outages import database_name
+
+        # Later lines quote the statement or the row.
+        cause = scrub(str(error)).partition("\n")[0].rstrip(".")
+        _fail(f"Cannot use {database_name()}: {cause}.")
+
+
 def manage(argv: list[str]) -> None:
     _set_up()
-    execute_from_command_line(argv)
+    with _using_database():
+        execute_from_command_line(argv)
 
 
 def serve(*, demo: bool, host: str, port: int) -> None:
     listener = _listen(host, port)
+    # Only the flag may ask for made-up data, since only it moves the database aside.
+    os.environ["EXECMAP_DEMO"] = str(demo)
     if demo:
         # Made-up data must never reach a real database, queue or mailbox.
-        os.environ.update(EXECMAP_DATA_DIR=str(data_dir() / "demo"), EXECMAP_DEMO="1", DATABASE_URL="", REDIS_URL="")
-        os.environ["EMAIL_URL"] = ""
+        os.environ.update(EXECMAP_DATA_DIR=str(data_dir() / "demo"), DATABASE_URL="", REDIS_URL="", EMAIL_URL="")
     address = f"[{host}]" if ":" in host else host
     os.environ["EXECMAP_ALLOWED_HOSTS"] = f"{address},{os.environ.get('EXECMAP_ALLOWED_HOSTS', '')}"
-    os.environ.setdefault("EXECMAP_SITE_URL", f"http://{address}:{port}")
+    os.environ["EXECMAP_SITE_URL"] = environment.text("EXECMAP_SITE_URL", f"http://{address or '127.0.0.1'}:{port}")
     _set_up()
-    try:
-        call_command("prepare", demo=demo)
-    except OperationalError as error:
-        _fail(f"Cannot use the database: {error}")
+    with _using_database():
+        call_command("prepare")
     print(f"execmap is serving http://{address}:{port}/ from {data_dir()}. Ctrl-C stops it.", flush=True)
     _run_server(listener)
 

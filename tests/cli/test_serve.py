@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.processes import bare_environment, run
+from tests.support.services import free_port
 from tests.support.serving import api_client, client_for, manage, password_in, serving, signs_in
 
 pytestmark = pytest.mark.xdist_group("serve")
@@ -94,3 +95,15 @@ def test_a_port_in_use_exits_2_before_anything_is_made(tmp_path):
     assert (refused.returncode, refused.stdout) == (2, "")
     assert re.fullmatch(f"execmap: Cannot listen on 127.0.0.1 port {port}: .* in use.*--port.\n", refused.stderr)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_missing_or_damaged_database_exits_2_and_is_named(tmp_path):
+    environment, file = bare_environment(tmp_path, EXECMAP_DATA_DIR=str(tmp_path)), tmp_path / "execmap.sqlite3"
+    missing = run(["execmap", "manage", "verify_log"], environment)
+    assert (missing.returncode, missing.stdout, file.exists()) == (2, "", False)
+    assert f"{file} does not exist" in missing.stderr
+
+    file.write_text("Not a database. " * 100)
+    damaged = run(["execmap", "serve", "--port", str(free_port())], environment)
+    assert damaged.returncode == 2
+    assert damaged.stderr == f"execmap: Cannot use the SQLite database {file}: file is not a database.\n"

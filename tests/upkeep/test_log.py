@@ -2,9 +2,10 @@ import io
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import OperationalError, connection
 
 from audits.models import Audit, Event, Revision
+from governance.cli import site
 from tests.support.site import populate
 
 
@@ -77,3 +78,27 @@ def test_a_head_that_is_none_is_bad_use(db):
 def test_an_edit_that_leaves_nonsense_is_named(deployment, data):
     Event.objects.filter(action="audit.taken").update(data=data)
     assert verify() == (1, f"Event {Event.objects.get(action='audit.taken').number} was edited.\n")
+
+
+def test_a_new_install_is_whole_but_has_no_head_until_it_is_prepared(db):
+    assert (verify()[0], verify("--export-head")[0]) == (0, 2)
+    call_command("prepare", stdout=io.StringIO())
+    assert (verify()[0], verify("--export-head")[0]) == (0, 0)
+
+
+def test_a_database_with_no_tables_is_named_and_not_migrated(db, monkeypatch):
+    monkeypatch.setattr(connection.introspection, "table_names", lambda *_, **__: [])
+    code, said = verify()
+    assert (code, str(connection.settings_dict["NAME"]) in said) == (2, True)
+
+
+def test_a_database_that_goes_down_is_not_taken_for_tampering(db, execmap, monkeypatch):
+    def down(argv):
+        raise OperationalError("no connection with planted-word")
+
+    monkeypatch.setitem(connection.settings_dict, "PASSWORD", "planted-word")
+    monkeypatch.setattr(site, "_set_up", lambda: None)
+    monkeypatch.setattr(site, "execute_from_command_line", down)
+    result = execmap("manage", "verify_log")
+    assert (result.code, "planted-word" in result.err) == (2, False)
+    assert f"database {connection.settings_dict['NAME']}" in result.err

@@ -1,6 +1,6 @@
-from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.core.management import BaseCommand, call_command
 
 from audits.actions.accounts import add_first_admin
@@ -12,13 +12,10 @@ from audits.advisories import shipped_advisories
 class Command(BaseCommand):
     help = "Migrate, take in the advisories that ship with execmap, and make the first admin."
 
-    def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--demo", action="store_true", help="Fill an empty database with a made-up organization.")
-
-    def handle(self, *, demo: bool, **_: Any) -> None:
+    def handle(self, **_: Any) -> None:
         call_command("migrate", verbosity=0)
         import_advisories(advisories=shipped_advisories(), source="execmap's own list", by=EXECMAP)
-        if demo:
+        if settings.DEMO:
             from audits.demo import prepare_demo
 
             self.stdout.write(prepare_demo())

@@ -4,19 +4,33 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError
+from django.db import connection
 
 from audits.management.base import BAD_USE, ActionCommand
+from audits.models import Event
 from audits.queries.log import Head, current_head, damage
+from governance.outages import database_name
 
 _HEAD = re.compile(r"(\d{1,18}):([0-9a-f]{64})")
 
 
 class Command(ActionCommand):
-    help = "Check that no event, audit or revision was edited or deleted. Exits 1 if one was."
+    help = "Check that no event, audit or revision was edited or deleted. Exits 1 if one was, 2 if it cannot check."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--head", help="A head exported earlier, or a file of them. It also shows a cut tail.")
         parser.add_argument("--export-head", action="store_true", help="Print only the head, to keep elsewhere.")
+
+    def ensure_database(self) -> None:
+        """It makes nothing, or a failed restore and a wrong environment would pass as a whole log."""
+        # Connecting would create the file.
+        is_missing = connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists()
+        if is_missing or Event._meta.db_table not in connection.introspection.table_names():
+            state = "does not exist" if is_missing else "has no table for it"
+            raise CommandError(
+                f"There is no log to check: {database_name()} {state}. Check DATABASE_URL and EXECMAP_DATA_DIR.",
+                returncode=BAD_USE,
+            )
 
     def handle(self, *, head: str | None, export_head: bool, **_: Any) -> str:
         now = current_head()
@@ -25,6 +39,8 @@ class Command(ActionCommand):
             self.stderr.write(problem)
         if problems:
             raise CommandError("The log is not whole.")
+        if export_head and not now.number:
+            raise CommandError(f"There is no head to export: {database_name()} has no events.", returncode=BAD_USE)
         limit = "" if head else " Without --head, a cut tail cannot be seen."
         return str(now) if export_head else f"The log is whole: {now.number:,} events. Its head is {now}.{limit}"
 
