@@ -7,12 +7,14 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AwareDatetime, Field
 
 from audits.advisories.packages import package_key
+from audits.advisory_match import AdvisoryMatch
 from audits.boundary import Severity
 from audits.boundary.base import Frozen, Text
 
 Role = Literal["agent", "sandbox-runtime", "tool-server"]
 Outcome = Literal["affected", "cannot_tell", "no_match"]
 RangeType = Literal["ECOSYSTEM", "SEMVER", "GIT"]
+Match = AdvisoryMatch
 
 _HTTPS = re.compile(r"https://[A-Za-z0-9][!-~]{0,2000}")
 
@@ -64,16 +66,6 @@ class Component(Frozen):
     name: Text
     package: Annotated[Text, AfterValidator(package_key)] | None = None
     version: Text | None = None
-
-
-class Match(Frozen):
-    id: str
-    aliases: list[str]
-    summary: str
-    severity: Severity
-    url: str
-    # The first later version that this advisory calls fixed. Another advisory may still affect it.
-    fixed: str | None
 
 
 class Check(Frozen):

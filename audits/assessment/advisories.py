@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from audits.advisories import Check, Component, Match, check, components
+from audits.advisory_match import AdvisoryMatch
 from audits.assessment.inputs import AssessmentInput, EvidenceRecord
-from audits.assessment.results import AdvisoryMatch, SoftwareCheck
+from audits.assessment.results import SoftwareCheck
 from audits.assessment.wording import listing
 from audits.boundary import SEVERITIES, Fault
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from audits.advisory_match import AdvisoryMatch
 from audits.assessment.states import CompositionState, CoverageState, Verdict
 from audits.boundary import Severity
 from audits.boundary.base import Frozen
@@ -101,15 +102,6 @@ class Finding(Frozen):
     # The control kinds that it holes.
     holes: list[str] = Field(default=[])
     accepted_until: datetime | None = None
-
-
-class AdvisoryMatch(Frozen):
-    id: str
-    aliases: list[str]
-    summary: str
-    severity: Severity
-    url: str
-    fixed: str | None
 
 
 class SoftwareCheck(Frozen):
