@@ -1,7 +1,10 @@
 """The recorded list of known findings, which lets old debt pass a gate."""
 
 import json
+import os
+import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +19,16 @@ _LIST = "known_findings"
 
 
 def read_known(path: Path, *, may_be_missing: bool) -> Known:
+    return {(entry["agent"], entry["key"]): entry for entry in _document(path, may_be_missing=may_be_missing)[_LIST]}
+
+
+def _document(path: Path, *, may_be_missing: bool) -> dict[str, Any]:
     try:
         text = decode(str(path), path.read_bytes())
         document = json.loads(text) if text.strip() else {_LIST: []}
     except FileNotFoundError:
         if may_be_missing:
-            return {}
+            return {_LIST: []}
         raise InputError("there is no such file; make it with --update-known", file=str(path)) from None
     except OSError as error:
         raise InputError((error.strerror or "cannot be read").lower(), file=str(path)) from None
@@ -33,7 +40,7 @@ def read_known(path: Path, *, may_be_missing: bool) -> Known:
     for number, entry in enumerate(entries, 1):
         if not _is_entry(entry):
             raise InputError(f"entry {number} needs an `agent`, a `key` and a valid `severity`", file=str(path))
-    return {(entry["agent"], entry["key"]): entry for entry in entries}
+    return dict(document)
 
 
 def is_known(known: Known, agent: str, finding: Finding) -> bool:
@@ -49,11 +56,18 @@ def write_known(path: Path, findings: Iterable[tuple[str, Finding]], earlier: Kn
         | {"agent": agent, **finding.model_dump(include={"key", "severity", "file", "message"})}
         for agent, finding in findings
     }
-    text = json.dumps({_LIST: [known[key] for key in sorted(known)]}, indent=2, ensure_ascii=False)
-    draft = path.with_name(f"{path.name}.tmp")
+    document = _document(path, may_be_missing=True) | {_LIST: [known[key] for key in sorted(known)]}
+    text = json.dumps(document, indent=2, ensure_ascii=False)
+    # A link stays a link: what it leads to is replaced.
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise InputError("cannot be written: it is not a regular file", file=str(path))
+    draft = target.with_name(f"{target.name}.tmp")
     try:
         draft.write_text(f"{text}\n", encoding="utf-8", errors="backslashreplace", newline="\n")
-        draft.replace(path)
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, draft)
+        draft.replace(target)
     except OSError as error:
         raise InputError(f"cannot be written: {(error.strerror or '').lower()}", file=str(path)) from None
     return known

@@ -27,7 +27,9 @@ class Registered:
     @classmethod
     def fetch(cls, local: Reading, agent: AgentName, options: argparse.Namespace) -> Self:
         team, slug, _ = addressed(local, agent, options)
-        server, path = Server.from_environment(), f"/api/v1/teams/{team}/deployments/{slug}/"
+        # Even a dry run needs the server, since the steps follow from the registered boundary.
+        server = Server.from_environment(otherwise="leave out --push")
+        path = f"/api/v1/teams/{team}/deployments/{slug}/"
         not_found = f"There is no deployment {team}/{slug} that this token may see. Push it, or check --slug."
         try:
             number = server.send("GET", path, not_found=not_found)[1]["revision"]

@@ -24,12 +24,13 @@ class Server:
     token: str = field(repr=False)
 
     @classmethod
-    def from_environment(cls) -> Self:
+    def from_environment(cls, *, otherwise: str = "use --dry-run") -> Self:
+        """`otherwise` says how to run the command with no server."""
         url, token = (os.environ.get(name, "").strip() for name in ("EXECMAP_URL", "EXECMAP_TOKEN"))
         if not url:
-            raise CommandError("Set EXECMAP_URL to the server's address, or use --dry-run.")
+            raise CommandError(f"Set EXECMAP_URL to the server's address, or {otherwise}.")
         if not token:
-            raise CommandError("Set EXECMAP_TOKEN to an API token, or use --dry-run.")
+            raise CommandError(f"Set EXECMAP_TOKEN to an API token, or {otherwise}.")
         if not re.fullmatch(r"[!-~]+", token):
             raise CommandError("EXECMAP_TOKEN holds a space or another character that no token has.")
         _check_url(url)

@@ -46,9 +46,12 @@ def complain(message: str) -> None:
 def _write(stream: TextIO, text: str) -> None:
     try:
         print(text, file=stream, flush=True)
-    except BrokenPipeError:
-        # The reader has seen enough. The command goes on, so that its exit code still gates.
+    except OSError as error:
+        # What is left in the buffer would fail again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # After a closed pipe or a lost message the command goes on, so that its exit code still gates.
+        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            raise CommandError(f"Cannot write the output: {error.strerror}.") from None
 
 
 class Page:

@@ -107,3 +107,19 @@ def test_other_file_is_refused_and_not_overwritten(gate, known, text, cause):
 def test_missing_list_is_an_error(gate, known):
     known.unlink()
     assert gate().code == 2
+
+
+def test_update_keeps_keys_beside_the_list(gate, known):
+    known.write_text(json.dumps({"comment": "Ask AppSec first", "known_findings": []}))
+    assert gate("--update-known").code == 0
+    assert list(json.loads(known.read_text())) == ["comment", "known_findings"]
+
+
+def test_update_writes_through_a_link_and_keeps_the_mode(gate, known, tmp_path):
+    shared = known.rename(tmp_path / "shared.json")
+    shared.write_text("")
+    shared.chmod(0o640)
+    known.symlink_to(shared)
+    assert gate("--update-known").code == 0
+    assert (known.is_symlink(), shared.stat().st_mode & 0o777) == (True, 0o640)
+    assert "sandbox-fails-open" in shared.read_text()

@@ -1,7 +1,9 @@
 import os
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -141,7 +143,7 @@ def test_scan_starts_without_its_slowest_imports(repo):
     arguments = [sys.executable, "-X", "importtime", "-c", MAIN, "scan", repo(LEAKY_SANDBOX)]
     result = subprocess.run(arguments, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert imported & {"pydantic", "yaml", "zipfile", "importlib.metadata"} == {"pydantic"}
+    assert imported & {"pydantic", "yaml", "zipfile", "importlib.metadata", "audits.advisories"} == {"pydantic"}
 
 
 def test_rest_of_the_plugin_loader_is_still_reachable():
@@ -162,6 +164,12 @@ def test_closed_pipe_is_quiet_and_still_gates_in_an_ascii_locale(repo):
     assert result.returncode == 1
     [line] = result.stderr.splitlines()
     assert line.endswith("at or above low.")
+
+
+def test_a_full_disk_is_named_and_not_blamed_on_execmap(execmap, repo):
+    with Path("/dev/full").open("w") as full, redirect_stdout(full):
+        result = execmap("scan", repo(LEAKY_SANDBOX))
+    assert (result.code, result.err) == (2, "execmap: Cannot write the output: No space left on device.\n")
 
 
 def test_a_known_version_is_checked_against_advisories(execmap, repo):

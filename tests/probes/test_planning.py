@@ -220,6 +220,7 @@ def test_a_file_that_the_agent_drops_gives_no_control_to_test(execmap, repo):
         (["--via", "env", "--only", "approval-vs-stale-state"], "no probe tests approval-vs-stale-state"),
         (["--via", "env", "--scratch", "/absent"], "Cannot make a scratch folder in /absent"),
         (["--via", "env", "--push"], "Name the team"),
+        (["--via", "env", "--push", "--team", "payments", "--dry-run"], "address, or leave out --push."),
     ],
 )
 def test_bad_use_is_named(execmap, repo, arguments, said):
