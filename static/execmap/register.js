@@ -1,8 +1,29 @@
 // Dropping files and folders on the register page. Of a folder, only likely configuration files leave the browser.
 
-const MOST_FILES = 200;
-const MOST_BYTES = 10 * 2 ** 20;
-const MOST_FILE_BYTES = 2 * 2 ** 20;
+const mebibytes = (bytes) => `${bytes / 2 ** 20} MiB`;
+
+// JSON with comments and trailing commas. The server reports a file that is broken.
+function parsed(text) {
+  // Without its NULs and its mark, UTF-16 reads like any other text.
+  const plain = text.replaceAll("\0", "").replace(/^\ufffd+/, "");
+  const bare = plain.replace(/("(?:[^"\\\n]|\\.)*")|\/\/.*|\/\*[^]*?\*\//g, "$1");
+  try {
+    return JSON.parse(bare.replace(/("(?:[^"\\\n]|\\.)*")|,(?=\s*[\]}])/g, "$1"));
+  } catch {
+    return null;
+  }
+}
+
+// The path that `name` has when seen from the file at `path`, or null if it leads out of the top folder.
+function beside(path, name) {
+  if (/^[\\/]/.test(name)) return null;
+  const parts = path.split("/").slice(0, -1);
+  for (const part of name.split(/[\\/]/)) {
+    if (part === ".." && !parts.pop()) return null;
+    if (!["", ".", ".."].includes(part)) parts.push(part);
+  }
+  return parts.join("/");
+}
 
 const zone = document.querySelector("[data-dropzone]");
 if (zone) {
@@ -11,6 +32,8 @@ if (zone) {
   const status = zone.querySelector("[data-drop-status]");
   const rules = JSON.parse(document.getElementById("folder-rules").textContent);
   const wanted = new RegExp(rules.wanted, "i");
+  const skippedPaths = new RegExp(rules.skipped_paths);
+  const devContainers = new RegExp(rules.dev_containers, "i");
 
   const entriesOf = async (folder) => {
     const reader = folder.createReader();
@@ -27,17 +50,39 @@ if (zone) {
   async function* within(folder, prefix) {
     for (const entry of await entriesOf(folder)) {
       const path = prefix + entry.name;
-      if (entry.isDirectory && !rules.skipped.includes(entry.name)) yield* within(entry, `${path}/`);
+      const skipped = rules.skipped_folders.includes(entry.name) || skippedPaths.test(`${path}/`);
+      if (entry.isDirectory && !skipped) yield* within(entry, `${path}/`);
       else if (entry.isFile && wanted.test(path)) yield { path, file: await fileOf(entry) };
     }
   }
 
+  const composePathsOf = async ({ path, file }) => {
+    if (!devContainers.test(path) || file.size > rules.most_file_bytes) return [];
+    const names = [parsed(await file.text())?.dockerComposeFile].flat();
+    return names.filter((name) => typeof name === "string").map((name) => beside(path, name));
+  };
+
+  const configurationIn = async (folder) => {
+    // A folder such as .claude is part of its files' paths; a repository's own name is not.
+    const prefix = folder.name.startsWith(".") ? `${folder.name}/` : "";
+    const found = [];
+    for await (const one of within(folder, prefix)) found.push(one);
+    for (const path of (await Promise.all(found.map(composePathsOf))).flat()) {
+      if (!path?.startsWith(prefix) || found.some((one) => one.path === path)) continue;
+      // The server says so where a named file is missing.
+      const entry = await new Promise((resolve) => folder.getFile(path.slice(prefix.length), {}, resolve, () => resolve(null)));
+      if (entry) found.push({ path, file: await fileOf(entry) });
+    }
+    return found;
+  };
+
   const refusal = (found) => {
     if (!found.length) return "No configuration file that execmap knows was found there.";
-    if (found.length > MOST_FILES) return `One upload may hold ${MOST_FILES} files, and this has ${found.length}.`;
-    const large = found.find(({ file }) => file.size > MOST_FILE_BYTES && !/\.zip$/i.test(file.name));
-    if (large) return `${large.path}: a configuration file may hold 2 MiB.`;
-    return found.reduce((sum, { file }) => sum + file.size, 0) > MOST_BYTES ? "One upload may hold 10 MiB." : "";
+    if (found.length > rules.most_files) return `One upload may hold ${rules.most_files} files, and this has ${found.length}.`;
+    const large = found.find(({ file }) => file.size > rules.most_file_bytes && !/\.zip$/i.test(file.name));
+    if (large) return `${large.path}: a configuration file may hold ${mebibytes(rules.most_file_bytes)}.`;
+    const bytes = found.reduce((sum, { file }) => sum + file.size, 0);
+    return bytes > rules.most_bytes ? `One upload may hold ${mebibytes(rules.most_bytes)}.` : "";
   };
 
   const send = (found) => {
@@ -70,9 +115,7 @@ if (zone) {
     const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
     const found = [];
     for (const [entry, file] of items.map((item) => [item.webkitGetAsEntry(), item.getAsFile()])) {
-      if (!entry?.isDirectory) found.push({ path: file.name, file });
-      // A folder such as .claude is part of its files' paths; a repository's own name is not.
-      else for await (const one of within(entry, entry.name.startsWith(".") ? `${entry.name}/` : "")) found.push(one);
+      found.push(...(entry?.isDirectory ? await configurationIn(entry) : [{ path: file.name, file }]));
     }
     send(found);
   });

@@ -4,6 +4,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from audits.importers import read_folder
 from audits.models import Deployment
 from tests.browser.heatmap import Heatmap
 from tests.support.organization import PASSWORD, SANDBOX_AND_DENYLIST, everything_stored
@@ -56,7 +57,7 @@ def test_an_engineer_signs_in_uploads_a_file_and_sees_it_on_both_heatmaps(page, 
     assert "1 of 1" in Heatmap(page, "composition").text("Isolation", "Policy fragility")
 
 
-def test_a_dropped_folder_sends_only_its_configuration_and_stores_no_secret(form, tmp_path):
+def test_a_dropped_folder_sends_what_a_scan_reads_and_stores_no_secret(form, tmp_path):
     secret = "ghp_" + "Fake" * 9
     server = {"command": "tracker", "env": {"GITHUB_TOKEN": secret}}
     files = {
@@ -64,16 +65,24 @@ def test_a_dropped_folder_sends_only_its_configuration_and_stores_no_secret(form
         ".mcp.json": json.dumps({"mcpServers": {"tracker": server}}),
         "node_modules/left-pad/.mcp.json": "{}",
         "src/prices.json": "{}",
+        ".claude/plugins/theirs/.mcp.json": "{}",
+        ".claude/projects/old/.mcp.json": "{}",
+        "docs/worktrees/.mcp.json": "{}",
+        ".devcontainer/devcontainer.json": """{
+          // "dockerComposeFile": "../docker-compose.yml",
+          "dockerComposeFile": ["dev.yml", "../ops/base.yml", "absent.yml", "../../above.yml",], "service": "app",
+        }""",
+        **dict.fromkeys([".devcontainer/dev.yml", "ops/base.yml", "docker-compose.yml"], "services: {app: {image: a}}"),
     }
     for path, text in files.items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(text)
 
     drop(form, tmp_path)
-    expect(form.get_by_label("Path of file")).to_have_count(2)
+    expect(form.get_by_label("Path of file")).to_have_count(6)
     assert secret not in form.content()
     revision = save(form, "Shop")
-    assert sorted(file.path for file in revision.own_files()) == [".claude/settings.json", ".mcp.json"]
+    assert sorted(file.path for file in revision.own_files()) == [file.path for file in read_folder(tmp_path)]
     assert [server.name for server in revision.boundary.tool_servers] == ["tracker"]
     assert secret not in everything_stored()
 

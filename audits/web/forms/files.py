@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from django.http import HttpRequest
 
 from audits.importers import InputError, Reading, SourceFile, decode_upload, read_files
-from audits.importers.limits import check_upload_size
+from audits.importers.formats.devcontainer import DEVCONTAINER
+from audits.importers.limits import MAX_FILE_BYTES, MAX_FILES, MAX_UPLOAD_BYTES, check_upload_size
 from audits.importers.paths import clean_path, pattern_for
 from audits.importers.registry import formats
-from audits.importers.selection import SKIPPED_FOLDERS
+from audits.importers.selection import SKIPPED_FOLDERS, SKIPPED_PATHS
 
 
 @dataclass
@@ -97,6 +98,18 @@ def _new_files(request: HttpRequest, posted: PostedFiles) -> Iterator[SourceFile
 
 
 def folder_rules() -> dict[str, object]:
-    """Tells the page's script which files of a dropped folder to send: those whose path shows their format."""
-    paths = tuple(path for found in formats().values() for path in found.paths)
-    return {"wanted": pattern_for(paths).pattern, "skipped": sorted({*SKIPPED_FOLDERS, "worktrees"})}
+    """Tells the page's script which files of a dropped folder to send.
+
+    They are a scan's, but for those that only their keys would give away: to find them, unrelated files would have
+    to leave the browser.
+    """
+    paths = tuple(path for found in formats().values() if not found.only_when_named for path in found.paths)
+    return {
+        "wanted": pattern_for(paths).pattern,
+        "dev_containers": pattern_for(DEVCONTAINER.paths).pattern,
+        "skipped_folders": sorted(SKIPPED_FOLDERS),
+        "skipped_paths": SKIPPED_PATHS.pattern,
+        "most_files": MAX_FILES,
+        "most_bytes": MAX_UPLOAD_BYTES,
+        "most_file_bytes": MAX_FILE_BYTES,
+    }
