@@ -15,15 +15,15 @@ const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 const ruler = document.createElement("canvas").getContext("2d");
-function textWidth(text, size) {
-  ruler.font = `${size}px ${token("font")}`;
+function textWidth(text, size, weight = 400) {
+  ruler.font = `${weight} ${size}px ${token("font")}`;
   return ruler.measureText(text).width;
 }
 
-function wrapped(text, width, mostLines) {
+function wrapped(text, width, mostLines, fits = (line) => line.length <= width) {
   const lines = [];
   for (const word of text.split(/\s+/)) {
-    if (lines.length && lines.at(-1).length + word.length < width) lines[lines.length - 1] += ` ${word}`;
+    if (lines.length && fits(`${lines.at(-1)} ${word}`)) lines[lines.length - 1] += ` ${word}`;
     else lines.push(word.length > width + 4 ? `${word.slice(0, width + 3)}…` : word);
   }
   if (lines.length > mostLines) lines[mostLines - 1] += "…";
@@ -79,6 +79,8 @@ function figure(grid, available) {
   const perCell = (value) => grid.rows.map((row) => row.cells.map(value));
   const axis = { visible: false, fixedrange: true };
   const heading = { showarrow: false, captureevents: true };
+  const weightOf = (column) => (column.strong ? 650 : 400);
+  const fitsAbove = (column) => (line) => textWidth(line, size, weightOf(column)) <= columnWidth - 4;
 
   const data = [
     {
@@ -107,8 +109,8 @@ function figure(grid, available) {
     annotations: [
       ...grid.columns.map((column, x) => ({
         ...heading, name: column.url, x, yref: "paper", y: 1, yanchor: "bottom", yshift: 3,
-        text: wrapped(column.label, Math.floor(columnWidth / (size * 0.65)), 2),
-        font: { size, weight: column.strong ? 650 : 400, color: token(column.strong || !column.group ? "text" : "muted") },
+        text: wrapped(column.label, Math.floor(columnWidth / (size * 0.65)), 2, fitsAbove(column)),
+        font: { size, weight: weightOf(column), color: token(column.strong || !column.group ? "text" : "muted") },
       })),
       ...grid.rows.map((row, y) => ({
         ...heading, name: row.heading.url, y, xref: "paper", x: 0, xanchor: "right", xshift: -6, align: "right",
@@ -118,6 +120,21 @@ function figure(grid, available) {
     ],
   };
   return { data, layout };
+}
+
+// How far to scroll so that from..to lies within start..end. Where it cannot, its end does.
+const overhang = (from, to, start, end) => Math.max(to - end, Math.min(from - start, 0));
+
+function reveal(chart, grid, { x, y }) {
+  const area = chart.querySelector(".nsewdrag").getBoundingClientRect();
+  const whole = chart.getBoundingClientRect();
+  const frame = chart.parentElement.getBoundingClientRect();
+  const [width, height] = [area.width / grid.columns.length, area.height / grid.rows.length];
+  const [left, top] = [area.left + x * width, area.top + y * height];
+  // The first column and the first row bring their labels with them.
+  chart.parentElement.scrollBy(overhang(x ? left : whole.left, left + width, frame.left, frame.right), 0);
+  // Two rows to spare below, which at the last row show the cell's reading.
+  window.scrollBy(0, overhang(y ? top : whole.top, top + 3 * height, 0, document.documentElement.clientHeight));
 }
 
 async function mount(chart) {
@@ -136,6 +153,8 @@ async function mount(chart) {
   const moveTo = (place) => {
     cursor = place;
     draw();
+    // In the next frame, since on focus the browser has yet to do its own scrolling.
+    requestAnimationFrame(() => cursor && reveal(chart, grid, cursor));
   };
 
   await draw();
@@ -150,6 +169,8 @@ async function mount(chart) {
   chart.addEventListener("focus", () => chart.matches(":focus-visible") && moveTo({ x: 0, y: 0 }));
   chart.addEventListener("blur", () => cursor && moveTo(null));
   chart.addEventListener("keydown", (event) => {
+    // These are the browser's own, such as Alt+Left for Back.
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
     const step = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
     if (event.key === "Enter" && cursor && cellAt(cursor)) location.assign(cellAt(cursor).url);
     if (!step) return;
@@ -157,8 +178,6 @@ async function mount(chart) {
     const within = (value, length) => Math.min(Math.max(value, 0), length - 1);
     const { x, y } = cursor ?? { x: 0, y: 0 };
     moveTo({ x: within(x + step[0], grid.columns.length), y: within(y + step[1], grid.rows.length) });
-    const { scrollWidth, clientWidth } = chart.parentElement;
-    chart.parentElement.scrollLeft = ((scrollWidth - clientWidth) * cursor.x) / (grid.columns.length - 1);
   });
   window.addEventListener("resize", draw);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);

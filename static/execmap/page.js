@@ -23,7 +23,16 @@ for (const button of document.querySelectorAll("[data-add-row]")) {
   });
 }
 
-const target = location.hash && document.getElementById(decodeURIComponent(location.hash.slice(1)));
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    // A stray % stands for itself.
+    return text;
+  }
+}
+
+const target = location.hash && document.getElementById(decoded(location.hash.slice(1)));
 const folded = target && target.closest("details:not([open])");
 if (folded) {
   folded.open = true;

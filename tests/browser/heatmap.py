@@ -39,6 +39,16 @@ class Heatmap:
         for key in ["ArrowDown" for one in rows if one.y < y] + ["ArrowRight" for one in columns if one.x < x]:
             self.page.keyboard.press(key)
 
+    def cursor_is_in_sight(self):
+        return self.chart.evaluate(
+            """async (chart) => {
+              await new Promise(requestAnimationFrame);
+              const box = [...chart.querySelectorAll(".shapelayer path")].at(-1).getBoundingClientRect();
+              const frame = chart.parentElement.getBoundingClientRect();
+              return box.left >= frame.left && box.right <= frame.right && box.top >= 0 && box.bottom <= innerHeight;
+            }"""
+        )
+
     def _centre(self, row, column):
         self.chart.scroll_into_view_if_needed()
         rows, columns = self._headings()

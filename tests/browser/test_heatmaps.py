@@ -95,3 +95,25 @@ def test_a_name_with_html_stays_text_in_labels_and_hovers(page, org, register, o
     expect(heatmap.chart.locator("a")).to_have_count(0)
     page.get_by_text("Show as a table").first.click()
     expect(page.get_by_role("rowheader", name=name, exact=True)).to_be_visible()
+
+
+def test_the_keyboard_keeps_its_place_in_sight_and_a_stray_percent_breaks_no_script(page, overview):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    heatmap = overview("composition")
+    assert "…" not in "".join(Heatmap(page, "category").labels.all_text_contents() + heatmap.labels.all_text_contents())
+
+    page.set_viewport_size({"width": 800, "height": 300})
+    heatmap.walk_to("Isolation", "Access control")
+    reading = heatmap.reading.text_content()
+    for modifier in ("Alt", "Control", "Meta"):
+        page.keyboard.press(f"{modifier}+ArrowDown")
+    assert heatmap.reading.text_content() == reading
+    for key in ("ArrowDown", "ArrowRight", "ArrowUp", "ArrowLeft"):
+        for _ in range(8):
+            page.keyboard.press(key)
+        assert heatmap.cursor_is_in_sight(), key
+
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto("/findings/#100%")
+    page.get_by_label("Tick all").check()
+    expect(page.locator('[name="chosen"]').first).to_be_checked()
