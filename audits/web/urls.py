@@ -4,15 +4,19 @@ from django.views.generic import RedirectView
 from audits.web.views import (
     accounts,
     audits,
+    baselines,
     compositions,
     crosswalk,
     deployments,
     evidence,
     explain,
+    exports,
     findings,
     organization,
     overview,
+    procurement,
     register,
+    spreadsheets,
     tokens,
     upkeep,
 )
@@ -31,6 +35,26 @@ _deployment = [
     path("revisions/<int:number>/", deployments.revision, name="revision"),
     path("rulings/add/", deployments.add_ruling, name="add_ruling"),
     path("edit/", register.edit, name="edit_deployment"),
+    path("report/", exports.deployment_report, name="deployment_report"),
+]
+
+_exports = [
+    path("", exports.exports, name="exports"),
+    path("frameworks/", exports.frameworks, name="framework_coverage"),
+    path("report/", exports.team_report, name="team_report"),
+    path("files/<str:file>", exports.download, name="export_file"),
+]
+
+_procurement = [
+    path("", procurement.procurement, name="procurement"),
+    path("products/<slug:product>/", procurement.product, name="product"),
+    path("evaluations/<int:pk>/", procurement.evaluation, name="evaluation"),
+    path("evaluations/<int:pk>/questionnaire.xlsx", procurement.questionnaire, name="evaluation_questionnaire"),
+    path("compare/", procurement.compare, name="compare"),
+    path("questionnaire.xlsx", procurement.questionnaire, name="questionnaire"),
+    path("baselines/", baselines.baselines, name="baselines"),
+    path("baselines/add/", baselines.edit, name="add_baseline"),
+    path("baselines/<slug:baseline>/edit/", baselines.edit, name="edit_baseline"),
 ]
 
 _settings = [
@@ -68,6 +92,9 @@ urlpatterns = [
     path("crosswalk/kinds/<slug:kind>/", crosswalk.kind, name="kind"),
     path("crosswalk/overrides/<int:pk>/remove/", crosswalk.remove_override, name="remove_override"),
     path("deployments/", deployments.deployments, name="deployments"),
+    path("deployments/import/", spreadsheets.upload, name="upload_sheet"),
+    path("deployments/import/<int:pk>/", spreadsheets.sheet_import, name="sheet_import"),
+    path("deployments/import/<int:pk>/progress/", spreadsheets.progress, name="sheet_progress"),
     path("register/", register.register, name="register"),
     path("teams/<slug:team>/deployments/<slug:slug>/", include(_deployment)),
     path("rulings/<int:pk>/end/", deployments.end_ruling, name="end_ruling"),
@@ -76,12 +103,12 @@ urlpatterns = [
     path("findings/causes/<str:key>/", findings.cause, name="finding_cause"),
     path("audits/", audits.audits, name="audits"),
     path("audits/<int:pk>/", audits.audit, name="audit"),
+    path("audits/<int:pk>/evidence-pack/", exports.pack, name="audit_evidence_pack"),
     path("evidence/", evidence.evidence_list, name="evidence_list"),
     path("evidence/<int:pk>/", evidence.evidence, name="evidence"),
     path("evidence/<int:pk>/share/", evidence.share, name="share_evidence"),
     path("attachments/<int:pk>/", evidence.attachment, name="attachment"),
     path("settings/", include(_settings)),
-    path("procurement/", include("audits.web.routes.procurement")),
-    path("", include("audits.web.routes.exports")),
-    path("", include("audits.web.routes.spreadsheets")),
+    path("procurement/", include(_procurement)),
+    path("exports/", include(_exports)),
 ]
