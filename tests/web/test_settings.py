@@ -106,7 +106,7 @@ def test_a_reviewer_overrides_a_cell_and_adds_a_kind(org, deployment, as_user):
         kind | {"category": "provenance", "strength": "primary", "neighbours": "mcp", "bypass": "Servers."},
         follow=True,
     )
-    assert all(words in page.text for words in ("Complete.", "Servers."))
+    assert all(words in page.text for words in ("Complete.", "Servers.", "Added by security on "))
 
 
 def test_the_checklist_asks_for_a_slug_where_the_name_gives_no_free_one(org, as_user):

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 
 from audits.actions.baselines import check_baseline, save_baseline
 from audits.boundary.digests import digest_of
+from audits.models import BaselineVersion
 from audits.queries.baselines import all_baselines, effect_of, governs_a_tier
 from audits.queries.catalog import current_catalog
 from audits.web.access import Request, reviewers
@@ -17,7 +18,8 @@ from audits.web.views.common import form_page, sent
 
 @require_safe
 def baselines(request: Request) -> HttpResponse:
-    rows = [(baseline, governs_a_tier(baseline)) for baseline in all_baselines().values()]
+    saved = {(row.slug, row.version): row for row in BaselineVersion.objects.all()}
+    rows = [(one, governs_a_tier(one), saved.get((one.id, one.version))) for one in all_baselines().values()]
     return render(request, "procurement/baselines.html", {"rows": rows, "catalog": current_catalog()})
 
 

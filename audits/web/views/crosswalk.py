@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from audits.actions import crosswalk as actions
 from audits.catalog import load_catalog
-from audits.models import CrosswalkOverride
+from audits.models import CrosswalkOverride, OwnKind
 from audits.queries.catalog import current_catalog, framework_entries
 from audits.web.access import Request, reviewers
 from audits.web.forms.base import refusals_into
@@ -49,6 +49,9 @@ def kind(request: Request, kind: str) -> HttpResponse:
             return redirect("kind", kind)
     context = {
         "kind": catalog.kinds[kind],
+        "own": OwnKind.objects.filter(slug=kind).select_related("added_by").first()
+        if catalog.kinds[kind].custom
+        else None,
         "shipped": load_catalog().kinds.get(kind),
         "catalog": catalog,
         "form": form,
