@@ -5,15 +5,24 @@ import inspect
 import json
 import pkgutil
 import re
+from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
 
 from django.core.management import get_commands, load_command_class
 from django.urls import URLResolver, get_resolver
+from django.utils import timezone
 
+from audits.actions import acceptances, reviews, targets
+from audits.actions.deployments import register_deployment
+from audits.actions.queue import take_queued_audits
+from audits.actions.sweeping import sweep
 from audits.catalog import load_catalog
+from audits.exports.downloads import EXPORTS
+from audits.models import Deployment, Review
 from audits.probes.report import ProbeReport
-from tests.support.organization import SANDBOX_AND_DENYLIST
+from audits.queries.deployments import Selection
+from tests.support.organization import SANDBOX_AND_DENYLIST, claude_files
 
 ROOT = Path(__file__).parents[2]
 PROMISED = Path(__file__).with_name("interface.txt")
@@ -23,10 +32,12 @@ _SETTING = re.compile(r"\b(EXECMAP_[A-Z_]+|DATABASE_URL|REDIS_URL|EMAIL_URL)\b")
 _MAPS = ("coverage", "compositions", "compositions_left_out", "origins")
 
 
-def interface(execmap, repo):
+def interface(execmap, repo, org):
     folder = repo(
         {".claude/settings.json": SANDBOX_AND_DENYLIST, ".mcp.json": {"mcpServers": {"a": {"command": "npx"}}}}
     )
+    known = folder.with_name("known.json")
+    execmap("scan", folder, "--known", known, "--update-known")
     lines = {
         *_pages(get_resolver().url_patterns),
         *_api(json.loads((ROOT / "docs" / "openapi.json").read_text())),
@@ -34,6 +45,9 @@ def interface(execmap, repo):
         *_keys("scan", execmap("scan", folder, "--tier", "high", "--format", "json").json()),
         *_keys("explain", execmap("explain", folder, "curl a", "--format", "json").json()),
         *_schemas("probe", {"ProbeReport": (schema := ProbeReport.model_json_schema()), **schema["$defs"]}),
+        *_keys("known", json.loads(known.read_text())),
+        *_webhooks(org),
+        *_columns(org.admin),
         *_catalog(),
         *_python(),
         *(f"setting {name}" for path in (ROOT / "docs").glob("*.md") for name in _SETTING.findall(path.read_text())),
@@ -97,6 +111,37 @@ def _keys(path, value):
             name = f"{path}.{'*' if path.endswith(_MAPS) else key}"
             yield f"json {name}"
             yield from _keys(name, inner)
+
+
+def _webhooks(org):
+    """One message of every type is queued. Nothing delivers them, and the name can never resolve."""
+    target = targets.add_target(name="All", kind="webhook", url="https://receiver.invalid/", by=org.admin)
+    targets.send_test(target=target, by=org.admin)
+    for tier in ("low", "critical"):
+        deployment = register_deployment(
+            team=org.team, slug="shop", details={"tier": tier}, files=claude_files({}), by=org.owner
+        ).deployment
+    finding, soon = deployment.findings.open().first(), timezone.now() + timedelta(days=1)
+    for approve in (False, True):
+        asked = acceptances.request_acceptances(findings=[finding], reason="Made up.", ends_at=soon, by=org.owner)
+        acceptances.decide_acceptances(acceptances=asked, approve=approve, note="Made up.", by=org.security)
+    acceptances.end_acceptances(acceptances=asked, by=org.security)
+    Deployment.objects.update(audit_due_at=timezone.now())
+    sweep()
+    take_queued_audits()
+    review = Review.objects.open().get()
+    reviews.confirm_boundary(review=review, revision_number=1, by=org.owner)
+    reviews.sign_off(reviews=[review], by=org.security)
+    for message in target.messages.all():
+        body = json.loads(message.body)
+        yield f"webhook {body['type']}"
+        yield from _keys(f"webhook({body['type']})", body)
+
+
+def _columns(user):
+    for export in EXPORTS:
+        if "csv" in export.formats:
+            yield from (f"export {export.name} {column}" for column in export.make(user, Selection())[0])
 
 
 def _catalog():

@@ -25,8 +25,8 @@ from tests.support.organization import PASSWORD
 from tests.support.site import populate, urls
 
 
-def test_the_interface_is_recorded(execmap, repo):
-    promised, present = set(PROMISED.read_text().splitlines()), interface(execmap, repo)
+def test_the_interface_is_recorded(execmap, repo, org):
+    promised, present = set(PROMISED.read_text().splitlines()), interface(execmap, repo, org)
     PROMISED.write_text("".join(f"{line}\n" for line in sorted(promised | present)))
     assert sorted(promised - present) == []
 

@@ -5,6 +5,7 @@ import lzma
 import sqlite3
 from contextlib import closing
 from datetime import datetime
+from itertools import product
 from pathlib import Path
 
 import psycopg
@@ -62,6 +63,21 @@ def assert_everything_is_there(environment, addresses):
     assert_log_is_whole(environment)
 
 
+def assert_is_tuned(database):
+    """The migration passes over a step that fails, so a mistake in one would go unseen."""
+    assert database.execute("SELECT 1 FROM pg_indexes WHERE indexname = 'deployments_by_text'").fetchone()
+    assert database.execute("SELECT stxname, stxstattarget FROM pg_statistic_ext").fetchall() == [("cells_alike", 500)]
+    compressed = database.execute(
+        "SELECT attrelid::regclass::text, attname FROM pg_attribute WHERE attcompression = 'l'"
+    )
+    assert set(compressed) == {
+        ("audits_audit", "assessment_json"),
+        ("audits_posture", "assessment_json"),
+        ("audits_revision", "boundary_json"),
+        *product(("audits_total", "audits_contribution"), ("categories", "compositions")),
+    }
+
+
 def test_the_first_release_is_kept():
     assert "0.1.0" in VERSIONS
 
@@ -77,6 +93,7 @@ def test_a_releases_database_moves_to_postgresql(release, tmp_path):
         manage(environment, "import_sqlite", release[0])
         with psycopg.connect(url) as database:
             moved = {moment for (moment,) in database.execute("SELECT updated_at FROM audits_finding")}
+            assert_is_tuned(database)
         with closing(sqlite3.connect(release[0])) as database:
             stored = {moment for (moment,) in database.execute("SELECT updated_at FROM audits_finding")}
         assert moved == {datetime.fromisoformat(f"{moment}Z") for moment in stored}
