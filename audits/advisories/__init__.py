@@ -3,7 +3,7 @@
 from audits.advisories.feed import FeedError, fetch_advisories
 from audits.advisories.inventory import components
 from audits.advisories.matching import check
-from audits.advisories.model import Advisory, Affected, Check, Component, Match, Outcome, Range, Role
+from audits.advisories.model import Advisory, Affected, Check, Component, Outcome, Range, Role
 from audits.advisories.packages import package_key
 from audits.advisories.reading import MAX_ZIP_BYTES, read_advisories
 from audits.advisories.shipped import shipped_advisories
@@ -15,7 +15,6 @@ __all__ = [
     "Check",
     "Component",
     "FeedError",
-    "Match",
     "Outcome",
     "Range",
     "Role",

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from audits.advisories import versions
-from audits.advisories.model import Advisory, Check, Component, Match, newest
+from audits.advisories.model import Advisory, Check, Component, newest
+from audits.advisory_match import AdvisoryMatch
 from audits.boundary import SEVERITIES
 
 _MAX_NAMED = 3
@@ -78,10 +79,10 @@ def _hits(group: list[Advisory], verdicts: dict[str, versions.Verdict]) -> list[
     return [record for record in group if verdicts[record.id].affected]
 
 
-def _match(package: str, group: list[Advisory], verdicts: dict[str, versions.Verdict]) -> Match:
+def _match(package: str, group: list[Advisory], verdicts: dict[str, versions.Verdict]) -> AdvisoryMatch:
     hits = _hits(group, verdicts)
     rated = [record for record in group if record.rated] or group
-    return Match(
+    return AdvisoryMatch(
         id=hits[0].id,
         aliases=sorted({name for record in group for name in (record.id, *record.aliases)} - {hits[0].id}),
         summary=next((record.summary for record in hits + group if record.summary), ""),

@@ -14,7 +14,6 @@ from audits.boundary.base import Frozen, Text
 Role = Literal["agent", "sandbox-runtime", "tool-server"]
 Outcome = Literal["affected", "cannot_tell", "no_match"]
 RangeType = Literal["ECOSYSTEM", "SEMVER", "GIT"]
-Match = AdvisoryMatch
 
 _HTTPS = re.compile(r"https://[A-Za-z0-9][!-~]{0,2000}")
 
@@ -72,7 +71,7 @@ class Check(Frozen):
     component: Component
     outcome: Outcome
     reason: str
-    matches: list[Match] = Field(default_factory=list)
+    matches: list[AdvisoryMatch] = Field(default_factory=list)
 
 
 def newest(advisories: Iterable[Advisory]) -> list[Advisory]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from audits.advisories import Check, Component, Match, check, components
+from audits.advisories import Check, Component, check, components
 from audits.advisory_match import AdvisoryMatch
 from audits.assessment.inputs import AssessmentInput, EvidenceRecord
 from audits.assessment.results import SoftwareCheck
@@ -19,11 +19,12 @@ def software_checks(given: AssessmentInput) -> list[SoftwareCheck]:
 
 
 def _shown(result: Check) -> SoftwareCheck:
-    matches = [AdvisoryMatch(**match.model_dump()) for match in result.matches]
-    return SoftwareCheck(**result.component.model_dump(), outcome=result.outcome, reason=result.reason, matches=matches)
+    return SoftwareCheck(
+        **result.component.model_dump(), outcome=result.outcome, reason=result.reason, matches=result.matches
+    )
 
 
-def _name(match: Match | AdvisoryMatch) -> str:
+def _name(match: AdvisoryMatch) -> str:
     """A flaw's CVE where it has one, since the record that reports it can change."""
     return min((name for name in (match.id, *match.aliases) if name.startswith("CVE-")), default=match.id)
 

@@ -322,7 +322,7 @@ class Migration(migrations.Migration):
                 ('assignee', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
             options={
-                'indexes': [models.Index(condition=models.Q(('closed_at', None)), fields=['rule', 'subject', '-weight', 'id'], name='weightiest_first'), models.Index(fields=['team', 'id'], name='findings_of_a_team'), models.Index(fields=['key', 'severity', 'team', 'id'], name='findings_of_a_cause'), models.Index(condition=models.Q(('closed_at', None)), fields=['due_at'], name='findings_by_date')],
+                'indexes': [models.Index(condition=models.Q(('closed_at', None)), fields=['rule', 'subject', '-weight', 'id'], name='weightiest_first'), models.Index(fields=['team', 'id'], name='findings_of_a_team'), models.Index(fields=['severity', 'id'], name='findings_of_a_severity'), models.Index(fields=['key', 'severity', 'team', 'id'], name='findings_of_a_cause'), models.Index(condition=models.Q(('closed_at', None)), fields=['due_at'], name='findings_by_date')],
                 'constraints': [models.UniqueConstraint(fields=('deployment', 'key'), name='one_finding_for_a_cause')],
             },
         ),

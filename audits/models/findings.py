@@ -84,6 +84,7 @@ class Finding(Stamped):
                 fields=["rule", "subject", "-weight", "id"], condition=models.Q(closed_at=None), name="weightiest_first"
             ),
             models.Index(fields=["team", "id"], name="findings_of_a_team"),
+            models.Index(fields=["severity", "id"], name="findings_of_a_severity"),
             models.Index(fields=["key", "severity", "team", "id"], name="findings_of_a_cause"),
             models.Index(fields=["due_at"], condition=models.Q(closed_at=None), name="findings_by_date"),
         ]

@@ -88,7 +88,7 @@ def _coverage(page: Page, assessment: Assessment) -> None:
     categories = load_catalog().categories
     present = sorted({cell.state for cell in assessment.coverage.values()}, key=lambda state: COVERAGE[state].rank)
     for state in present:
-        names = [categories[name].name for name, cell in assessment.coverage.items() if cell.state == state]
+        names = [categories[name].short_name for name, cell in assessment.coverage.items() if cell.state == state]
         label = f"{COVERAGE[state].glyph} {COVERAGE[state].word}".ljust(18)
         page.add("; ".join(names), indent=2, label=label, label_style=_STYLES.get(state, ""))
 
