@@ -47,9 +47,18 @@ def web_address(name: str, default: str) -> str:
     return url.rstrip("/")
 
 
+def redis_url(name: str) -> str:
+    url = text(name)
+    if url and not url.startswith(("redis://", "rediss://", "redis+socket://")):
+        raise ImproperlyConfigured(f"{name} must start with redis://, rediss:// or redis+socket://.")
+    return url
+
+
 def parsed_url(name: str, parse: Callable[[str], dict[str, Any]]) -> dict[str, Any]:
     try:
         return parse(text(name))
+    except ImproperlyConfigured:
+        raise ImproperlyConfigured(f"{name} does not start with a scheme that execmap knows.") from None
     except ValueError:
         # The parser's own message may quote the password.
         raise ImproperlyConfigured(f"{name} is not a valid URL. Percent-encode any / ? # @ in its password.") from None

@@ -196,7 +196,7 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
 }
 
-REDIS_URL = env.text("REDIS_URL")
+REDIS_URL = env.redis_url("REDIS_URL")
 SWEEP_SECONDS = max(env.number("EXECMAP_SWEEP_SECONDS", default=60), 1)
 CELERY_BROKER_URL = REDIS_URL
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
@@ -211,7 +211,7 @@ CELERY_BEAT_SCHEDULE = {
 }
 
 SITE_URL = env.web_address("EXECMAP_SITE_URL", default="http://127.0.0.1:8000")
-OSV_URL = env.text("EXECMAP_OSV_URL", default="https://api.osv.dev")
+OSV_URL = env.web_address("EXECMAP_OSV_URL", default="https://api.osv.dev")
 ALLOW_PRIVATE_TARGETS = env.is_on("EXECMAP_ALLOW_PRIVATE_TARGETS")
 SENDS_MAIL = bool(env.text("EMAIL_URL"))
 if SENDS_MAIL:

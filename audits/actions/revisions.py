@@ -20,7 +20,7 @@ from audits.models.advisories import LONGEST_PACKAGE
 from audits.models.bulk import create
 from audits.queries.composing import compose
 
-_DERIVED = {"origins", "assumptions", "conflicts", "faults"}
+_DERIVED = {"origins", "assumptions", "conflicts", "faults", "usual_paths"}
 
 
 def with_redacted_paths(files: Sequence[SourceFile]) -> list[SourceFile]:

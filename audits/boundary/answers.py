@@ -65,11 +65,15 @@ def as_read(boundary: Boundary) -> Boundary:
         elif item := next((one for one in builder.get(path) or [] if one.key == key), None):
             builder.amend(path, item.model_copy(update={name: conflict.files_say}))
     for path, value in known_facts(boundary).items():
-        if isinstance(value, list) and not is_answer(boundary.origin(path)):
-            for item in value:
-                if is_answer(boundary.origin(path, item)):
-                    builder.remove(path, item)
+        for item in value if isinstance(value, list) else ():
+            if _remoteness(boundary.origin(path, item)) > _remoteness(boundary.origin(path)):
+                builder.remove(path, item)
     return builder.build()
+
+
+def _remoteness(origin: Origin | None) -> int:
+    """From what the agent reads: its own files, then a manifest, then an answer."""
+    return 2 if is_answer(origin) else int(origin is not None and origin.kind == "person")
 
 
 def is_answer(origin: Origin | None) -> bool:

@@ -41,6 +41,14 @@ def test_nor_does_an_answer_about_an_entry_of_a_list(name):
     assert failures(assessed(answered, evidence_on(read, "tool-server-confinement", "failed")))
 
 
+def test_nor_does_an_entry_that_only_a_manifest_has():
+    files = {".mcp.json": {"mcpServers": {"files": {"command": "docker", "args": ["run", "-i", "files:1.0.0"]}}}}
+    manifest = {"boundary": {"tool_servers": [{"name": "another", "transport": "local", "confined": False}]}}
+    claimed = claude({}, files | {"execmap.yaml": manifest})
+    assert len(claimed.tool_servers) == 2
+    assert failures(assessed(claimed, evidence_on(claude({}, files), "tool-server-confinement", "failed")))
+
+
 def test_a_disputed_control_earns_nothing():
     result = assessed(apply_answers(STRICT, Boundary(**NO_SANDBOX)), evidence_on(STRICT, "os-sandbox"))
     assert (result.coverage["isolation"].state, failures(result)) == ("uncovered", {})

@@ -12,6 +12,7 @@ from tests.support.assessing import assessed
 
 OPEN = '{"permissions": {"defaultMode": "default", "allow": ["Bash(python3 *)"]}, "model": "a", "model": "b"}'
 TWICE = '{"mcpServers": {"a": {"command": "a"}, "a": {"command": "b"}}}'
+PRIVILEGED = '{"image": "debian", "privileged": true}'
 RULES = 'prefix_rule(pattern=["python3"], decision="allow")\n# token = "ghp_' + "a1B2" * 9 + '"'
 
 
@@ -24,7 +25,7 @@ def keys(*files):
 @pytest.mark.parametrize(
     ("text", "usual", "others"),
     [
-        (OPEN, ".claude/settings.json", ["settings.json", "settings (1).json", "pasted", "shop/.claude/settings.json"]),
+        (OPEN, ".claude/settings.json", ["settings.json", "settings (1).json", "pasted", ".claude/settings (2).json"]),
         (OPEN, ".claude/settings.local.json", ["settings.local.json", "settings.local copy.json"]),
         (OPEN, "~/.claude/settings.json", ["/home/ada/.claude/settings.json"]),
         (OPEN, "/etc/claude-code/managed-settings.json", ["managed-settings.json"]),
@@ -63,6 +64,19 @@ def test_a_second_file_has_its_own_findings_and_takes_no_key_from_the_first(seco
     both = keys(first, SourceFile(second, OPEN))
     assert keys(first).items() <= both.items()
     assert {file for rule, file in both.values() if rule == "key-duplicated"} == {first.path, second}
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "second"),
+    [
+        (OPEN, "api/.claude/settings.json", "web/.claude/settings.json"),
+        (PRIVILEGED, ".devcontainer/demo/devcontainer.json", ".devcontainer/devcontainer.json"),
+    ],
+)
+def test_files_in_different_folders_never_trade_keys(text, first, second):
+    one, other = ({key for key, (_, file) in keys(SourceFile(path, text)).items() if file} for path in (first, second))
+    assert one
+    assert one.isdisjoint(other)
 
 
 def test_alike_rules_in_two_files_are_two_findings():
