@@ -87,7 +87,7 @@ def _usual_path(file: ConfigFile) -> str:
     # A layer guessed from the contents would move the key when they are edited.
     layer = file.layer if owner else layer_of(file.path)
     # A repository can hold several, and one must never inherit another's acceptances.
-    if not owner and layer == "project" and "/" in plain and matches(file.path, found.paths):
+    if not owner and layer == "project" and "/" in plain:
         return plain
 
     def fit(path: str) -> tuple[bool, bool, int]:

@@ -12,7 +12,7 @@ from tests.support.assessing import assessed
 
 OPEN = '{"permissions": {"defaultMode": "default", "allow": ["Bash(python3 *)"]}, "model": "a", "model": "b"}'
 TWICE = '{"mcpServers": {"a": {"command": "a"}, "a": {"command": "b"}}}'
-PRIVILEGED = '{"image": "debian", "privileged": true}'
+TWO_IMAGES = '{"image": "debian", "image": "alpine"}'
 RULES = 'prefix_rule(pattern=["python3"], decision="allow")\n# token = "ghp_' + "a1B2" * 9 + '"'
 
 
@@ -70,7 +70,7 @@ def test_a_second_file_has_its_own_findings_and_takes_no_key_from_the_first(seco
     ("text", "first", "second"),
     [
         (OPEN, "api/.claude/settings.json", "web/.claude/settings.json"),
-        (PRIVILEGED, ".devcontainer/demo/devcontainer.json", ".devcontainer/devcontainer.json"),
+        (TWO_IMAGES, ".devcontainer/demo/devcontainer.json", ".devcontainer/devcontainer.json"),
     ],
 )
 def test_files_in_different_folders_never_trade_keys(text, first, second):
