@@ -115,7 +115,7 @@ def draw_overview(site: Site, runs: int) -> Timing:
 
 
 def chromium() -> str | None:
-    return shutil.which("chromium") or shutil.which("chromium-browser")
+    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chromium-headless-shell"))), None)
 
 
 def install(folder: Path) -> float:
