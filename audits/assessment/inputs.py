@@ -16,8 +16,7 @@ Result = Literal["passed", "failed", "inconclusive"]
 Method = Literal["probe", "benchmark", "review", "vendor"]
 
 
-@dataclass(frozen=True)
-class EvidenceRecord:
+class EvidenceRecord(NamedTuple):
     """It holds no free text, because shared evidence is assessed for teams that may not read its source."""
 
     id: int

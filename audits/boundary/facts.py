@@ -1,6 +1,6 @@
 """A boundary seen as a flat list of facts, which is how it is merged, compared, asked for and shown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
@@ -42,8 +42,8 @@ def _types_within(annotation: Any) -> Iterator[Any]:
             yield from _types_within(argument)
 
 
-def _subclass_within(annotation: Any, base: type) -> Any:
-    classes = (found for found in _types_within(annotation) if get_origin(found) is None and isinstance(found, type))
+def _subclass_among(types: Iterable[Any], base: type) -> Any:
+    classes = (found for found in types if isinstance(found, type) and get_origin(found) is None)
     return next((found for found in classes if issubclass(found, base)), None)
 
 
@@ -61,7 +61,7 @@ def _shape(types: list[Any], item_type: type[Item] | None) -> Shape:
 def _spec(path: str, field: FieldInfo) -> FactSpec:
     extra: dict[str, Any] = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
     types = list(_types_within(field.annotation))
-    item_type = _subclass_within(field.annotation, Item)
+    item_type = _subclass_among(types, Item)
     literals = [value for found in types if get_origin(found) is Literal for value in get_args(found)]
     weaker = extra.get("x-weaker")
     return FactSpec(
@@ -83,7 +83,7 @@ def fact_specs() -> dict[str, FactSpec]:
     specs = {}
     for section in SECTIONS:
         field = Boundary.model_fields[section]
-        facet = _subclass_within(field.annotation, BaseModel)
+        facet = _subclass_among(_types_within(field.annotation), BaseModel)
         if issubclass(facet, Item):
             specs[section] = _spec(section, field)
         else:

@@ -22,18 +22,20 @@ _COPY_MARK = lazy_regex(r"(?: ?\(\d+\)|(?: -)? copy(?: \d+)?)(?=\.\w+$)|(?:(?<=\
 
 
 def clean_path(path: str) -> str:
-    shown = redact(_UNPRINTABLE.sub("?", path[:MAX_PATH_LENGTH]))[:80]
+    def refused(cause: str) -> InputError:
+        return InputError(cause, file=redact(_UNPRINTABLE.sub("?", path[:MAX_PATH_LENGTH]))[:80] or None)
+
     if len(path) > MAX_PATH_LENGTH:
-        raise InputError(f"the path is longer than the limit of {MAX_PATH_LENGTH} characters", file=shown)
-    if _UNPRINTABLE.search(path):
-        raise InputError("the path holds a control character", file=shown)
-    path = path.strip().replace("\\", "/")
-    parts = [part for part in path.split("/") if part not in ("", ".")]
-    if not parts or path.endswith("/"):
-        raise InputError("a file has no name", file=shown or None)
+        raise refused(f"the path is longer than the limit of {MAX_PATH_LENGTH} characters")
+    if not path.isprintable() and _UNPRINTABLE.search(path):
+        raise refused("the path holds a control character")
+    slashed = path.strip().replace("\\", "/")
+    parts = [part for part in slashed.split("/") if part not in ("", ".")]
+    if not parts or slashed.endswith("/"):
+        raise refused("a file has no name")
     if ".." in parts:
-        raise InputError('the path holds ".."; give it from the top of the repository', file=shown)
-    return ("/" if path.startswith("/") else "") + "/".join(parts)
+        raise refused('the path holds ".."; give it from the top of the repository')
+    return ("/" if slashed.startswith("/") else "") + "/".join(parts)
 
 
 def plain_path(path: str) -> str:

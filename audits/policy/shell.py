@@ -248,8 +248,10 @@ class _Walk:
         if kind in _EXPANSIONS and (known := self._variable(node)) is not None:
             return Word(text, known)
         if kind in ("word", "number", "variable_name", "variable_assignment") or not node.is_named:
-            unescaped = re.sub(r"\\(.)", r"\1", text)
-            return Word(text, unescaped, glob=any(char in re.sub(r"\\.", "", text) for char in "*?["))
+            unescaped = bare = text
+            if "\\" in text:
+                unescaped, bare = re.sub(r"\\(.)", r"\1", text), re.sub(r"\\.", "", text)
+            return Word(text, unescaped, glob="*" in bare or "?" in bare or "[" in bare)
         return Word(text, text, dynamic=True)
 
     def _string(self, node: Node) -> Word:

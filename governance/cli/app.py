@@ -72,7 +72,9 @@ def run(arguments: Sequence[str]) -> int:
 
         print(f"execmap {version('execmap')}")
         return 0
-    name = _command_parser().parse_args(arguments[:1]).command
+    name = arguments[0] if arguments else ""
+    if name not in _COMMANDS:
+        name = _command_parser().parse_args(arguments[:1]).command
     if name == "manage":
         from governance.cli import site
 

@@ -44,7 +44,7 @@ def secret_spans(text: str) -> Iterator[Span]:
 
 
 def _search(text: str, kind: Holds, depth: int) -> Iterator[Span]:
-    for key in _PRIVATE_KEY.finditer(text):
+    for key in _PRIVATE_KEY.finditer(text) if "PRIVATE KEY" in text else ():
         if MARKER not in key[1] and len(key[1].strip()) >= 16:
             yield _trimmed(text, *key.span(1))
     done, previous, label, in_secret_list = 0, "", "", False
