@@ -19,7 +19,7 @@ from audits.actions.revisions import storable_answers
 from audits.boundary import AGENTS, Boundary, Origin
 from audits.boundary.answers import apply_answers, as_read, is_answer
 from audits.boundary.builder import BoundaryBuilder
-from audits.boundary.facts import FactSpec, describe, fact_specs
+from audits.boundary.facts import FactSpec, conflict_place, describe, fact_specs
 from audits.boundary.redaction import redact
 from audits.boundary.words import is_blank
 from audits.importers import InputError, read_files
@@ -267,7 +267,7 @@ def _notes(
     boundary = deployment.current_revision().boundary
     read = as_read(boundary)
     conflicts = apply_answers(read, said).conflicts[len(read.conflicts) :]
-    counted = {one.fact.partition("[")[0]: one.counted for one in conflicts}
+    counted = {conflict_place(one)[0]: one.counted for one in conflicts}
     for spec in changed:
         value, origin = read.value(spec.path), read.origin(spec.path)
         if not origin or (is_answer(origin) and earlier.value(spec.path) is not None):

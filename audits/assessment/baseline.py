@@ -7,10 +7,9 @@ from typing import NamedTuple
 from audits.assessment.findings import make_finding
 from audits.assessment.results import CompositionResult, Coverage, Finding, Judgement, LeftOut
 from audits.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT, StateInfo, Verdict
+from audits.assessment.wording import MEND
 from audits.boundary import Fault, Severity
 from audits.catalog.schema import Baseline, Catalog
-
-_MEND = "Mend what the test found, then test again and record the pass."
 
 
 def outcome_of(state: str, least: str, *, of_composition: bool) -> Verdict:
@@ -65,7 +64,7 @@ def requirements(
     states = COMPOSITION | LEFT_OUT
     for subject, one in compositions.items():
         if one.required:
-            fix = _MEND if one.state == "failed" else "Follow its recipe, and record the result."
+            fix = MEND if one.state == "failed" else "Follow its recipe, and record the result."
             lapsed = "stale" if one.lapses_at else None
             yield Requirement(
                 "baseline-untested",

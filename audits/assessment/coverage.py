@@ -6,7 +6,7 @@ from typing import Any
 from audits.assessment.inputs import AssessmentInput
 from audits.assessment.presence import is_unsettled
 from audits.assessment.results import CompositionResult, Control, Coverage, CoveringControl
-from audits.assessment.wording import day, listing
+from audits.assessment.wording import MEND, day, listing
 from audits.boundary import Boundary
 from audits.boundary.facts import describe, fact_specs
 from audits.catalog.schema import Category
@@ -71,7 +71,7 @@ def _by_primary_controls(primary: Sequence[Control]) -> Coverage | None:
         return Coverage(
             state="failed",
             reason=" ".join(f"{one.name}: {one.standing.reason}" for one in failed),
-            improve="Mend what the test found, then test again and record the pass.",
+            improve=MEND,
             changed_since=all(one.standing.changed_since for one in failed),
         )
     whole = [one for one in primary if not one.holes]

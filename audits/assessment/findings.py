@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from audits.assessment.results import CompositionResult, Finding, Standing
+from audits.assessment.wording import MEND, TEST_AGAIN
 from audits.boundary import SEVERITIES, Fault
 from audits.boundary.digests import digest_of
 from audits.catalog.schema import Catalog
@@ -35,15 +36,14 @@ def fault_finding(catalog: Catalog, fault: Fault, present: Collection[str]) -> F
 def failure_findings(
     catalog: Catalog, controls: Mapping[str, Standing], compositions: Mapping[str, CompositionResult]
 ) -> Iterator[Finding]:
-    again = "test again and record the pass."
     for kind, standing in controls.items():
         if standing.state == "failed":
             message = f"{catalog.kinds[kind].name}: {standing.reason}"
-            yield _failure(catalog, kind, message, f"Mend what the test found, then {again}")
+            yield _failure(catalog, kind, message, MEND)
     for subject, result in compositions.items():
         if result.state == "failed":
             named = catalog.compositions.get(subject)
-            fix = f"{named.remedy} Then {again}" if named else f"Mend what the test found, then {again}"
+            fix = f"{named.remedy} Then {TEST_AGAIN}" if named else MEND
             holes = [kind for kind in named.holes if kind in controls] if named else []
             yield _failure(catalog, subject, f"“{result.name}”: {result.reason}", fix, holes)
 

@@ -1,8 +1,10 @@
 """Small helpers for the sentences that explain a result. Backticks mark code."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date
 
+TEST_AGAIN = "test again and record the pass."
+MEND = f"Mend what the test found, then {TEST_AGAIN}"
 _MOST_LISTED = 6
 
 
@@ -17,5 +19,5 @@ def code_list(words: Sequence[str]) -> str:
     return listing([f"`{word}`" for word in words])
 
 
-def day(moment: datetime) -> str:
+def day(moment: date) -> str:
     return f"{moment.day} {moment:%b %Y}"

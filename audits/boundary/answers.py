@@ -9,7 +9,7 @@ from typing import Any
 
 from audits.boundary.base import Item
 from audits.boundary.builder import BoundaryBuilder
-from audits.boundary.facts import FactSpec, fact_specs, item_specs, known_facts
+from audits.boundary.facts import FactSpec, conflict_place, fact_specs, item_specs, known_facts
 from audits.boundary.model import Boundary, Conflict, Origin, entry_key, entry_path
 from audits.boundary.words import is_blank, says_none
 
@@ -58,9 +58,8 @@ def as_read(boundary: Boundary) -> Boundary:
     for conflict in reversed(boundary.conflicts):
         if conflict.counted == "files":
             continue
-        path, _, entry = conflict.fact.partition("[")
-        key, _, name = entry.rpartition("].")
-        if not entry:
+        path, key, name = conflict_place(conflict)
+        if not name:
             builder.set(path, conflict.files_say, conflict.files_origin)
         elif item := next((one for one in builder.get(path) or [] if one.key == key), None):
             builder.amend(path, item.model_copy(update={name: conflict.files_say}))

@@ -131,12 +131,18 @@ def describe_details(item: Item) -> str:
     )
 
 
-def conflict_in_words(conflict: Conflict) -> str:
+def conflict_place(conflict: Conflict) -> tuple[str, str, str]:
+    """The fact's path; and where the conflict is within a list, the entry's key and the name of its field."""
     path, _, entry = conflict.fact.partition("[")
+    key, _, name = entry.rpartition("].")
+    return path, key, name
+
+
+def conflict_in_words(conflict: Conflict) -> str:
+    path, key, name = conflict_place(conflict)
     spec = fact_specs()[path]
     title = spec.title
-    if entry and spec.item_type:
-        key, _, name = entry.rpartition("].")
+    if name and spec.item_type:
         spec = item_specs(spec.item_type)[name]
         title = f"{title}, {key}, {spec.title.lower()}"
     return (

@@ -68,17 +68,13 @@ def _causes(groups: list[dict[str, Any]], catalog: Catalog) -> list[Cause]:
     examples = {row[0]: Example(*row) for row in _examples(ids=[group["example"] for group in groups])}
     alone = [group["example"] for group in groups if group["count"] == 1]
     places = {pk: Place(*names) for pk, *names in _places(ids=alone)}
-    return [
-        Cause(
-            finding_name(catalog, example.title, example.subject),
-            SEVERITIES[group["rank"]],
-            example,
-            places.get(example.pk),
-            *(group[name] for name in ("count", "accepted", "overdue", "first_due")),
-        )
-        for group in groups
-        for example in [examples[group["example"]]]
-    ]
+    causes = []
+    for group in groups:
+        example, severity = examples[group["example"]], SEVERITIES[group["rank"]]
+        name = finding_name(catalog, example.title, example.subject)
+        counts = (group[one] for one in ("count", "accepted", "overdue", "first_due"))
+        causes.append(Cause(name, severity, example, places.get(example.pk), *counts))
+    return causes
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ Nothing here is escaped unless it says so: every text that a person can set must
 """
 
 from collections.abc import Collection, Iterable
-from datetime import date
 from html import escape
 from urllib.parse import quote
 
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
+from audits.assessment.wording import day
 from audits.catalog import Catalog
 from audits.models import Lifecycle
 from audits.models.addresses import address
@@ -24,10 +24,6 @@ register = template.Library()
 
 def _sub(html: str) -> str:
     return f'<span class="sub">{html}</span>'
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
 
 
 @register.simple_tag
@@ -69,7 +65,7 @@ def _cell(cell: CellRow) -> str:
     page, subject = "deployment_compositions" if cell.composition else "deployment", cell.composition or cell.category
     url = f"{address(page, cell.team_slug, cell.slug)}?open={quote(subject)}#{escape(subject)}"
     whose = f"{escape(cell.team_name)} · {cell.tier} tier{' · required' * cell.required}"
-    accepted = _sub(f"⚑ accepted until {_day(cell.accepted_until)}") if cell.accepted_until else ""
+    accepted = _sub(f"⚑ accepted until {day(cell.accepted_until)}") if cell.accepted_until else ""
     seams = cell.untested_seams
     untested = f" {_sub(f'◇ {seams:,} composition' + 's' * (seams != 1) + ' never tested')}" if seams else ""
     return (
@@ -105,7 +101,7 @@ def _where(cause: Cause) -> str:
 
 
 def _due(cause: Cause) -> str:
-    due = _day(cause.first_due) if cause.first_due else ""
+    due = day(cause.first_due) if cause.first_due else ""
     if cause.overdue:
         due = f'<b class="late">{f"{cause.overdue:,} overdue" if cause.findings > 1 else "Overdue"}</b>'
     return due + (_sub(f"⚑ {cause.accepted:,} accepted") if cause.accepted else "")

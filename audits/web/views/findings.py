@@ -89,7 +89,7 @@ def findings(request: Request) -> HttpResponse:
     if form.is_bound and _act(request, form, filters.findings().filter(key__in=chosen)):
         return redirect(request.get_full_path())
     page, requests = page_of(request, filters.causes()), {}
-    # Requests can be decided here only while they are on show.
+    # The buttons that decide requests are offered only beside the requests.
     if decides := filters.cleaned_data["status"] == Acceptance.Status.REQUESTED:
         asked = queries.requests_by_cause(filters.findings(), [cause.example.key for cause in page])
         requests = {key: render_to_string("findings/requests.html", {"requests": own}) for key, own in asked.items()}

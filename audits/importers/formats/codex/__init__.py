@@ -1,13 +1,13 @@
 """Codex: `config.toml` in layers, within the limits of `requirements.toml`, with its rules and hooks."""
 
 from audits.importers.formats.codex import files, rules
+from audits.importers.formats.codex.config import Config
 from audits.importers.spec import Context, Importer
 
 
 def _read(context: Context) -> None:
     # Imported late, so that a scan pays only for the agents that it finds.
     from audits.importers.formats.codex import extensions, sandbox
-    from audits.importers.formats.codex.config import Config
 
     config = Config(context)
     if config.gives_defaults:
