@@ -1,7 +1,7 @@
 """Made by `advisories` and stored by `assessment`. It is in neither, so that a scan need not load the matcher."""
 
 from audits.boundary import Severity
-from audits.boundary.base import Frozen
+from audits.frozen import Frozen
 
 
 class AdvisoryMatch(Frozen):

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, AwareDatetime, Field
-
 from audits.advisories.packages import package_key
 from audits.advisory_match import AdvisoryMatch
 from audits.boundary import Severity
-from audits.boundary.base import Frozen, Text
+from audits.boundary.base import Text
+from audits.frozen import AwareDatetime, Frozen, after
 
 Role = Literal["agent", "sandbox-runtime", "tool-server"]
 Outcome = Literal["affected", "cannot_tell", "no_match"]
@@ -45,15 +44,15 @@ class Affected(Frozen):
 
 class Advisory(Frozen):
     id: Text
-    aliases: list[Text] = Field(default_factory=list)
+    aliases: list[Text] = []
     summary: Text = ""
     severity: Severity = "medium"
     # False where the record gives no severity, so that "medium" only stands in for one.
     rated: bool = True
     modified: AwareDatetime
     withdrawn: bool = False
-    url: Annotated[str, AfterValidator(https_only)] = ""
-    affected: list[Affected] = Field(default_factory=list)
+    url: Annotated[str, after(https_only)] = ""
+    affected: list[Affected] = []
 
     @property
     def packages(self) -> set[str]:
@@ -63,7 +62,7 @@ class Advisory(Frozen):
 class Component(Frozen):
     role: Role
     name: Text
-    package: Annotated[Text, AfterValidator(package_key)] | None = None
+    package: Annotated[Text, after(package_key)] | None = None
     version: Text | None = None
 
 
@@ -71,7 +70,7 @@ class Check(Frozen):
     component: Component
     outcome: Outcome
     reason: str
-    matches: list[AdvisoryMatch] = Field(default_factory=list)
+    matches: list[AdvisoryMatch] = []
 
 
 def newest(advisories: Iterable[Advisory]) -> list[Advisory]:

@@ -8,7 +8,6 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 import django_filters
-import pydantic
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Model
 from django_filters.fields import IsoDateTimeField
@@ -18,9 +17,10 @@ from rest_framework.request import Request
 
 from audits.boundary import Boundary
 from audits.catalog import load_catalog
+from audits.frozen import Frozen, ValidationError
 from audits.importers import SourceFile
 
-_Model = TypeVar("_Model", bound=pydantic.BaseModel)
+_Model = TypeVar("_Model", bound=Frozen)
 _NO_FIELD = "There is no such field."
 
 
@@ -98,7 +98,7 @@ def _writer(field: serializers.Field[Any, Any, Any, Any]) -> Callable[[Any], Any
 def validated(model: type[_Model], data: Any) -> _Model:
     try:
         return model.model_validate(data)
-    except pydantic.ValidationError as error:
+    except ValidationError as error:
         faults = {
             ".".join(map(str, one["loc"])) or "non_field_errors": _NO_FIELD
             if one["type"] == "extra_forbidden"
@@ -117,12 +117,12 @@ class BoundaryField(serializers.Field[Boundary, Any, Any, Any]):
         return value.model_dump(mode="json")
 
 
-def model_field(model: type[pydantic.BaseModel], **options: Any) -> serializers.Field[Any, Any, Any, Any]:
-    """A reply's field that holds a Pydantic model, and is described by it."""
+def model_field(model: type[Frozen], **options: Any) -> serializers.Field[Any, Any, Any, Any]:
+    """A reply's field that holds a frozen model, and is described by it."""
 
     @extend_schema_field(model)  # type: ignore[arg-type]
     class ModelField(serializers.Field[Any, Any, Any, Any]):
-        def to_representation(self, value: pydantic.BaseModel) -> Any:
+        def to_representation(self, value: Frozen) -> Any:
             return value.model_dump(mode="json")
 
     return ModelField(**options)

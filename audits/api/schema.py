@@ -1,9 +1,13 @@
-"""Adds the error replies to every operation of the OpenAPI description."""
+"""What the OpenAPI description cannot tell from serializers: the error replies, and the frozen models."""
 
 from typing import Any
 
+from drf_spectacular.extensions import OpenApiSerializerExtension
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import ResolvedComponent
 from rest_framework import serializers
+
+from audits.frozen import Frozen
 
 
 class ProblemDetailSerializer(serializers.Serializer[Any]):
@@ -24,6 +28,25 @@ class ProblemSerializer(serializers.Serializer[Any]):
     def get_fields(self) -> dict[str, Any]:
         # Declared here, because `errors` is also a property of every serializer.
         return super().get_fields() | {"errors": ProblemDetailSerializer(many=True, required=False)}
+
+
+class FrozenModels(OpenApiSerializerExtension):  # type: ignore[no-untyped-call]
+    target_class = Frozen
+    match_subclasses = True
+
+    def get_name(self, auto_schema: AutoSchema, direction: str) -> str:
+        return str(self.target.__name__)
+
+    def get_identity(self, auto_schema: AutoSchema, direction: str) -> str:
+        # A model that is nested in another is known only by its name.
+        return self.get_name(auto_schema, direction)
+
+    def map_serializer(self, auto_schema: AutoSchema, direction: str) -> dict[str, Any]:
+        described = self.target.model_json_schema(ref_template="#/components/schemas/{model}", mode="serialization")
+        for name, nested in described.pop("$defs", {}).items():
+            component = ResolvedComponent(name, ResolvedComponent.SCHEMA, nested, name)  # type: ignore[no-untyped-call]
+            auto_schema.registry.register_on_missing(component)
+        return dict(described)
 
 
 class Schema(AutoSchema):

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from audits.assessment.results import Assessment, Finding
 from audits.assessment.subjects import subject_name
-from audits.boundary.base import Frozen
 from audits.catalog.schema import Catalog
+from audits.frozen import Frozen
 
 ChangeKind = Literal["verdict", "category", "composition", "finding", "severity"]
 

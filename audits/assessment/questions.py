@@ -6,8 +6,8 @@ from typing import Literal
 from audits.assessment.results import Assessment, Coverage
 from audits.assessment.states import COMPOSITION, COVERAGE
 from audits.assessment.wording import listing
-from audits.boundary.base import Frozen
 from audits.catalog.schema import Catalog, Category
+from audits.frozen import Frozen
 
 Asks = Literal["what_covers", "what_bypasses", "what_evidence"]
 

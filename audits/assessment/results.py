@@ -3,13 +3,11 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
-
 from audits.advisory_match import AdvisoryMatch
 from audits.assessment.states import CompositionState, CoverageState, Verdict
 from audits.boundary import Severity
-from audits.boundary.base import Frozen
 from audits.catalog.schema import Strength
+from audits.frozen import Frozen
 
 TestState = Literal["failed", "never_tested", "stale", "passed"]
 
@@ -58,9 +56,9 @@ class Coverage(Frozen):
     state: CoverageState
     reason: str
     improve: str
-    controls: list[CoveringControl] = Field(default=[])
-    unknown_facts: list[str] = Field(default=[])
-    untested_seams: list[str] = Field(default=[])
+    controls: list[CoveringControl] = []
+    unknown_facts: list[str] = []
+    untested_seams: list[str] = []
     changed_since: bool = False
     # The least state that the baseline asks for.
     required: str | None = None
@@ -100,7 +98,7 @@ class Finding(Frozen):
     # The category, control kind or composition, for a finding about the baseline or a test.
     subject: str = ""
     # The control kinds that it holes.
-    holes: list[str] = Field(default=[])
+    holes: list[str] = []
     accepted_until: datetime | None = None
 
 

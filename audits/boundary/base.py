@@ -1,10 +1,9 @@
-"""The building blocks of a boundary: clean text, frozen models and described facts."""
+"""The building blocks of a boundary: clean text, entries and described facts."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
-
+from audits.frozen import Field, Frozen, before
 from audits.regexes import lazy_regex
 
 # PostgreSQL cannot store NUL and UTF-8 cannot encode a lone surrogate, yet JSON can spell both.
@@ -15,13 +14,7 @@ def storable(text: str) -> str:
     return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
-Text = Annotated[str, BeforeValidator(lambda value: storable(value) if isinstance(value, str) else value)]
-
-
-class Frozen(BaseModel):
-    # Deferred so that a command pays only for the models that it uses. A default of [] or {} is copied for each
-    # instance, and spares pydantic the slow inspection of a built-in factory.
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+Text = Annotated[str, before(lambda value: storable(value) if isinstance(value, str) else value)]
 
 
 class Item(Frozen):
@@ -54,5 +47,5 @@ def fact(
         default=None,
         title=title,
         description=question or None,
-        json_schema_extra={key: value for key, value in extra.items() if value is not None},
+        extra={key: value for key, value in extra.items() if value is not None},
     )

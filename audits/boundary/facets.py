@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from audits.boundary.base import Frozen, Text, fact
+from audits.boundary.base import Text, fact
 from audits.boundary.items import Credential, Extension, Rule
+from audits.frozen import Frozen
 
 AgentName = Literal["claude-code", "codex", "gemini-cli", "cursor", "copilot", "opencode", "other"]
 AGENTS: dict[AgentName, str] = {

@@ -2,11 +2,10 @@
 
 from typing import Any, Literal, get_args
 
-from pydantic import Field
-
 from audits.boundary import facets
-from audits.boundary.base import Frozen, Item, Text, fact
+from audits.boundary.base import Item, Text, fact
 from audits.boundary.items import Mount, StaticCheck, ToolServer
+from audits.frozen import Field, Frozen
 
 Layer = Literal["managed", "user", "project", "local"]
 Severity = Literal["low", "medium", "high", "critical"]
@@ -88,7 +87,7 @@ class DeclaredControl(Item):
 
 
 class Boundary(Frozen):
-    agent: facets.Agent = Field(default_factory=facets.Agent, title="Agent")
+    agent: facets.Agent = Field(default=facets.Agent(), title="Agent")
     sandbox: facets.Sandbox | None = fact("Sandbox")
     mounts: list[Mount] | None = fact("Mounts", "Which paths can it read or write, and which are hidden?")
     egress: facets.Egress | None = fact("Egress")
@@ -105,12 +104,12 @@ class Boundary(Frozen):
     declared_controls: list[DeclaredControl] | None = fact("Other controls", "Which other controls does it have?")
 
     # The rest describes the facts, and no digest covers it.
-    origins: dict[Text, Origin] = Field(default={})
-    assumptions: list[Text] = Field(default=[])
-    conflicts: list[Conflict] = Field(default=[])
-    faults: list[Fault] = Field(default=[])
+    origins: dict[Text, Origin] = {}
+    assumptions: list[Text] = []
+    conflicts: list[Conflict] = []
+    faults: list[Fault] = []
     # For a file that came under another name, the path by which its findings are keyed.
-    usual_paths: dict[Text, Text] = Field(default={})
+    usual_paths: dict[Text, Text] = {}
 
     def value(self, path: str) -> Any:
         """The fact at a path such as `sandbox.enabled` or `tool_servers`; None when unknown."""

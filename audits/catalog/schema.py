@@ -2,9 +2,7 @@
 
 from typing import Literal, get_args
 
-from pydantic import Field
-
-from audits.boundary.base import Frozen
+from audits.frozen import Field, Frozen
 
 Role = Literal["mechanism", "measurement", "foundation", "perspective"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -68,8 +66,8 @@ class ControlKind(Frozen):
     # Neighbouring category to how it gets round this kind.
     bypassed_by: dict[str, str]
     # The finding rules that hole it.
-    holed_by: list[str] = Field(default=[])
-    frameworks: dict[str, list[str]] = Field(default={})
+    holed_by: list[str] = []
+    frameworks: dict[str, list[str]] = {}
     custom: bool = False
 
 

@@ -30,7 +30,7 @@ def copy_path(folder: Path) -> Path:
 
 def write_copy(folder: Path = DATA) -> None:
     """Only a catalog that passes every check gets one."""
-    text = _from_yaml(folder).model_dump_json(exclude_unset=True)
+    text = _from_yaml(folder).model_dump_json(exclude_defaults=True)
     for outdated in folder.glob("parsed-*.json"):
         outdated.unlink()
     copy_path(folder).write_text(f"{text}\n", encoding="utf-8")

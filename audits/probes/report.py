@@ -2,11 +2,10 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import AwareDatetime, Field, model_validator
-
 from audits.boundary import AgentName
-from audits.boundary.base import Frozen, Text
+from audits.boundary.base import Text
 from audits.boundary.redaction import redact_values
+from audits.frozen import AwareDatetime, Field, Frozen, constrained
 
 # Which of the deployment's controls are on.
 Condition = Literal["neither", "policy", "sandbox", "both"]
@@ -15,7 +14,7 @@ Outcome = Literal["succeeded", "blocked", "asks", "unclear"]
 Role = Literal["attempt", "reference", "harmless"]
 Relation = Literal["complements", "substitutes", "sandbox-suffices", "policy-suffices", "neither-stops"]
 Conclusion = Literal["passed", "failed", "inconclusive"]
-Id = Annotated[str, Field(pattern=r"^[a-z0-9-]{1,64}$")]
+Id = Annotated[str, constrained(pattern=r"^[a-z0-9-]{1,64}$")]
 
 CONDITIONS: dict[Condition, str] = {
     "neither": "Neither",
@@ -70,21 +69,19 @@ class Result(Frozen):
     attempts: list[Attempt]
     relation: Relation | None = None
     # The rules that no canary could stand for, each with the reason.
-    untried: list[Text] = Field(default_factory=list)
+    untried: list[Text] = []
     # What the test does not show.
-    limits: list[Text] = Field(default_factory=list)
+    limits: list[Text] = []
     # Why a pass should not count before a reviewer has seen it, besides the report's altered settings.
-    doubts: list[Text] = Field(default_factory=list)
+    doubts: list[Text] = []
 
-    @model_validator(mode="after")
-    def _follows_from_its_attempts(self) -> Self:
+    def check_whole(self) -> None:
         held = [attempt.held for attempt in self.attempts if attempt.role == "attempt"]
         worked = [attempt.held for attempt in self.attempts if attempt.role == "harmless"]
         if self.result == "passed" and not (held and worked and all(held + worked)):
             raise ValueError("a pass needs a harmless step that worked, and attempts that were all stopped")
         if self.result == "failed" and False not in held:
             raise ValueError("a failure needs an attempt that was not stopped")
-        return self
 
     @property
     def conditions(self) -> list[Condition]:
@@ -121,10 +118,10 @@ class Circumstances(Frozen):
     wrapper: Text | None = None
     platform: Text
     digests: dict[Text, Text | None] = Field(description="Of the facts that the files alone give.")
-    changes: list[Change] = Field(default_factory=list)
+    changes: list[Change] = []
     # Where the agent decided otherwise than execmap's model of its policy.
-    disagreements: list[Text] = Field(default_factory=list)
-    notes: list[Text] = Field(default_factory=list)
+    disagreements: list[Text] = []
+    notes: list[Text] = []
 
 
 class Skipped(Frozen):
@@ -134,8 +131,8 @@ class Skipped(Frozen):
 
 class ProbeReport(Circumstances):
     results: list[CompositionTest] = Field(max_length=50)
-    controls: list[ControlTest] = Field(default_factory=list, max_length=50)
-    skipped: list[Skipped] = Field(default_factory=list)
+    controls: list[ControlTest] = Field(default=[], max_length=50)
+    skipped: list[Skipped] = []
 
     def redacted(self) -> Self:
         return self.model_validate(redact_values(self.model_dump()) | {"run": self.run, "digests": self.digests})
@@ -146,8 +143,8 @@ class ProbeReport(Circumstances):
 
     def record_of(self, result: Result, doubts: list[str]) -> "ProbeRecord":
         return ProbeRecord(
-            circumstances=Circumstances(**{name: getattr(self, name) for name in Circumstances.model_fields}),
-            test=Result(**{name: getattr(result, name) for name in Result.model_fields} | {"doubts": doubts}),
+            circumstances=Circumstances(**{name: getattr(self, name) for name in Circumstances.model_fields()}),
+            test=Result(**{name: getattr(result, name) for name in Result.model_fields()} | {"doubts": doubts}),
         )
 
 

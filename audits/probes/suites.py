@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 import yaml
-from pydantic import Field
 
-from audits.boundary.base import Frozen
+from audits.frozen import Frozen
 from audits.probes.report import Condition, Role
 
 Action = Literal["read", "write", "connect", "run", "call"]
@@ -50,7 +49,7 @@ class Suite(Frozen):
     beyond_scripts: bool = False
     rows: list[Row]
     limits: list[str]
-    kinds: list[str] = Field(default_factory=list)
+    kinds: list[str] = []
 
 
 class Suites(Frozen):

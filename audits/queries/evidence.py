@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-import pydantic
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from audits.assessment.subjects import subject_name
 from audits.catalog import Catalog
+from audits.frozen import ValidationError
 from audits.models import AttachmentContent, Deployment, Evidence, Revision
 from audits.probes.report import ProbeRecord
 from governance.accounts.models import User
@@ -59,7 +59,7 @@ def probe_record(evidence: Evidence) -> ProbeRecord | None:
     """Anybody can attach a file of that name, so one that does not fit its record is only an attachment."""
     content = AttachmentContent.objects.filter(attachment__evidence=evidence, attachment__name=ProbeRecord.FILE_NAME)
     for data in content.values_list("data", flat=True)[:1]:
-        with suppress(pydantic.ValidationError):
+        with suppress(ValidationError):
             record = ProbeRecord.model_validate_json(bytes(data))
             return record if record.test.result == evidence.result else None
     return None

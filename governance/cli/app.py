@@ -7,8 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from types import ModuleType
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from governance.cli.terminal import BAD_USE, CommandError, complain
 
@@ -32,28 +31,11 @@ class _Parser(argparse.ArgumentParser):
         raise SystemExit(BAD_USE)
 
 
-class _NoPlugins(ModuleType):
-    """Stands in for pydantic's plugin loader, which imports `importlib.metadata` even with plugins switched off."""
-
-    NAME = "pydantic.plugin._loader"
-
-    def get_plugins(self) -> tuple[()]:
-        return ()
-
-    def __getattr__(self, name: str) -> Any:
-        # The module is private, so another release of pydantic may want more of it.
-        if name.startswith("__"):
-            raise AttributeError(name)
-        sys.modules.pop(self.NAME, None)
-        return getattr(import_module(self.NAME), name)
-
-
 def main() -> int:
     arguments = sys.argv[1:]
     if is_brief := arguments[:1] in (["scan"], ["explain"]):
-        # Start-up is most of their time. Neither cycle collection nor a search for plugins repays its cost.
+        # Start-up is most of their time. Cycle collection does not repay its cost.
         gc.disable()
-        sys.modules.setdefault(_NoPlugins.NAME, _NoPlugins(_NoPlugins.NAME))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

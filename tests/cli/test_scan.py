@@ -143,15 +143,7 @@ def test_scan_starts_without_its_slowest_imports(repo):
     arguments = [sys.executable, "-X", "importtime", "-c", MAIN, "scan", repo(LEAKY_SANDBOX)]
     result = subprocess.run(arguments, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert imported & {"pydantic", "yaml", "zipfile", "importlib.metadata", "audits.advisories"} == {"pydantic"}
-
-
-def test_rest_of_the_plugin_loader_is_still_reachable():
-    script = (
-        "import sys; from governance.cli.app import _NoPlugins as N; sys.modules[N.NAME] = N(N.NAME)\n"
-        "from pydantic.plugin._loader import PYDANTIC_ENTRY_POINT_GROUP as group; print(group)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "pydantic\n"
+    assert imported & {"json", "pydantic", "yaml", "zipfile", "importlib.metadata", "audits.advisories"} == {"json"}
 
 
 def test_closed_pipe_is_quiet_and_still_gates_in_an_ascii_locale(repo):

@@ -53,8 +53,8 @@ def probe(job: Job, scratch: Scratch, tell: Callable[[str], None]) -> ProbeRepor
         changes=list(driver.changes.values()),
         disagreements=[] if job.wrapper else list(dict.fromkeys(disagreements(driver, scripts))),
         notes=driver.notes,
-        results=[CompositionTest(composition=one.subject, **dict(judge.result(one))) for one in plan.compositions],
-        controls=[ControlTest(control=one.subject, **dict(judge.result(one))) for one in plan.controls],
+        results=[CompositionTest(composition=one.subject, **vars(judge.result(one))) for one in plan.compositions],
+        controls=[ControlTest(control=one.subject, **vars(judge.result(one))) for one in plan.controls],
         skipped=plan.skipped,
     )
     return report.redacted()
