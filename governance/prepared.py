@@ -12,7 +12,10 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, QuerySet, Value
+from django.db.models import BigIntegerField, Expression, QuerySet, Value
+from psycopg.sql import SQL, Literal
+
+from governance.statements import placeholder, run
 
 _Arguments = ParamSpec("_Arguments")
 _Row = TypeVar("_Row")
@@ -38,7 +41,7 @@ class _Blank(Expression):
     """Stands for a value, or a list of them, while the query is built."""
 
     def __init__(self, name: str, length: int | None, sample: object) -> None:
-        super().__init__(Value(sample).output_field)
+        super().__init__(BigIntegerField() if type(sample) is int else Value(sample).output_field)
         places = [None] if length is None else range(length)
         self.slots = [_Slot(name, place, self.output_field) for place in places]
 
@@ -58,6 +61,19 @@ class _Statement:
             self._sql, self._parameters = "", ()
         if any(_A_DAY.match(str(one)) for one in self._parameters):
             raise TypeError("A prepared query must take the time as a value, or its clock would stop.")
+        if self._compiler.connection.vendor == "postgresql":
+            self._write_in_constants()
+        converters = self._compiler.get_converters([one[0] for one in self._compiler.select or ()])
+        self._compiler.get_converters = lambda _: converters
+
+    def _write_in_constants(self) -> None:
+        """A plan that is kept can then use the partial indexes."""
+        slots = list(dict.fromkeys(one for one in self._parameters if isinstance(one, _Slot)))
+        marks = {slot: SQL(placeholder(number)) for number, slot in enumerate(slots, 1)}
+        parts = (marks[one] if isinstance(one, _Slot) else Literal(one) for one in self._parameters)
+        self._compiler.connection.ensure_connection()
+        self._sql %= tuple(part.as_string(self._compiler.connection.connection) for part in parts)
+        self._parameters = slots
 
     def rows(self, values: dict[str, Any]) -> list[Any]:
         if not self._sql:
@@ -71,9 +87,13 @@ class _Statement:
             else one
             for one in self._parameters
         ]
-        # Threads share the statement, and each has its own connection.
+        if not (found := run(self._sql, parameters)):
+            return []
+        # Django makes objects of the rows. Threads share the statement, and each has its own connection.
         compiler, query = copy(self._compiler), copy(self._queryset.query)
-        compiler.connection, compiler.as_sql = connection, lambda: (self._sql, parameters)
+        if compiler.has_extra_select:
+            found = [row[: compiler.col_count] for row in found]
+        compiler.connection, compiler.execute_sql = connection, lambda *_, **__: [found]
         query.get_compiler = lambda *_, **__: compiler
         stand_in = SimpleNamespace(db=DEFAULT_DB_ALIAS, query=query, _known_related_objects={})
         return list(self._queryset._iterable_class(stand_in))

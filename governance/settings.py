@@ -97,6 +97,8 @@ elif _database.get("ENGINE") == "django.db.backends.postgresql":
     # The pool doubles its pause after each failure to connect. Giving up early lets the next request try at once.
     _database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 8, "timeout": 5, "reconnect_timeout": 2}
     _database["OPTIONS"].setdefault("connect_timeout", 5)
+    # See governance/statements.py.
+    _database["OPTIONS"].setdefault("prepare_threshold", 1)
     _database["CONN_HEALTH_CHECKS"] = True
 else:
     raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://.")

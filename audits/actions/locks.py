@@ -4,11 +4,12 @@ SQLite has one writer at a time, and needs none. To rule out deadlock, locks are
 """
 
 import zlib
-from itertools import compress
+from itertools import compress, count
 
 from django.db import connection
 
 from audits.models import Deployment
+from governance.statements import run
 
 _ORGANIZATION, _LOG = (0x65786563,), (0x65786564,)
 _ALONE, _SHARED, _IF_FREE = "pg_advisory_xact_lock", "pg_advisory_xact_lock_shared", "pg_try_advisory_xact_lock"
@@ -18,10 +19,10 @@ def _advisory(*locks: tuple[str, tuple[int, ...]]) -> list[bool]:
     """Takes the locks in order, in one statement, and says of each whether it is held."""
     if connection.vendor != "postgresql" or not locks:
         return [True] * len(locks)
-    calls = ", ".join(f"{function}({', '.join(['%s'] * len(keys))})" for function, keys in locks)
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {calls}", [key for _, keys in locks for key in keys])
-        return [held is not False for held in cursor.fetchone()]
+    numbers = count(1)
+    calls = (f"{function}({', '.join(f'${next(numbers)}::int' for _ in keys)})" for function, keys in locks)
+    (held,) = run(f"SELECT {', '.join(calls)}", (key for _, keys in locks for key in keys))
+    return [one is not False for one in held]
 
 
 def _slug_key(slug: str) -> int:

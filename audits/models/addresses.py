@@ -15,4 +15,9 @@ def _pattern(route: str, blanks: int, prefix: str) -> str:
 
 
 def address(route: str, *parts: str | int) -> str:
-    return _pattern(route, len(parts), get_script_prefix()).format(*(quote(str(part), safe=":") for part in parts))
+    return _pattern(route, len(parts), get_script_prefix()).format(*map(_quoted, parts))
+
+
+def _quoted(part: str | int) -> str:
+    text = str(part)
+    return text if text.isascii() and text.replace("-", "").isalnum() else quote(text, safe=":")

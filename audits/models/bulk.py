@@ -8,12 +8,11 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, TypeVar
 
-import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 
 from audits.batching import batched
+from governance.statements import placeholder, run
 
 Rows = Iterable[Sequence[Any]]
 _Row = TypeVar("_Row", bound=Model)
@@ -21,25 +20,16 @@ _Row = TypeVar("_Row", bound=Model)
 _VALUES_AT_ONCE = 999
 
 
-def _into(model: type[Model], columns: Sequence[str]) -> str:
+@lru_cache(maxsize=64)
+def _into(model: type[Model], columns: tuple[str, ...]) -> str:
     quote = connection.ops.quote_name
     return f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
 
 
 @lru_cache(maxsize=256)
 def _blanks(width: int, height: int, vendor: str) -> str:
-    marks = (f"${number}" if vendor == "postgresql" else "%s" for number in range(1, width * height + 1))
+    marks = map(placeholder, range(1, width * height + 1))
     return ", ".join(f"({', '.join(row)})" for row in batched(marks, width))
-
-
-def _cursor() -> CursorWrapper:
-    """Django's own for PostgreSQL quotes each value into the statement. This one sends them as they are."""
-    if connection.vendor != "postgresql":
-        return connection.cursor()
-    connection.ensure_connection()
-    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-    with connection.wrap_database_errors:
-        return wrap(psycopg.RawCursor(connection.connection))  # type: ignore[arg-type]
 
 
 def _insert(model: type[Model], columns: Sequence[str], rows: Rows, ending: str = "") -> list[Any]:
@@ -47,43 +37,52 @@ def _insert(model: type[Model], columns: Sequence[str], rows: Rows, ending: str 
     returned: list[Any] = []
     for batch in batched(rows, _VALUES_AT_ONCE // len(columns)):
         blanks = _blanks(len(columns), len(batch), connection.vendor)
-        with _cursor() as cursor:
-            cursor.execute(f"INSERT INTO {_into(model, columns)} VALUES {blanks} {ending}", list(chain(*batch)))
-            returned += cursor.fetchall() if cursor.description else []
+        returned += run(f"INSERT INTO {_into(model, tuple(columns))} VALUES {blanks} {ending}", chain(*batch))
     return returned
+
+
+def _values(rows: Sequence[Model], fields: Sequence[Any]) -> Rows:
+    database = connections[DEFAULT_DB_ALIAS]
+    return ([field.get_db_prep_save(field.pre_save(row, True), database) for field in fields] for row in rows)
 
 
 def create(rows: Sequence[_Row]) -> list[_Row]:
     """As `bulk_create`, for rows of one model whose id the database gives."""
     if not rows:
         return []
-    model, database = type(rows[0]), connections[DEFAULT_DB_ALIAS]
+    model = type(rows[0])
     fields = [field for field in model._meta.concrete_fields if not field.primary_key]
-    values = ([field.get_db_prep_save(field.pre_save(row, True), database) for field in fields] for row in rows)
     # Ids rise with the rows, in whatever order they are returned.
-    ids = sorted(_insert(model, [field.column for field in fields], values, "RETURNING id"))
+    ids = sorted(_insert(model, [field.column for field in fields], _values(rows, fields), "RETURNING id"))
     for row, (pk,) in zip(rows, ids, strict=True):
         row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
     return list(rows)
+
+
+def create_or_replace(rows: Sequence[Model]) -> None:
+    """For rows of one model whose first field is its primary key."""
+    for model in {type(row) for row in rows}:
+        fields = model._meta.concrete_fields
+        columns = [field.column for field in fields]
+        upsert_rows(model, columns, _values(rows, fields), keys=1, replace=columns[1:])
 
 
 def update(model: type[Model], ids: Sequence[int], values: Mapping[str, Any]) -> None:
     """As `filter(pk__in=ids).update(**values)`, for plain values."""
     quote, database = connection.ops.quote_name, connections[DEFAULT_DB_ALIAS]
     fields: list[Any] = [model._meta.get_field(name) for name in values]
-    changes = ", ".join(f"{quote(field.column)} = %s" for field in fields)
+    changes = ", ".join(f"{quote(field.column)} = {placeholder(number)}" for number, field in enumerate(fields, 1))
     given = [field.get_db_prep_save(values[field.name], database) for field in fields]
-    with connection.cursor() as cursor:
-        for some in batched(ids, _VALUES_AT_ONCE - len(given)):
-            rows = ", ".join(["%s"] * len(some))
-            cursor.execute(f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id IN ({rows})", [*given, *some])
+    for some in batched(ids, _VALUES_AT_ONCE - len(given)):
+        rows = ", ".join(placeholder(len(given) + number) for number in range(1, len(some) + 1))
+        run(f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id IN ({rows})", [*given, *some])
 
 
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Rows) -> None:
     if connection.vendor != "postgresql":
         _insert(model, columns, rows)
         return
-    statement = f"COPY {_into(model, columns)} FROM STDIN"
+    statement = f"COPY {_into(model, tuple(columns))} FROM STDIN"
     with connection.wrap_database_errors, connection.cursor() as cursor, cursor.copy(statement) as stream:
         for row in rows:
             stream.write_row(row)

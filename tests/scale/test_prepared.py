@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import connection
@@ -8,6 +9,7 @@ from django.utils import timezone
 from audits.actions.tokens import issue_token
 from governance.accounts.models import Team, Token
 from governance.prepared import prepared
+from governance.statements import run
 
 
 @prepared
@@ -58,3 +60,26 @@ def test_threads_do_not_mix_their_values(transactional_db):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(ask, names)) == [{name} for name in names]
+
+
+def test_a_constant_with_a_percent_sign_or_a_quote_stays_as_written(org):
+    Team.objects.create(slug="odd", name="100% 'sure' $1")
+    named = prepared(lambda *, slug: Team.objects.filter(name="100% 'sure' $1", slug=slug).values_list("slug"))
+    assert [named(slug="odd"), named(slug="payments"), named(slug="odd")] == [[("odd",)], [], [("odd",)]]
+
+
+def test_postgresql_plans_a_recurring_query_once(org):
+    for _ in range(3):
+        slugs("slug", among=["search"])
+    if connection.vendor == "postgresql":
+        assert any('"slug" IN ($1)' in sql for (sql,) in run("SELECT statement FROM pg_prepared_statements"))
+    assert slugs("slug", among=["payments"]) == ["payments"]
+
+
+@pytest.mark.parametrize("microsecond", [0, 1, 120_000, 999_999])
+def test_a_moment_is_read_back_as_it_was_stored(org, microsecond):
+    token, _ = issue_token(user=org.owner, name="Ours", by=org.owner)
+    moment = datetime(2999, 1, 1, 0, 30, 0, microsecond, ZoneInfo("Asia/Kolkata"))
+    Token.objects.update(expires_at=moment)
+    for read in (tokens(now=timezone.now())[0].expires_at, Token.objects.get(pk=token.pk).expires_at):
+        assert (read, read.tzinfo) == (moment, UTC)

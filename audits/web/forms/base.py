@@ -126,8 +126,15 @@ class DayField(forms.DateField):
         return datetime.combine(day, time(23, 59, 59), UTC) if day else None
 
 
+class _QuickTextarea(forms.Textarea):
+    def render(self, name: str, value: Any, attrs: dict[str, Any] | None = None, renderer: Any = None) -> SafeString:
+        attributes = flatatt(self.build_attrs(self.attrs, attrs))
+        # A browser drops the first line break, so that one at the start of the text is kept.
+        return format_html('<textarea name="{}"{}>\n{}</textarea>', name, attributes, self.format_value(value) or "")
+
+
 def text_area(rows: int = 3, **attrs: str) -> forms.Textarea:
-    return forms.Textarea(attrs={"rows": rows, **attrs})
+    return _QuickTextarea(attrs={"rows": rows, **attrs})
 
 
 def kind_choices(catalog: Catalog) -> Choices:
