@@ -58,8 +58,9 @@ def take_audits(orders: Sequence[Order], catalog: Catalog) -> list[Audit]:
     deployments = [order.deployment for order in orders]
     current = current_revisions([order.deployment for order in orders if not order.revision])
     revisions = {order.deployment: order.revision or current[order.deployment.pk] for order in orders}
-    last = last_audits([deployment for deployment in deployments if deployment.is_assessed])
-    store_postures(revisions, catalog)
+    new = {deployment for deployment in deployments if not deployment.is_assessed}
+    last = last_audits([deployment for deployment in deployments if deployment not in new])
+    open_findings = store_postures(revisions, catalog)
     drafts = [(one, _draft(one, revisions[one.deployment], last.get(one.deployment.pk), catalog)) for one in orders]
     taken = [(order, audit) for order, audit in drafts if audit.changes or audit.trigger not in _ONLY_IF_CHANGED]
     audits = create([audit for _, audit in taken])
@@ -75,7 +76,7 @@ def take_audits(orders: Sequence[Order], catalog: Catalog) -> list[Audit]:
         )
         for order, audit in taken
     ]
-    recount(deployments, catalog, audits)
+    recount(deployments, catalog, open_findings, audits, never_counted=new)
     log_events([*(event for order in orders for event in order.events), *events])
     return audits
 

@@ -1,11 +1,10 @@
 """Works out what a deployment adds to the totals, now and whenever something of it runs out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from django.db.models import QuerySet
 from pydantic_core import to_json
 
 from audits.assessment import Assessment
@@ -15,7 +14,6 @@ from audits.assessment.weights import finding_weights
 from audits.catalog import Catalog
 from audits.models import Contribution, Deployment, Finding, Lifecycle
 from audits.models.totals import ANY, PARTS, Counts, Part, add_counts, total_key
-from governance.prepared import prepared
 
 
 class Scope(NamedTuple):
@@ -58,20 +56,14 @@ def contributions_of(deployment: Deployment, assessment: Assessment, catalog: Ca
     return rows
 
 
-@prepared
-def _open_findings(*, deployments: list[int]) -> QuerySet[Any, tuple[Any, ...]]:
-    found = Finding.objects.open().filter(deployment__in=deployments).order_by("key")
-    return found.values_list("deployment", "key", "rule", "severity", "due_at", "accepted_until", "weight")
-
-
-def causes_of(deployments: Sequence[Deployment]) -> dict[int, str]:
+def causes_of(deployments: Sequence[Deployment], open_findings: Iterable[Finding]) -> dict[int, str]:
     """From the stored findings, since an assessment does not know when each is due."""
     causes: dict[int, list[list[object]]] = {deployment.pk: [] for deployment in deployments}
-    counted = [deployment.pk for deployment in deployments if deployment.lifecycle != Lifecycle.RETIRED]
-    for pk, *names, due_at, accepted_until, weight in _open_findings(deployments=counted):
-        causes[pk].append(
-            [*names, due_at.astimezone(UTC).date(), accepted_until.timestamp() if accepted_until else 0, weight]
-        )
+    counted = {deployment.pk for deployment in deployments if deployment.lifecycle != Lifecycle.RETIRED}
+    for one in sorted(open_findings, key=lambda one: one.key):
+        if one.deployment_id in counted:
+            due_on, accepted = one.due_at.astimezone(UTC).date(), one.accepted_until and one.accepted_until.timestamp()
+            causes[one.deployment_id].append([one.key, one.rule, one.severity, due_on, accepted or 0, one.weight])
     return {pk: to_json(own).decode() for pk, own in causes.items()}
 
 

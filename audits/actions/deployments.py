@@ -132,7 +132,7 @@ def _audit_if_it_matters(
         take_audit(deployment, Cause.of(Trigger.SILENCE, event, "It is pushing again"), by=by)
     elif changes:
         # It may now belong in other totals.
-        recount([deployment], current_catalog())
+        recount([deployment], current_catalog(), deployment.findings.open())
 
 
 def _new_deployment(team: Team, slug: str, by: Actor) -> Deployment:

@@ -5,6 +5,7 @@ Each step reads and writes for all the deployments at once, and writes only the 
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,11 +18,12 @@ from audits.assessment import Assessment, assess
 from audits.assessment.weights import finding_weights
 from audits.catalog import Catalog
 from audits.models import Acceptance, Cell, Deployment, Evidence, Finding, Posture, Revision
-from audits.models.bulk import create, insert_rows, update, upsert_rows
+from audits.models.bulk import create, create_or_replace, insert_rows, update
 from audits.models.findings import TIME_TO_FIX
 from audits.models.posture import glance_of
 from audits.queries.assessing import assessment_inputs
 from audits.queries.catalog import catalog_stamp
+from audits.queries.policy_faults import policy_faults_of, policy_stamp
 from governance.prepared import prepared
 
 _FAILURES_FIRST = 10_000
@@ -30,29 +32,33 @@ _COPIED = ("subject", "title", "severity", "message", "fix", "line", "accepted_u
 _Row = TypeVar("_Row", bound=Model)
 
 
-def store_postures(revisions: Mapping[Deployment, Revision], catalog: Catalog) -> None:
-    """Leaves each result in `deployment.posture`."""
+def store_postures(revisions: Mapping[Deployment, Revision], catalog: Catalog) -> list[Finding]:
+    """Leaves each result in `deployment.posture`, and returns the open findings."""
     borrowers = _borrow_matching_evidence(revisions)
     untested = {one.pk for one in revisions if not one.is_assessed} - borrowers
     now, stamp = timezone.now(), catalog_stamp(catalog)
-    assessments = {one: assess(given) for one, given in assessment_inputs(revisions, catalog, now, untested).items()}
+    policies = policy_faults_of(revisions)
+    assessments = {
+        deployment: assess(replace(given, policy_faults=policies[deployment].faults))
+        for deployment, given in assessment_inputs(revisions, catalog, now, untested).items()
+    }
     for deployment, assessment in assessments.items():
         deployment.posture = Posture(
             deployment=deployment,
             assessment_json=assessment.model_dump_json(),
             glance_json=to_json(glance_of(assessment)).decode(),
             catalog_stamp=stamp,
+            policy_json=policies[deployment].model_dump_json(),
+            policy_stamp=policy_stamp(revisions[deployment]),
             assessed_at=now,
             lapses_at=assessment.lapses_at,
         )
         deployment.posture.assessment = assessment
-    stored, at = (one.posture for one in assessments), _moment(now)
-    rows = ((one.pk, one.assessment_json, one.glance_json, stamp, at, _moment(one.lapses_at)) for one in stored)
-    columns = ["deployment_id", "assessment_json", "glance_json", "catalog_stamp", "assessed_at", "lapses_at"]
-    upsert_rows(Posture, columns, rows, keys=1, replace=columns[1:])
+    create_or_replace([deployment.posture for deployment in assessments])
     _store_cells(assessments, catalog)
-    _store_findings(assessments, now)
+    findings = _store_findings(assessments, now)
     _store_verdicts(assessments, now)
+    return findings
 
 
 def _moment(moment: datetime | None) -> Any:
@@ -106,9 +112,13 @@ def _cells(pk: int, assessment: Assessment, catalog: Catalog) -> Iterator[_CellV
         yield _CellValues(pk, named.category, named.neighbour, name, out.state, out.reason, bool(out.required))
 
 
+@prepared
+def _stored_cells(*, deployments: list[int]) -> QuerySet[Any, tuple[Any, ...]]:
+    return Cell.objects.filter(deployment__in=deployments).values_list("pk", *_CellValues._fields)
+
+
 def _store_cells(assessments: Mapping[Deployment, Assessment], catalog: Catalog) -> None:
-    known = [deployment for deployment in assessments if deployment.is_assessed]
-    rows = Cell.objects.filter(deployment__in=known).values_list("pk", *_CellValues._fields) if known else ()
+    rows = _stored_cells(deployments=[deployment.pk for deployment in assessments if deployment.is_assessed])
     stored = {row[1:]: row[0] for row in rows}
     new = [
         values._replace(lapses_at=_moment(values.lapses_at), accepted_until=_moment(values.accepted_until))
@@ -122,10 +132,14 @@ def _store_cells(assessments: Mapping[Deployment, Assessment], catalog: Catalog)
         insert_rows(Cell, _CellValues._fields, new)
 
 
-def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime) -> None:
+@prepared
+def _stored_findings(*, deployments: list[int]) -> QuerySet[Finding]:
+    return Finding.objects.filter(deployment__in=deployments).order_by()
+
+
+def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime) -> list[Finding]:
     stored: dict[int, dict[str, Finding]] = defaultdict(dict)
-    known = [deployment for deployment in assessments if deployment.is_assessed]
-    for one in Finding.objects.filter(deployment__in=known) if known else ():
+    for one in _stored_findings(deployments=[deployment.pk for deployment in assessments if deployment.is_assessed]):
         stored[one.deployment_id][one.key] = one
     new, wanted = [], []
     for deployment, assessment in assessments.items():
@@ -138,7 +152,7 @@ def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime)
             values |= {"opened_at": opened_at, "due_at": opened_at + TIME_TO_FIX[finding.severity]}
             if row is None:
                 values |= {"key": finding.key, "rule": finding.rule, "first_seen_at": now}
-                new.append(Finding(deployment=deployment, team_id=deployment.team_id, **values))
+                new.append(Finding(deployment_id=deployment.pk, team_id=deployment.team_id, **values))
             else:
                 wanted.append((row, values))
     _update(Finding, wanted, now)
@@ -149,6 +163,7 @@ def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime)
         Acceptance.objects.filter(finding__in=gone).live().exclude(ends_at__lte=now).update(
             status=Acceptance.Status.ENDED
         )
+    return [*(row for row, _ in wanted), *new]
 
 
 def _store_verdicts(assessments: Mapping[Deployment, Assessment], now: datetime) -> None:

@@ -1,7 +1,7 @@
 """Keeps the totals equal to the sum of the deployments' contributions. Other actions call this in their transaction."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, date
 from typing import Any
 
@@ -12,7 +12,7 @@ from audits.actions.contributions import Scope, causes_of, contributions_of
 from audits.actions.locks import lock_log
 from audits.batching import batched
 from audits.catalog import Catalog
-from audits.models import Audit, CauseTotal, Contribution, DayTotal, Deployment, Total
+from audits.models import Audit, CauseTotal, Contribution, DayTotal, Deployment, Finding, Total
 from audits.models.bulk import create, upsert_rows
 from audits.models.totals import CAUSE, PARTS, TRENDS, Counts, Part, add_counts, total_key
 from governance.prepared import prepared
@@ -103,10 +103,17 @@ def _contributions(*, deployments: list[int]) -> QuerySet[Contribution]:
     return Contribution.objects.filter(deployment__in=deployments).order_by("pk")
 
 
-def recount(deployments: Sequence[Deployment], catalog: Catalog, new_audits: Sequence[Audit] = ()) -> None:
+def recount(
+    deployments: Sequence[Deployment],
+    catalog: Catalog,
+    open_findings: Iterable[Finding],
+    new_audits: Sequence[Audit] = (),
+    *,
+    never_counted: Collection[Deployment] = (),
+) -> None:
     """Call it, with the deployments locked, after any change to their postures, scopes or products."""
-    stored, difference, causes = defaultdict(list), Difference(), causes_of(deployments)
-    for row in _contributions(deployments=[deployment.pk for deployment in deployments]):
+    stored, difference, causes = defaultdict(list), Difference(), causes_of(deployments, open_findings)
+    for row in _contributions(deployments=[one.pk for one in deployments if one not in never_counted]):
         stored[row.deployment_id].append(row)
     outdated, fresh = [], []
     for deployment in deployments:

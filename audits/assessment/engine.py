@@ -23,7 +23,8 @@ def assess(given: AssessmentInput) -> Assessment:
     compositions, left_out = assess_compositions(given, found, ledger)
 
     software, vulnerabilities = _software(given)
-    faults = [*boundary.faults, *fact_faults(boundary), *policy_faults(boundary), *vulnerabilities, *_silence(given)]
+    of_policy = policy_faults(boundary) if given.policy_faults is None else given.policy_faults
+    faults = [*boundary.faults, *fact_faults(boundary), *of_policy, *vulnerabilities, *_silence(given)]
     findings = in_order(
         [
             *(fault_finding(catalog, fault, standings) for fault in faults),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from audits.boundary import Boundary, Severity
+from audits.boundary import Boundary, Fault, Severity
 from audits.catalog.schema import Baseline, Catalog
 
 if TYPE_CHECKING:
@@ -66,3 +66,5 @@ class AssessmentInput:
     advisory_dates: Mapping[str, datetime] = field(default_factory=dict)
     # The last push of a deployment that used to push and has gone silent.
     silent_since: datetime | None = None
+    # `policy_faults(boundary)`, where the caller has them at hand.
+    policy_faults: Sequence[Fault] | None = None

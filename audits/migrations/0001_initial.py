@@ -349,6 +349,8 @@ class Migration(migrations.Migration):
                 ('assessment_json', models.TextField()),
                 ('glance_json', models.TextField()),
                 ('catalog_stamp', models.CharField(max_length=64)),
+                ('policy_json', models.TextField()),
+                ('policy_stamp', models.CharField(max_length=64)),
                 ('assessed_at', models.DateTimeField()),
                 ('lapses_at', models.DateTimeField(db_index=True, null=True)),
             ],

@@ -18,7 +18,7 @@ ALTER STATISTICS cells_alike SET STATISTICS 500;
 """
 QUICK_COMPRESSION = """
 ALTER TABLE audits_audit ALTER assessment_json SET COMPRESSION lz4;
-ALTER TABLE audits_posture ALTER assessment_json SET COMPRESSION lz4;
+ALTER TABLE audits_posture ALTER assessment_json SET COMPRESSION lz4, ALTER policy_json SET COMPRESSION lz4;
 ALTER TABLE audits_revision ALTER boundary_json SET COMPRESSION lz4;
 ALTER TABLE audits_total ALTER categories SET COMPRESSION lz4, ALTER compositions SET COMPRESSION lz4;
 ALTER TABLE audits_contribution ALTER categories SET COMPRESSION lz4, ALTER compositions SET COMPRESSION lz4;

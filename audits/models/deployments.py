@@ -37,9 +37,9 @@ def as_of(now: datetime, value: str, lapses_at: str, lapsed_value: Any) -> model
     return models.Case(models.When(**{f"{lapses_at}__lte": now}, then=lapsed_value), default=value)
 
 
-def is_now(wanted: str, value: str, lapses_at: str, lapsed_value: str) -> models.Q:
+def is_now(wanted: str, value: str, lapses_at: str, lapsed_value: str, now: datetime | None = None) -> models.Q:
     """`as_of` as a condition, in a form whose rows the database can estimate and find by an index."""
-    lapsed = models.Q(**{f"{lapses_at}__lte": timezone.now()})
+    lapsed = models.Q(**{f"{lapses_at}__lte": now or timezone.now()})
     return (~lapsed & models.Q(**{value: wanted})) | (lapsed & models.Q(**{lapsed_value: wanted}))
 
 

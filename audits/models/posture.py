@@ -37,6 +37,9 @@ class Posture(models.Model):
     glance_json = models.TextField()
     # Differs whenever the catalog, an override or a baseline does.
     catalog_stamp = models.CharField(max_length=64)
+    # The faults of its policy, which serve again while the revision and the code that finds them give this stamp.
+    policy_json = models.TextField()
+    policy_stamp = models.CharField(max_length=64)
     assessed_at = models.DateTimeField()
     lapses_at = models.DateTimeField(null=True, db_index=True)
 
@@ -58,8 +61,8 @@ def state_now(now: datetime | None = None) -> models.Case:
     return as_of(now or timezone.now(), "state", "lapses_at", models.F("lapsed_state"))
 
 
-def state_is(state: str) -> models.Q:
-    return is_now(state, "state", "lapses_at", "lapsed_state")
+def state_is(state: str, now: datetime | None = None) -> models.Q:
+    return is_now(state, "state", "lapses_at", "lapsed_state", now)
 
 
 class Cell(models.Model):

@@ -53,6 +53,36 @@ def _rows(ids: list[int]) -> list[CellRow]:
     return [rows[pk] for pk in ids if pk in rows]
 
 
+class _Run(NamedTuple):
+    state: str
+    required: bool
+
+
+class _Subject(NamedTuple):
+    categories: frozenset[str]
+    composition: str
+
+
+@prepared
+def _ids(
+    subject: _Subject,
+    runs: tuple[_Run, ...],
+    start: int,
+    stop: int,
+    *,
+    teams: list[int] | None,
+    now: datetime,
+    **filters: str,
+) -> QuerySet[Any, int]:
+    cells = Cell.objects.of_teams(teams).filter(category__in=subject.categories, composition=subject.composition)
+    cells = Selection(**filters).narrow(cells.filter(deployment__lifecycle=Lifecycle.ACTIVE), through="deployment__")
+    shown = [state_is(run.state, now) & Q(required=run.required) for run in runs]
+    # Within one run, the database can follow its index of urgency and stop early.
+    by_run = [Case(*(When(one, then=place) for place, one in enumerate(shown)))] if len(shown) > 1 else []
+    cells = cells.filter(Q(*shown, _connector=Q.OR)).order_by(*by_run, "-deployment__urgency", "deployment_id")
+    return cells.values_list("pk", flat=True)[start:stop]
+
+
 @dataclass(frozen=True)
 class CellsBehind:
     """Worst first, then the required ones, then the most urgent. A paginator can count and slice it.
@@ -60,28 +90,28 @@ class CellsBehind:
     The totals say where each state begins, so a page reads only the states that are on it.
     """
 
-    cells: QuerySet[Cell]
+    subject: _Subject
+    teams: list[int] | None
+    selection: Selection
     counts: Counter[str]
     # Each state, required and then not, with its number of cells.
-    runs: list[tuple[Q, int]]
+    runs: list[tuple[_Run, int]]
 
     def __len__(self) -> int:
         return sum(size for _, size in self.runs)
 
     def __getitem__(self, window: slice) -> list[CellRow]:
         shown, skipped, start = [], 0, 0
-        for condition, size in self.runs:
+        for run, size in self.runs:
             if start + size <= window.start:
                 skipped += size
             elif start < window.stop:
-                shown.append(condition)
+                shown.append(run)
             start += size
         if not shown:
             return []
-        # Within one run, the database can follow its index of urgency and stop early.
-        by_run = [Case(*(When(one, then=place) for place, one in enumerate(shown)))] if len(shown) > 1 else []
-        cells = self.cells.filter(Q(*shown, _connector=Q.OR)).order_by(*by_run, "-deployment__urgency", "deployment_id")
-        return _rows(list(cells.values_list("pk", flat=True)[window.start - skipped : window.stop - skipped]))
+        start, stop, filters = window.start - skipped, window.stop - skipped, self.selection.given()
+        return _rows(_ids(self.subject, tuple(shown), start, stop, teams=self.teams, now=timezone.now(), **filters))
 
 
 def cells_behind(
@@ -95,11 +125,9 @@ def cells_behind(
             tally.add(Tally(measures))
             categories.add(placed[0] if composition else name)
     runs = [
-        (state_is(name) & Q(required=required), size)
+        (_Run(name, required), size)
         for name in (COMPOSITION | LEFT_OUT if composition else COVERAGE)
         for required, size in ((True, tally[f"required {name}"]), (False, tally[name] - tally[f"required {name}"]))
         if size and (not state or state == name)
     ]
-    cells = Cell.objects.visible_to(user).filter(category__in=categories, composition=composition)
-    cells = selection.narrow(cells.filter(deployment__lifecycle=Lifecycle.ACTIVE), through="deployment__")
-    return CellsBehind(cells, tally.states, runs)
+    return CellsBehind(_Subject(frozenset(categories), composition), user.reads_teams, selection, tally.states, runs)
