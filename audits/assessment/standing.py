@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 from audits.assessment.inputs import AssessmentInput, EvidenceRecord, SubjectType
 from audits.assessment.presence import Presence, presences
@@ -13,6 +14,15 @@ from audits.boundary.answers import as_read
 from audits.boundary.digests import Digests, digests
 
 _DISPUTED = "An answer says that this no longer applies, but the files still show it."
+
+Status = Literal["counts", "stale", "superseded", "stands", "cleared", "pending", "rejected", "no_effect"]
+
+
+class Worth(NamedTuple):
+    """What one record does now."""
+
+    status: Status
+    reason: str = ""
 
 
 class Ledger:
@@ -60,13 +70,57 @@ class Ledger:
         current = subject_digests(self._given.catalog, subject_type, subject, self._digests)
         return _weigh(self._records.get((subject_type, subject), []), current, self._given)
 
+    def worth(self, record: EvidenceRecord, standing: Standing | None) -> Worth:
+        """Of a failure, or a pass that could verify. `standing` is its subject's, or None where that has none."""
+        records = self._records.get((record.subject_type, record.subject), [])
+        current = subject_digests(self._given.catalog, record.subject_type, record.subject, self._digests)
+        if record.result == "failed":
+            return _failure_worth(record, records, current, standing)
+        flaw = _flaw(self._given, record, current) or ("" if standing else "What it tested is not known to be there.")
+        decider = next((one for one in records if standing and one.id == standing.evidence), record)
+        overruled = decider.result == "failed" and decider.gathered_at >= record.gathered_at
+        if overruled:
+            flaw = f"A later test failed on {day(decider.gathered_at)}."
+        if not record.accepted:
+            return Worth("pending", flaw and f"{flaw} Accepting it would verify nothing.")
+        if overruled:
+            return Worth("superseded", flaw)
+        if (decider.gathered_at, decider.id) > (record.gathered_at, record.id):
+            return Worth("superseded", f"A later test passed on {day(decider.gathered_at)}.")
+        return Worth("stale", flaw) if flaw else Worth("counts")
+
+
+def _failure_worth(
+    failure: EvidenceRecord, records: Sequence[EvidenceRecord], current: Digests, standing: Standing | None
+) -> Worth:
+    if clearing := next((one for one in _counted_passes(records) if _is_cleared(failure, [one], current)), None):
+        return Worth("cleared", f"A later test passed on {day(clearing.gathered_at)}.")
+    if not standing:
+        return Worth("cleared", "What it tested has been removed.")
+    if failure.digests == current:
+        return Worth("stands", "Only a later pass clears it.")
+    return Worth("stands", f"Since then {_changes(failure, current)}, but only a later pass clears it.")
+
+
+def _flaw(given: AssessmentInput, record: EvidenceRecord, current: Digests) -> str:
+    """Why a pass could not verify, even if it were the only record."""
+    if record.digests != current:
+        return f"Since then {_changes(record, current)}."
+    if doubt := _doubt(given, record):
+        return f"{doubt}."
+    return f"It expired on {day(record.expires_at)}." if record.expires_at <= given.now else ""
+
+
+def _counted_passes(records: Sequence[EvidenceRecord]) -> list[EvidenceRecord]:
+    return [one for one in records if one.result == "passed" and one.accepted and one.method != "vendor"]
+
 
 def _all_absent(parts: Sequence[str], found: Mapping[str, Presence]) -> bool:
     return all(found[part].present is False for part in parts)
 
 
 def _weigh(records: Sequence[EvidenceRecord], current: Digests, given: AssessmentInput) -> Standing:
-    passes = [one for one in records if one.result == "passed" and one.accepted and one.method != "vendor"]
+    passes = _counted_passes(records)
     failures = [one for one in records if one.result == "failed"]
     if standing := [failure for failure in failures if not _is_cleared(failure, passes, current)]:
         return _failed(standing[-1], current)

@@ -49,6 +49,7 @@ def deployment_report(audit: Audit, moment: datetime) -> dict[str, Any]:
         "left_out": [(subject_name(catalog, name), one) for name, one in assessment.compositions_left_out.items()],
         "findings": [(finding_name(catalog, one.title, one.subject), one) for one in assessment.findings],
         "evidence": own_evidence(audit, catalog),
+        "standings": {**{one.kind: one.standing for one in assessment.controls}, **assessment.compositions},
         "shared": shared_evidence(audit, catalog),
         "sections": _sections(boundary),
         "conflicts": [conflict_in_words(one) for one in boundary.conflicts],

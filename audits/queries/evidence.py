@@ -1,22 +1,59 @@
 """Evidence, with what each record is worth now."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from django.db.models import F, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
+from audits.assessment.standing import Status, Worth
 from audits.assessment.subjects import subject_name
+from audits.assessment.worth import worths
 from audits.catalog import Catalog
 from audits.frozen import ValidationError
 from audits.models import AttachmentContent, Deployment, Evidence, Revision
 from audits.probes.report import ProbeRecord
+from audits.queries.assessing import assessment_inputs, current_revisions
 from governance.accounts.models import User
+
+_WORDS: dict[Status, str] = {
+    "counts": "Counts",
+    "stale": "Stale",
+    "superseded": "Superseded",
+    "stands": "Still stands",
+    "cleared": "Cleared",
+    "pending": "Awaiting review",
+    "rejected": "Rejected",
+    "no_effect": "Changes no state",
+}
 
 
 def visible_evidence(user: User) -> QuerySet[Evidence]:
     return Evidence.objects.visible_to(user).select_related("deployment__team", "recorded_by", "reviewed_by")
+
+
+def awaiting_review(rows: QuerySet[Evidence]) -> QuerySet[Evidence]:
+    """The passes that a review could make count: a later accepted pass of the deployment's own supersedes one."""
+    pending = rows.filter(review=Evidence.Review.PENDING)
+    later = Evidence.objects.filter(
+        Q(expires_at__gt=timezone.now()) | Q(expires_at__gte=OuterRef("expires_at")),
+        deployment=OuterRef("deployment"),
+        subject=OuterRef("subject"),
+        review=Evidence.Review.ACCEPTED,
+        gathered_at__gt=OuterRef("gathered_at"),
+    )
+    pending = pending.exclude(Exists(later.filter(digests=OuterRef("digests"))))
+    # A pass on a newer configuration supersedes it too, unless the deployment has gone back to the one that it tested.
+    on_newer = Exists(later.filter(revision__number__gt=OuterRef("revision__number")))
+    current = Revision.objects.filter(deployment=OuterRef("deployment"), number=OuterRef("deployment__revision_number"))
+    overtaken = pending.filter(on_newer).order_by().values_list("pk", "digests", Subquery(current.values("digests")))
+    return pending.filter(~on_newer | Q(pk__in=[pk for pk, then, now in overtaken if not _changed(then, now)]))
+
+
+def _changed(then: dict[str, str | None], now: dict[str, str | None]) -> list[str]:
+    return [name for name, was in then.items() if now.get(name) != was]
 
 
 @dataclass(frozen=True)
@@ -25,41 +62,57 @@ class Listed:
     name: str
     # The facets on which it depends that have changed since it was gathered.
     changed: list[str]
+    worth: Worth
 
     @property
-    def worth(self) -> str:
-        evidence = self.evidence
-        if evidence.review in (Evidence.Review.PENDING, Evidence.Review.REJECTED):
-            return "Awaiting review" if evidence.review == Evidence.Review.PENDING else "Rejected"
-        if not evidence.counts:
-            return "Changes no state"
-        if self.changed:
-            return "Changed since"
-        if evidence.result == Evidence.Result.FAILED:
-            return "Stands until a later pass"
-        return "Expired" if evidence.expires_at <= timezone.now() else "Accepted"
+    def word(self) -> str:
+        return _WORDS[self.worth.status]
+
+    @property
+    def is_in_force(self) -> bool:
+        return self.worth.status in ("counts", "stands")
+
+    @property
+    def will_expire(self) -> bool:
+        """Beside any other record, a date in the future would read as "good until"."""
+        return self.worth.status in ("counts", "pending")
 
 
 def listed(rows: Iterable[Evidence], catalog: Catalog, held_against: Deployment | None = None) -> list[Listed]:
-    """Each is held against its own deployment's current digests, unless another deployment is given."""
-    pairs = [(row, held_against.pk if held_against else row.deployment_id) for row in rows]
-    current = Revision.objects.filter(deployment__in={pk for _, pk in pairs}, number=F("deployment__revision_number"))
-    digests = dict(current.values_list("deployment", "digests"))
+    """Each is held against its own deployment as that is now, unless another deployment is given."""
+    pairs = [(row, held_against or row.deployment) for row in rows]
+    pending = {row.pk for row, _ in pairs if row.review == Evidence.Review.PENDING}
+    waiting = set(awaiting_review(Evidence.objects.filter(pk__in=pending)).values_list("pk", flat=True))
+    to_weigh = defaultdict(set)
+    for row, deployment in pairs:
+        if row.counts or row.pk in waiting:
+            to_weigh[deployment].add(row.pk)
+    revisions = current_revisions(list({deployment for _, deployment in pairs}))
+    found = dict.fromkeys(pending - waiting, Worth("superseded", "A later pass was accepted, so it needs no review."))
+    for one, given in assessment_inputs({one: revisions[one.pk] for one in to_weigh}, catalog, timezone.now()).items():
+        found |= worths(given, to_weigh[one])
     return [
         Listed(
             row,
             subject_name(catalog, row.subject),
-            [name for name, was in row.digests.items() if digests[pk].get(name) != was],
+            _changed(row.digests, revisions[deployment.pk].digests),
+            found.get(row.pk) or Worth("rejected" if row.review == Evidence.Review.REJECTED else "no_effect"),
         )
-        for row, pk in pairs
+        for row, deployment in pairs
     ]
 
 
-def probe_record(evidence: Evidence) -> ProbeRecord | None:
-    """Anybody can attach a file of that name, so one that does not fit its record is only an attachment."""
-    content = AttachmentContent.objects.filter(attachment__evidence=evidence, attachment__name=ProbeRecord.FILE_NAME)
-    for data in content.values_list("data", flat=True)[:1]:
+def probe_records(rows: Iterable[Evidence]) -> dict[int, ProbeRecord]:
+    """By the id of the evidence.
+
+    Anybody can attach a file of that name, so one that does not fit its record is only an attachment.
+    """
+    results, found = {row.pk: row.result for row in rows}, {}
+    files = AttachmentContent.objects.filter(attachment__evidence__in=results, attachment__name=ProbeRecord.FILE_NAME)
+    # A few at a time, since each may be as large as any attachment.
+    for pk, data in files.order_by("pk").values_list("attachment__evidence", "data").iterator(chunk_size=4):
         with suppress(ValidationError):
             record = ProbeRecord.model_validate_json(bytes(data))
-            return record if record.test.result == evidence.result else None
-    return None
+            if record.test.result == results[pk] and pk not in found:
+                found[pk] = record
+    return found

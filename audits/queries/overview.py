@@ -14,6 +14,7 @@ from audits.models import Acceptance, Deployment, Evidence, Finding, LayerFile, 
 from audits.queries.audits import open_reviews
 from audits.queries.causes import TotalledCauses
 from audits.queries.deployments import Selection
+from audits.queries.evidence import awaiting_review
 from audits.queries.totals import sum_of_verdicts, total
 from governance.accounts.models import Team, User
 from governance.prepared import prepared
@@ -38,9 +39,7 @@ class Headline:
 
 
 def headline(user: User, selection: Selection) -> Headline:
-    pending = Evidence.objects.visible_to(user).filter(
-        review=Evidence.Review.PENDING, deployment__lifecycle=Lifecycle.ACTIVE
-    )
+    evidence = Evidence.objects.visible_to(user).filter(deployment__lifecycle=Lifecycle.ACTIVE)
     requested = Acceptance.objects.visible_to(user).filter(status=Acceptance.Status.REQUESTED)
     requested = requested.exclude(finding__deployment__lifecycle=Lifecycle.RETIRED)
     counts = total(user, selection, "verdicts")
@@ -53,7 +52,7 @@ def headline(user: User, selection: Selection) -> Headline:
         lapsed=active["lapsed"],
         acceptances_requested=selection.narrow(requested, through="finding__deployment__").count(),
         audits_overdue=open_reviews(user, selection).overdue().count(),
-        awaiting_review=selection.narrow(pending, through="deployment__").count(),
+        awaiting_review=awaiting_review(selection.narrow(evidence, through="deployment__")).count(),
     )
 
 

@@ -18,7 +18,7 @@ from audits.probes.report import CONDITIONS
 from audits.queries.assessing import matching_deployments
 from audits.queries.catalog import current_catalog
 from audits.queries.deployments import get_deployment
-from audits.queries.evidence import listed, probe_record, visible_evidence
+from audits.queries.evidence import awaiting_review, listed, probe_records, visible_evidence
 from audits.web.access import Request, detail_readers, reviewers, writers
 from audits.web.forms.base import refusals_into
 from audits.web.forms.evidence import EvidenceForm, ReviewForm
@@ -30,8 +30,8 @@ from audits.web.views.deployments import deployment_context
 @detail_readers
 def evidence_list(request: Request) -> HttpResponse:
     rows, show = visible_evidence(request.user), request.GET.get("show", "")
-    filters = {"pending": Q(review="pending"), "failed": Q(result="failed"), "shared": Q(shared=True)}
-    page = page_of(request, rows.filter(filters.get(show, Q())))
+    filters = {"failed": Q(result="failed"), "shared": Q(shared=True)}
+    page = page_of(request, awaiting_review(rows) if show == "pending" else rows.filter(filters.get(show, Q())))
     return render(request, "evidence/list.html", {"page": page, "rows": listed(page, current_catalog()), "show": show})
 
 
@@ -113,7 +113,7 @@ def evidence(request: Request, pk: int) -> HttpResponse:
         "shown": listed([row], catalog)[0],
         "composition": catalog.compositions.get(row.subject),
         "kind": catalog.kinds.get(row.subject),
-        "probe": probe_record(row),
+        "probe": probe_records([row]).get(row.pk),
         "conditions": CONDITIONS,
         "agents": AGENTS,
         "form": form,
