@@ -130,6 +130,18 @@ def review_evidence(*, evidence: Evidence, accept: bool, note: str = "", by: Use
 
 
 @transaction.atomic
+def accept_passes(*, passes: Sequence[Evidence], by: User) -> None:
+    """All or none, each with the event and the audit that it would have alone."""
+    require_reviewer(by, "review evidence")
+    lock_organization()
+    for evidence in Evidence.objects.filter(pk__in=[one.pk for one in passes]).order_by("gathered_at", "pk"):
+        # Another reviewer's rejection must not be overturned unread.
+        if evidence.review != Evidence.Review.PENDING:
+            raise ValidationError("One of these is no longer awaiting review, so none was accepted. Tick them again.")
+        review_evidence(evidence=evidence, accept=True, by=by)
+
+
+@transaction.atomic
 def share_evidence(*, evidence: Evidence, shared: bool, by: User) -> None:
     """Shared evidence counts for every deployment that has the same digests, now or later."""
     require_reviewer(by, "share evidence")

@@ -6,10 +6,12 @@ from django.utils import timezone
 from django.utils.html import strip_tags
 
 from audits.actions.advisories import import_advisories
-from audits.actions.evidence import share_evidence
+from audits.actions.evidence import review_evidence, share_evidence
 from audits.boundary import Boundary
+from audits.models import Event, Evidence
 from tests.advisories.records import read
 from tests.advisories.records import record as osv_record
+from tests.probes.samples import report_of
 from tests.support.organization import SANDBOX_AND_DENYLIST, STRICT_SANDBOX, state
 
 DAY = timedelta(days=1)
@@ -126,3 +128,41 @@ def test_more_rows_take_no_more_queries(register, record, org, as_user):
         return len(queries)
 
     assert queries_with("a") == queries_with("b", "c", "d")
+
+
+def test_several_passes_are_accepted_with_the_log_that_each_would_leave(register, record, org, as_user):
+    browser = as_user(org.security)
+    alone, *several, unticked = (record(register(slug=slug), by=org.owner) for slug in "abcd")
+
+    def logged_by(url, **data):
+        last = Event.objects.first().pk
+        browser.post(url, data)
+        return list(Event.objects.filter(pk__gt=last).order_by("pk").values_list("action", "user"))
+
+    for_one = logged_by(alone.get_absolute_url(), accept="")
+    assert logged_by(QUEUE, chosen=[one.pk for one in several]) == for_one * 2 != []
+    assert [state(one.deployment, "isolation") for one in several] == ["verified"] * 2
+    assert queue(browser) == [unticked]
+
+
+def test_only_a_reviewer_accepts_several(deployment, record, org, as_user):
+    waiting = record(deployment, by=org.owner)
+    for user in (org.owner, org.auditor, org.procurement):
+        assert 'name="chosen"' not in as_user(user).get(QUEUE).text
+        assert as_user(user).post(QUEUE, {"chosen": waiting.pk}).status_code == 403
+    assert queue(as_user(org.security)) == [waiting]
+
+
+def test_accepting_several_overturns_no_rejection_and_does_all_or_none(deployment, record, org, as_user):
+    first, second = (record(deployment, subject, by=org.owner) for subject in ("os-sandbox", "denylist"))
+    review_evidence(evidence=second, accept=False, note="No control run.", by=org.admin)
+    browser = as_user(org.security)
+    assert "none was accepted" in browser.post(QUEUE, {"chosen": [first.pk, second.pk]}, follow=True).text
+    assert "Tick from 1" in browser.post(QUEUE, {"chosen": "x"}, follow=True).text
+    assert [one.review for one in Evidence.objects.order_by("pk")] == ["pending", "rejected"]
+
+
+def test_the_queue_says_why_a_probes_pass_is_in_doubt(deployment, org, api, as_user):
+    report = report_of(deployment, driver="via", wrapper="bwrap")
+    api(org.owner).post("/api/v1/teams/payments/deployments/checkout/probes/", report)
+    assert "No agent ran" in as_user(org.security).get(QUEUE).text

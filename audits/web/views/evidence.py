@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Q
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
@@ -22,17 +23,36 @@ from audits.queries.evidence import awaiting_review, listed, probe_records, visi
 from audits.web.access import Request, detail_readers, reviewers, writers
 from audits.web.forms.base import refusals_into
 from audits.web.forms.evidence import EvidenceForm, ReviewForm
-from audits.web.views.common import form_page, page_of, sent
+from audits.web.views.common import PAGE_SIZE, form_page, page_of, sent, ticked
 from audits.web.views.deployments import deployment_context
 
 
-@require_safe
+@form_page
 @detail_readers
 def evidence_list(request: Request) -> HttpResponse:
+    if request.method == "POST":
+        _accept_ticked(request)
+        return redirect(request.get_full_path())
     rows, show = visible_evidence(request.user), request.GET.get("show", "")
     filters = {"failed": Q(result="failed"), "shared": Q(shared=True)}
     page = page_of(request, awaiting_review(rows) if show == "pending" else rows.filter(filters.get(show, Q())))
-    return render(request, "evidence/list.html", {"page": page, "rows": listed(page, current_catalog()), "show": show})
+    context = {"page": page, "rows": listed(page, current_catalog()), "show": show}
+    if show == "pending" and request.user.is_reviewer:
+        # What would make a reviewer hesitate is shown beside each tick.
+        context |= {"reviewing": True, "doubts": {pk: one.test.doubts for pk, one in probe_records(page).items()}}
+    return render(request, "evidence/list.html", context)
+
+
+def _accept_ticked(request: Request) -> None:
+    reviewers.check(request.user)
+    passes = list(visible_evidence(request.user).filter(pk__in=ticked(request)))
+    try:
+        if not 0 < len(passes) <= PAGE_SIZE:
+            raise ValidationError(f"Tick from 1 to {PAGE_SIZE} passes.")
+        actions.accept_passes(passes=passes, by=request.user)
+        messages.success(request, f"Accepted {len(passes)} pass{pluralize(len(passes), 'es')}.")
+    except ValidationError as error:
+        messages.error(request, " ".join(error.messages))
 
 
 @require_safe

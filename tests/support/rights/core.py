@@ -20,9 +20,7 @@ RIGHTS = {
     ),
     **dict.fromkeys(["api:catalog", "api:deployments"], (SIGNED_IN, NOBODY)),
     **dict.fromkeys(["settings", "tokens", "password"], (SIGNED_IN, SIGNED_IN)),
-    **dict.fromkeys(
-        ["evidence_list", "api:category_heatmap", "api:composition_heatmap", "api:next_steps"], (READERS, NOBODY)
-    ),
+    **dict.fromkeys(["api:category_heatmap", "api:composition_heatmap", "api:next_steps"], (READERS, NOBODY)),
     **dict.fromkeys(
         ["deployment", "deployment_compositions", "deployment_findings", "deployment_boundary"], (TEAM_READERS, NOBODY)
     ),
@@ -47,7 +45,7 @@ RIGHTS = {
     "api:acceptance_decision": (NOBODY, REVIEWERS),
     "notifications": (ADMIN, ADMIN),
     "findings": (READERS, WRITERS),
-    "audits": (READERS, REVIEWERS),
+    **dict.fromkeys(["audits", "evidence_list"], (READERS, REVIEWERS)),
     "explain": (TEAM_READERS, TEAM_READERS),
     "kind": (SIGNED_IN, REVIEWERS),
     "start": (REVIEWERS, ADMIN),
