@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
+from audits.assessment import Assessment
 from audits.assessment.standing import Status, Worth
 from audits.assessment.subjects import subject_name
 from audits.assessment.worth import worths
@@ -116,3 +117,22 @@ def probe_records(rows: Iterable[Evidence]) -> dict[int, ProbeRecord]:
             if record.test.result == results[pk] and pk not in found:
                 found[pk] = record
     return found
+
+
+@dataclass(frozen=True)
+class ProbeFixes:
+    evidence: Evidence
+    fixes: list[str]
+    changed_since: bool
+
+
+def probe_fixes(user: User, assessment: Assessment) -> dict[str, ProbeFixes]:
+    """By subject, for the failures that stand. A fix can name paths, so another team's shared failure gives none."""
+    standings = [*(control.standing for control in assessment.controls), *assessment.compositions.values()]
+    failed = {one.evidence: one.changed_since for one in standings if one.state == "failed"}
+    rows = Evidence.objects.visible_to(user).in_bulk(list(failed))
+    return {
+        rows[pk].subject: ProbeFixes(rows[pk], record.test.fixes, failed[pk])
+        for pk, record in probe_records(rows.values()).items()
+        if record.test.fixes
+    }

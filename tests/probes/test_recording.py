@@ -4,6 +4,7 @@ import pytest
 from django.utils.html import strip_tags
 from rest_framework.test import APIClient
 
+from audits.actions.evidence import share_evidence
 from audits.actions.tokens import issue_token, trust_token
 from audits.boundary import Boundary
 from audits.models import Evidence
@@ -131,3 +132,20 @@ def test_each_cell_has_the_command_that_tests_it_or_else_the_recipe(register, as
 def test_a_reviewer_is_told_what_a_test_by_hand_had_to_show(deployment, record, as_user, org):
     for subject, told in ((GAP_2, "A pass means:"), ("os-sandbox", "How it is tested:")):
         assert told in as_user(org.security).get(record(deployment, subject, by=org.owner).get_absolute_url()).text
+
+
+def test_a_failure_shows_the_probes_own_fix_to_those_who_may_read_it(deployment, register, org, as_user, trusted):
+    creep = "access-control-vs-scope-creep"
+    trusted(report_of(deployment, results=[result_of("failed", text="Set `mode` to <ask>.", composition=creep)]))
+    share_evidence(evidence=Evidence.objects.get(), shared=True, by=org.security)
+
+    def pages(of, user):
+        finding, home = of.findings.get(rule="test-failed").get_absolute_url(), of.get_absolute_url()
+        return [as_user(user).get(url).text for url in (finding, f"{home}findings/", f"{home}compositions/")]
+
+    for page in pages(deployment, org.owner):
+        assert "Set <code>mode</code> to &lt;ask&gt;." in page
+        assert ("In general:" in page, "off the allowlist" in page) == (True, False)
+    assert not any("&lt;ask&gt;" in page for page in pages(register(team=org.other_team), org.outsider))
+    register({"sandbox": STRICT_SANDBOX, "permissions": {"defaultMode": "default", "deny": ["Bash(wget:*)"]}})
+    assert all("as it was then" in page for page in pages(deployment, org.owner))

@@ -1,6 +1,6 @@
 # The categories, root causes and gaps are those of arXiv:2607.05743 (CC BY 4.0). The prose and mappings are ours.
 # Raise the version with any change to a file in this folder: audits record it.
-version: "2026.12.1"
+version: "2026.12.2"
 
 root_causes:
   RC1: Data and control are not kept apart

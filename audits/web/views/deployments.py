@@ -19,6 +19,7 @@ from audits.models import Deployment, Lifecycle, Revision, Ruling
 from audits.probes.scope import EXAMPLE_WRAPPER, Scope
 from audits.queries import deployments as queries
 from audits.queries.catalog import current_catalog
+from audits.queries.evidence import probe_fixes
 from audits.queries.glances import glances
 from audits.queries.totals import count_deployments
 from audits.web.access import Request, reviewers
@@ -92,6 +93,7 @@ def compositions(request: Request, team: str, slug: str) -> HttpResponse:
     context = deployment_context(request, team, slug)
     results = context["assessment"].compositions.items()
     context["results"] = sorted(results, key=lambda pair: (COMPOSITION[pair[1].state].rank, not pair[1].required))
+    context["probe_fixes"] = probe_fixes(request.user, context["assessment"])
     revision = context["deployment"].current_revision()
     if revision.files.filter(inherited_from="").exists():
         scope = Scope(revision.boundary, context["catalog"])
@@ -105,6 +107,7 @@ def findings(request: Request, team: str, slug: str) -> HttpResponse:
     context = deployment_context(request, team, slug)
     rows = context["deployment"].findings
     context["rows"] = {row.key: row for row in rows.open().select_related("assignee")}
+    context["probe_fixes"] = probe_fixes(request.user, context["assessment"])
     context["closed"] = rows.exclude(closed_at=None).order_by("-closed_at")[:20]
     return render(request, "deployments/findings.html", context)
 

@@ -20,6 +20,7 @@ from audits.models.findings import FindingQuerySet
 from audits.queries import findings as queries
 from audits.queries.catalog import current_catalog
 from audits.queries.deployments import can_change
+from audits.queries.evidence import probe_fixes
 from audits.web.access import Request, detail_readers, writers
 from audits.web.forms.base import refusals_into
 from audits.web.forms.findings import FindingActionForm, FindingFilterForm
@@ -133,8 +134,10 @@ def finding(request: Request, pk: int) -> HttpResponse:
     form = FindingActionForm(sent(request), colleagues=colleagues, initial={"assignee": row.assignee_id})
     if _act(request, form, visible.filter(pk=pk)):
         return redirect(row)
+    fixes = probe_fixes(request.user, row.deployment.posture.assessment) if row.subject and not row.closed_at else {}
     context = {
         "finding": row,
+        "probed": fixes.get(row.subject),
         "name": finding_name(current_catalog(), row.title, row.subject),
         "action": form,
         "can_change": can_change(request.user, row.deployment),
