@@ -1,9 +1,10 @@
 """Findings across deployments, and who can own them."""
 
 from collections import defaultdict
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from audits.models import Acceptance, Finding, Lifecycle
 from audits.models.findings import FindingQuerySet
@@ -20,13 +21,26 @@ def visible_acceptances(user: User) -> QuerySet[Acceptance]:
     return Acceptance.objects.visible_to(user).select_related("finding__deployment__team", "requested_by", "decided_by")
 
 
-def requests_by_cause(findings: FindingQuerySet, keys: list[str]) -> dict[str, list[dict[str, Any]]]:
-    """Requests that were made together count as one."""
+class Asked(NamedTuple):
+    """Requests that were made together."""
+
+    by: str
+    reason: str
+    ends_at: datetime
+    # The name of each one's deployment, by the request's id.
+    deployments: dict[int, str]
+
+
+def requests_by_cause(findings: FindingQuerySet, keys: list[str]) -> dict[str, list[Asked]]:
+    """The oldest first."""
     waiting = Acceptance.objects.filter(finding__in=findings.filter(key__in=keys), status=Acceptance.Status.REQUESTED)
-    alike = waiting.values("reason", "ends_at", key=F("finding__key"), by=F("requested_by__username"))
+    columns = ("pk", "finding__deployment__name", "finding__key", "requested_by__username", "reason", "ends_at")
+    alike: dict[tuple[Any, ...], dict[int, str]] = defaultdict(dict)
+    for row in waiting.values_list(*columns).iterator():
+        alike[row[2:]][row[0]] = row[1]
     found = defaultdict(list)
-    for request in alike.annotate(count=Count("pk"), first=Min("pk")).order_by("first"):
-        found[request["key"]].append(request)
+    for (key, by, reason, ends_at), deployments in alike.items():
+        found[key].append(Asked(by, reason, ends_at, deployments))
     return found
 
 

@@ -26,6 +26,11 @@ def accept(org, row, days=10):
     decide_acceptances(acceptances=asked, approve=True, by=org.security)
 
 
+def shown_in(page):
+    """What a browser sends back with a decision."""
+    return {"shown": re.search(r'name="shown" value="([^"]*)"', page.text)[1]}
+
+
 def test_an_acceptance_marks_a_state_and_never_replaces_it(register, org, as_user):
     deployment = register(FAILS_OPEN, tier="high")
     accept(org, finding())
@@ -93,7 +98,8 @@ def test_nobody_approves_their_own_request_by_any_way_in(register, org, as_user,
         ("/findings/", row.key),
         (f"/findings/causes/{row.key}/", row.pk),
     ):
-        assert "another reviewer must approve" in browser.post(url, {"do": "approve", "chosen": chosen}).text
+        page = browser.post(url, {"do": "approve", "chosen": chosen, "shown": asked["id"]})
+        assert "another reviewer must approve" in page.text
     with pytest.raises(IntegrityError), transaction.atomic():
         Acceptance.objects.update(status="approved", decided_by=org.security)
     with pytest.raises(PermissionDenied):
@@ -116,7 +122,7 @@ def test_one_cause_is_one_group_and_is_acted_on_within_the_users_teams(register,
     engineer.post(url, chosen | {"do": "assign", "assignee": org.teammate.pk})
     engineer.post(url, chosen | {"do": "comment", "text": "Looking."})
     engineer.post(url, chosen | {"do": "request", "reason": "For now.", "ends_at": (timezone.now() + DAY).date()})
-    reviewer.post(url, chosen | {"do": "approve"})
+    reviewer.post(url, chosen | {"do": "approve"} | shown_in(reviewer.get(f"{url}&status=requested")))
     assert [(one.owner, one.comments.count(), one.status) for one in rows.all()] == [
         *[(org.teammate, 1, "accepted")] * 2,
         (org.outsider, 0, "open"),
@@ -131,14 +137,33 @@ def test_a_request_made_after_the_page_was_opened_is_not_approved(register, org,
     register(FAILS_OPEN)
     row, reviewer = finding(), as_user(org.security)
     request_acceptances(findings=[row], reason="A day.", ends_at=timezone.now() + DAY, by=org.owner)
-    opened = re.search(r'name="shown_at" value="([^"]+)"', reviewer.get(row.get_absolute_url()).text)
+    opened = reviewer.get(row.get_absolute_url())
     request_acceptances(findings=[row], reason="A year.", ends_at=timezone.now() + 365 * DAY, by=org.owner)
-    page = reviewer.post(row.get_absolute_url(), {"do": "approve", "shown_at": opened[1]}).text
-    assert "after you opened this page" in page
+    page = reviewer.post(row.get_absolute_url(), {"do": "approve"} | shown_in(opened))
+    assert "after you opened this page" in page.text
     assert finding().status == "open"
-    again = re.search(r'name="shown_at" value="([^"]+)"', page)
-    reviewer.post(row.get_absolute_url(), {"do": "approve", "shown_at": again[1]})
+    reviewer.post(row.get_absolute_url(), {"do": "approve"} | shown_in(page))
     assert finding().status == "accepted"
+
+
+def test_a_decision_covers_only_the_requests_that_were_shown(register, org, as_user):
+    for slug in "abcdef":
+        row = register(FAILS_OPEN, slug=slug).findings.get(rule="sandbox-fails-open")
+        request_acceptances(findings=[row], reason=f"Reason {slug}.", ends_at=timezone.now() + DAY, by=org.owner)
+    reviewer, queue, approve = (
+        as_user(org.security),
+        "/findings/?status=requested",
+        {"do": "approve", "chosen": row.key},
+    )
+    waiting = Acceptance.objects.filter(status="requested").values_list("reason", flat=True)
+    for url in ("/findings/", queue):
+        reviewer.post(url, approve)
+        assert waiting.count() == 6
+    page = reviewer.get(queue)
+    assert ("Reason e." in page.text, "Reason f." in page.text, "1 more request" in page.text) == (True, False, True)
+    page = reviewer.post(queue, approve | shown_in(page), follow=True)
+    assert list(waiting) == ["Reason f."]
+    assert ("1 was not shown" in page.text, "Reason f." in page.text) == (True, True)
 
 
 def test_a_failure_is_not_marked_by_the_acceptance_of_something_else(register, record, org):

@@ -65,7 +65,7 @@ class FindingActionForm(Form):
         max_length=2_000,
         required=False,
         widget=text_area(2),
-        help_text="A note is needed to reject.",
+        help_text="It covers only requests that this page shows. A note is needed to reject.",
     )
 
     def __init__(self, data: Any, *, colleagues: dict[int, str], **kwargs: Any) -> None:

@@ -1,7 +1,6 @@
 """The Findings page, one cause across deployments, and one finding."""
 
-from collections.abc import Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Sequence
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
@@ -9,11 +8,11 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.template.loader import render_to_string
-from django.utils import timezone
 
 from audits.actions import acceptances
 from audits.actions import findings as actions
 from audits.assessment.changes import finding_name
+from audits.assessment.wording import listing
 from audits.boundary.base import storable
 from audits.models import Acceptance, Finding
 from audits.models.findings import FindingQuerySet
@@ -24,18 +23,15 @@ from audits.queries.evidence import probe_fixes
 from audits.web.access import Request, detail_readers, writers
 from audits.web.forms.base import refusals_into
 from audits.web.forms.findings import FindingActionForm, FindingFilterForm
-from audits.web.views.common import form_page, page_of, sent, ticked
+from audits.web.views.common import form_page, ids_in, page_of, sent, ticked
 
 MOST_AT_ONCE = 2000
+_MOST_ASKED_SHOWN = 5
 
 
-def _stamp(moment: datetime) -> int:
-    return int(moment.timestamp() * 1_000_000)
-
-
-def _render(request: Request, template: str, context: Mapping[str, object]) -> HttpResponse:
-    """The page carries its time, so that a decision covers only the requests that there were to read."""
-    return render(request, template, {**context, "shown_at": str(_stamp(timezone.now()))})
+def _shown(requests: Iterable[int]) -> str:
+    """A page sends back the ids of the requests that it showed, in one field, since a form has only so many."""
+    return " ".join(map(str, requests))
 
 
 def _act(request: Request, form: FindingActionForm, chosen: FindingQuerySet) -> bool:
@@ -70,14 +66,31 @@ def _done(request: Request, form: FindingActionForm, found: Sequence[Finding]) -
     waiting = [one for one in live.filter(status__in=statuses) if one.current_status != "expired"]
     if not waiting or deed not in ("approve", "reject", "withdraw"):
         raise ValidationError("None of these has an acceptance to act on.")
-    these = f"{len(waiting):,} acceptance{pluralize(len(waiting))}"
     if deed == "withdraw":
         acceptances.end_acceptances(acceptances=waiting, by=user)
-        return f"Withdrew {these}."
-    if (shown_at := ticked(request, "shown_at")) and any(_stamp(one.requested_at) > shown_at[0] for one in waiting):
-        raise ValidationError("A request was made or replaced after you opened this page. Read it, then decide.")
-    acceptances.decide_acceptances(acceptances=waiting, approve=deed == "approve", note=given["note"], by=user)
-    return f"{'Approved' if deed == 'approve' else 'Rejected'} {these}."
+        return f"Withdrew {len(waiting):,} acceptance{pluralize(len(waiting))}."
+    return _decided(request, waiting, approve=deed == "approve", note=given["note"])
+
+
+def _decided(request: Request, waiting: Sequence[Acceptance], *, approve: bool, note: str) -> str:
+    """Only the requests that the page showed, so that nobody decides unread."""
+    shown = set(ids_in(request.POST.get("shown", "").split()))
+    if not (read := [one for one in waiting if one.pk in shown]):
+        raise ValidationError(
+            "The request was not shown, or was made after you opened this page. Read it, then decide."
+        )
+    acceptances.decide_acceptances(acceptances=read, approve=approve, note=note, by=request.user)
+    said = f"{'Approved' if approve else 'Rejected'} {len(read):,} acceptance{pluralize(len(read))}."
+    if left := len(waiting) - len(read):
+        said += f" {left:,} {pluralize(left, 'was,were')} not shown, and still await{pluralize(left, 's,')} a decision."
+    return said
+
+
+def _what_is_asked(asked: Sequence[queries.Asked], key: str, request: Request) -> str:
+    shown, more = asked[:_MOST_ASKED_SHOWN], sum(len(one.deployments) for one in asked[_MOST_ASKED_SHOWN:])
+    requests = [(one, listing(list(one.deployments.values()))) for one in shown]
+    context = {"requests": requests, "more": more, "key": key, "filters": request.GET}
+    return render_to_string("findings/requests.html", context)
 
 
 @form_page
@@ -89,14 +102,19 @@ def findings(request: Request) -> HttpResponse:
     chosen = [storable(key) for key in request.POST.getlist("chosen")]
     if form.is_bound and _act(request, form, filters.findings().filter(key__in=chosen)):
         return redirect(request.get_full_path())
-    page, requests = page_of(request, filters.causes()), {}
+    page, asked = page_of(request, filters.causes()), {}
     # The buttons that decide requests are offered only beside the requests.
-    if decides := filters.cleaned_data["status"] == Acceptance.Status.REQUESTED:
+    if filters.cleaned_data["status"] == Acceptance.Status.REQUESTED:
         asked = queries.requests_by_cause(filters.findings(), [cause.example.key for cause in page])
-        requests = {key: render_to_string("findings/requests.html", {"requests": own}) for key, own in asked.items()}
-    context = {"form": filters, "action": form, "page": page, "chosen": chosen}
-    context |= {"requests": requests, "hides_requests": not decides}
-    return _render(request, "findings/list.html", context)
+    context = {
+        "form": filters,
+        "action": form,
+        "page": page,
+        "chosen": chosen,
+        "requests": {key: _what_is_asked(own, key, request) for key, own in asked.items()},
+        "shown": _shown(pk for own in asked.values() for one in own[:_MOST_ASKED_SHOWN] for pk in one.deployments),
+    }
+    return render(request, "findings/list.html", context)
 
 
 @form_page
@@ -122,8 +140,9 @@ def cause(request: Request, key: str) -> HttpResponse:
         "name": finding_name(catalog, example.title, example.subject),
         "rule": catalog.rules.get(example.rule),
         "requests": {one.finding_id: one for one in requests},
+        "shown": _shown(one.pk for one in requests),
     }
-    return _render(request, "findings/cause.html", context)
+    return render(request, "findings/cause.html", context)
 
 
 @form_page
@@ -135,6 +154,7 @@ def finding(request: Request, pk: int) -> HttpResponse:
     if _act(request, form, visible.filter(pk=pk)):
         return redirect(row)
     fixes = probe_fixes(request.user, row.deployment.posture.assessment) if row.subject and not row.closed_at else {}
+    asked = row.acceptances.select_related("requested_by", "decided_by")
     context = {
         "finding": row,
         "probed": fixes.get(row.subject),
@@ -142,8 +162,8 @@ def finding(request: Request, pk: int) -> HttpResponse:
         "action": form,
         "can_change": can_change(request.user, row.deployment),
         "comments": row.comments.select_related("author"),
-        "acceptances": row.acceptances.select_related("requested_by", "decided_by"),
-        "is_requested": row.acceptances.filter(status=Acceptance.Status.REQUESTED).exists(),
+        "acceptances": asked,
+        "shown": _shown(one.pk for one in asked if one.status == Acceptance.Status.REQUESTED),
         "elsewhere": visible.open().filter(key=row.key).exclude(pk=pk).count(),
     }
-    return _render(request, "findings/detail.html", context)
+    return render(request, "findings/detail.html", context)
