@@ -14,6 +14,7 @@ from django.utils import timezone
 from pydantic_core import to_json
 
 from audits.assessment import Assessment, assess
+from audits.assessment.baseline import other_keys
 from audits.assessment.weights import finding_weights
 from audits.catalog import Catalog
 from audits.models import Acceptance, Cell, Deployment, Evidence, Finding, Posture, Revision
@@ -132,12 +133,13 @@ def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime)
         weights = finding_weights(assessment, deployment.tier)
         for finding in assessment.findings:
             row = stored[deployment.pk].pop(finding.key, None)
-            opened_at = row.opened_at if row and not row.closed_at else now
+            same_gap = [row, *map(stored[deployment.pk].get, other_keys(finding))]
+            opened_at = next((one.opened_at for one in same_gap if one and not one.closed_at), now)
             values = {name: getattr(finding, name) for name in _COPIED}
             values |= {"file": finding.file or "", "weight": weights[finding.key], "closed_at": None}
             values |= {"opened_at": opened_at, "due_at": opened_at + TIME_TO_FIX[finding.severity]}
             if row is None:
-                values |= {"key": finding.key, "rule": finding.rule, "first_seen_at": now}
+                values |= {"key": finding.key, "rule": finding.rule, "first_seen_at": opened_at}
                 new.append(Finding(deployment=deployment, team_id=deployment.team_id, **values))
             else:
                 wanted.append((row, values))

@@ -11,6 +11,14 @@ from audits.assessment.wording import MEND
 from audits.boundary import Fault, Severity
 from audits.catalog.schema import Baseline, Catalog
 
+_RULES = ("baseline-gap", "baseline-untested", "baseline-unknown")
+
+
+def other_keys(finding: Finding) -> list[str]:
+    """A requirement that is not met has one rule while its cell is unknown and another once known. It is one gap."""
+    rule, _, cause = finding.key.partition(":")
+    return [f"{other}:{cause}" for other in _RULES if other != rule] if rule in _RULES else []
+
 
 def outcome_of(state: str, least: str, *, of_composition: bool) -> Verdict:
     """A composition binds only where it applies."""

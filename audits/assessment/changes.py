@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
+from audits.assessment.baseline import other_keys
 from audits.assessment.results import Assessment, Finding
 from audits.assessment.subjects import subject_name
 from audits.catalog.schema import Catalog
@@ -34,7 +35,8 @@ def changes_between(old: Assessment | None, new: Assessment, catalog: Catalog) -
     before, after = ({finding.key: finding for finding in one.findings} if one else {} for one in (old, new))
     statuses = ({key: _status(finding) for key, finding in side.items()} for side in (before, after))
     titles = {key: finding_name(catalog, one.title, one.subject) for key, one in (before | after).items()}
-    severities = ({key: side[key].severity for key in before if key in after} for side in (before, after))
+    was = {key: before[same] for key, one in after.items() for same in (*other_keys(one), key) if same in before}
+    severities = ({key: side[key].severity for key in was} for side in (was, after))
     changes += [Change(kind="finding", name=titles[one["subject"]], **one) for one in _differing(*statuses)]
     return changes + [Change(kind="severity", name=titles[one["subject"]], **one) for one in _differing(*severities)]
 

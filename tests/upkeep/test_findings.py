@@ -9,8 +9,10 @@ from django.utils import timezone
 
 from audits.actions.acceptances import decide_acceptances, request_acceptances
 from audits.actions.deployments import register_deployment
+from audits.boundary import Boundary
 from audits.importers import SourceFile
-from audits.models import Acceptance, Finding
+from audits.models import Acceptance, Deployment, Finding
+from audits.queries.news import news_of
 from tests.support.organization import STRICT_SANDBOX, is_accepted, run_the_tasks, state
 
 DAY = timedelta(days=1)
@@ -231,6 +233,22 @@ def test_a_failure_restarts_no_clock(register, record, clock):
     clock.shift(91 * DAY)
     record(deployment, result="failed")
     assert Finding.objects.get(rule="baseline-gap", subject="isolation").status == "overdue"
+
+
+def test_a_gap_keeps_its_age_between_unknown_and_uncovered(register, clock):
+    deployment = register(None, answers=Boundary(), tier="high")
+    gap = deployment.findings.open().filter(subject="isolation")
+    opened_at = gap.get().opened_at
+    for answers, rule, days in (({"enabled": False, "runs_in": "host"}, "gap", 30), ({}, "unknown", 180)):
+        clock.shift(40 * DAY)
+        since = timezone.now()
+        register(None, answers=Boundary(sandbox=answers))
+        row = gap.get()
+        assert (row.rule, row.due_at) == (f"baseline-{rule}", opened_at + days * DAY)
+        assert row.first_seen_at == row.opened_at == opened_at
+        if rule == "gap":
+            news = repr(news_of(Deployment.objects.all(), since, timezone.now()))
+            assert ("grew graver" in news, "overdue" in news) == (True, True)
 
 
 def test_a_requester_is_not_offered_their_own_approval(register, org, as_user):
