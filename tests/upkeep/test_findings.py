@@ -251,6 +251,17 @@ def test_a_gap_keeps_its_age_between_unknown_and_uncovered(register, clock):
             assert ("grew graver" in news, "overdue" in news) == (True, True)
 
 
+def test_what_was_typed_is_not_lost_to_another_button(register, org, as_user):
+    register(FAILS_OPEN)
+    browser, url = as_user(org.owner), finding().get_absolute_url()
+    assign = {"do": "assign", "assignee": org.teammate.pk, "text": "Yours now."}
+    for refused in ({"reason": "Half written."}, {"assignee": org.outsider.pk}):
+        page = browser.post(url, assign | refused).text
+        assert ("Nothing was changed" in page, "Yours now.</textarea>" in page) == (True, True)
+    browser.post(url, assign)
+    assert (finding().assignee, finding().comments.get().text) == (org.teammate, "Yours now.")
+
+
 def test_a_requester_is_not_offered_their_own_approval(register, org, as_user):
     register(FAILS_OPEN)
     request_acceptances(findings=[finding()], reason="For now.", ends_at=timezone.now() + DAY, by=org.security)

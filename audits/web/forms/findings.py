@@ -57,7 +57,9 @@ class FindingActionForm(Form):
     """One form with a button for each action. The action itself says which of these it needs."""
 
     assignee = UserField("pk", label="Owner", required=False)
-    text = forms.CharField(label="Comment", max_length=5_000, required=False, widget=text_area(2))
+    text = forms.CharField(
+        label="Comment", max_length=5_000, required=False, widget=text_area(2), help_text="Any button here adds it."
+    )
     reason = forms.CharField(label="Why the risk is acceptable", max_length=2_000, required=False, widget=text_area(2))
     ends_at = DayField(label="Until", required=False)
     note = forms.CharField(
@@ -72,3 +74,12 @@ class FindingActionForm(Form):
         super().__init__(data, use_required_attribute=False, **kwargs)
         self.set_choices("assignee", [("", "The deployment's owner"), *colleagues.items()])
         self.fields["ends_at"].required = bool(data and data.get("do") == "request")
+
+    def clean(self) -> None:
+        """Text that the pressed button does not send would be lost."""
+        for name, deeds, buttons in (
+            ("reason", ["request"], "“Ask to accept”"),
+            ("note", ["approve", "reject"], "“Approve” or “Reject”"),
+        ):
+            if self.cleaned_data.get(name) and self.data.get("do") not in deeds:
+                self.add_error(name, f"Only {buttons} sends this. Press that, or clear the text.")

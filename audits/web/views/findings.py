@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
@@ -44,7 +45,12 @@ def _act(request: Request, form: FindingActionForm, chosen: FindingQuerySet) -> 
         found = list(chosen[: MOST_AT_ONCE + 1])
         if not 0 < len(found) <= MOST_AT_ONCE:
             raise ValidationError(f"Tick from 1 to {MOST_AT_ONCE:,} findings. The filters can narrow a large group.")
-        messages.success(request, _done(request, form, found))
+        with transaction.atomic():
+            said = _done(request, form, found)
+            if form.cleaned_data["text"] and request.POST.get("do") != "comment":
+                actions.comment_on_findings(findings=found, text=form.cleaned_data["text"], by=request.user)
+                said += " Your comment was added."
+        messages.success(request, said)
         return True
     return False
 
