@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from audits.models.addresses import address
-from audits.models.deployments import Deployment, Immutable
+from audits.models.deployments import Deployment, Immutable, Lifecycle
 from audits.models.stamping import Stamped, StampedQuerySet
 from governance.accounts.models import Team, User
 
@@ -34,12 +34,18 @@ class FindingQuerySet(StampedQuerySet["Finding"]):
     def unaccepted(self, now: datetime | None = None) -> Self:
         return self.open().exclude(is_accepted(now))
 
+    def to_do(self) -> Self:
+        """What "Do next" counts. A finding that weighs nothing closes when another is mended."""
+        return self.unaccepted().filter(weight__gt=0, deployment__lifecycle=Lifecycle.ACTIVE)
+
     def owned_by(self, user: User) -> Self:
         return self.filter(models.Q(assignee=user) | models.Q(assignee=None, deployment__owner=user))
 
     def with_status(self, status: str) -> Self:
         if status == "closed":
             return self.exclude(closed_at=None)
+        if status == "todo":
+            return self.to_do()
         requested = Acceptance.objects.filter(finding=models.OuterRef("pk"), status=Acceptance.Status.REQUESTED)
         conditions = {
             "accepted": is_accepted(),

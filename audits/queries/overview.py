@@ -39,7 +39,7 @@ class Headline:
 
 
 def headline(user: User, selection: Selection) -> Headline:
-    evidence = Evidence.objects.visible_to(user).filter(deployment__lifecycle=Lifecycle.ACTIVE)
+    evidence = Evidence.objects.visible_to(user).exclude(deployment__lifecycle=Lifecycle.RETIRED)
     requested = Acceptance.objects.visible_to(user).filter(status=Acceptance.Status.REQUESTED)
     requested = requested.exclude(finding__deployment__lifecycle=Lifecycle.RETIRED)
     counts = total(user, selection, "verdicts")

@@ -1,10 +1,12 @@
+import re
 from datetime import timedelta
+from html import unescape
 
 import pytest
 import time_machine
 from django.utils import timezone
 
-from audits.actions.acceptances import request_acceptances
+from audits.actions.acceptances import decide_acceptances, request_acceptances
 from audits.boundary import Boundary
 from tests.support.organization import STRICT_SANDBOX
 
@@ -143,12 +145,28 @@ def test_the_overview_counts_grave_and_overdue_findings(org, register, as_user):
         assert "> overdue<" in as_user(org.owner).get(f"/?tier={findings.first().deployment.tier}").text
 
 
-def test_a_step_leads_to_the_deployments_that_it_is_about(org, register, as_user):
-    for slug in "ab":
-        register({}, slug=slug)
+def test_a_step_leads_to_the_deployments_that_it_counts(org, register, as_user):
+    for slug, lifecycle in (("a", "active"), ("b", "active"), ("proposed", "proposed")):
+        register({}, slug=slug, lifecycle=lifecycle, tier="high")
+    exits = {"sandbox": STRICT_SANDBOX | {"excludedCommands": ["make"], "allowUnsandboxedCommands": True}}
+    for slug in ("holed", "also-holed"):
+        register(exits, slug=slug, tier="high")
+    accepted, ends_at = register(exits, slug="accepted", tier="high"), timezone.now() + timedelta(days=1)
+    asked = request_acceptances(findings=accepted.findings.all(), reason="Known.", ends_at=ends_at, by=org.owner)
+    decide_acceptances(acceptances=asked, approve=True, by=org.security)
     browser = as_user(org.owner)
-    step, url = next(pair for pair in browser.get("/").context["steps"] if pair[0].subject)
-    assert {(one.deployment.slug, one.subject) for one in browser.get(url).context["page"]} == {
-        ("a", step.subject),
-        ("b", step.subject),
-    }
+    pages = {step.subject or step.rule: (step, browser.get(url)) for step, url in browser.get("/").context["steps"]}
+    assert {one.deployment.slug for one in pages["isolation"][1].context["page"]} == {"a", "b"}
+    assert pages["sandbox-has-exit"][0].deployments == 2
+    for step, page in pages.values():
+        assert f"To do in {step.deployments} deployments" in page.text
+
+
+def test_the_passes_awaiting_review_are_those_behind_the_link(org, register, record, as_user):
+    for slug, lifecycle in (("a", "active"), ("b", "proposed"), ("c", "retired")):
+        record(register(slug=slug), by=org.owner)
+        register(None, slug=slug, lifecycle=lifecycle, by=org.security)
+    record(register(team=org.other_team), by=org.outsider)
+    browser = as_user(org.security)
+    url, count = re.search(r'href="([^"]+)">(\d+) pass(?:es)? awaiting', browser.get("/?team=payments").text).groups()
+    assert len(browser.get(unescape(url)).context["rows"]) == int(count) == 2

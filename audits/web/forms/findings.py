@@ -20,6 +20,7 @@ class FindingFilterForm(SelectionForm):
         required=False,
         choices=[
             ("", "Open"),
+            ("todo", "To do"),
             ("overdue", "Overdue"),
             (Acceptance.Status.REQUESTED.value, "Acceptance requested"),
             ("accepted", "Accepted"),

@@ -14,7 +14,7 @@ from audits.assessment.subjects import can_share, home_category
 from audits.boundary import AGENTS
 from audits.catalog import Catalog
 from audits.exports.attachments import download
-from audits.models import Attachment, Evidence
+from audits.models import Attachment, Evidence, Lifecycle
 from audits.probes.report import CONDITIONS
 from audits.queries.assessing import matching_deployments
 from audits.queries.catalog import current_catalog
@@ -23,6 +23,7 @@ from audits.queries.evidence import awaiting_review, listed, probe_records, visi
 from audits.web.access import Request, detail_readers, reviewers, writers
 from audits.web.forms.base import refusals_into
 from audits.web.forms.evidence import EvidenceForm, ReviewForm
+from audits.web.forms.filters import SelectionForm
 from audits.web.views.common import PAGE_SIZE, form_page, page_of, sent, ticked
 from audits.web.views.deployments import deployment_context
 
@@ -33,10 +34,12 @@ def evidence_list(request: Request) -> HttpResponse:
     if request.method == "POST":
         _accept_ticked(request)
         return redirect(request.get_full_path())
-    rows, show = visible_evidence(request.user), request.GET.get("show", "")
-    filters = {"failed": Q(result="failed"), "shared": Q(shared=True)}
-    page = page_of(request, awaiting_review(rows) if show == "pending" else rows.filter(filters.get(show, Q())))
-    context = {"page": page, "rows": listed(page, current_catalog()), "show": show}
+    form, show = SelectionForm(request.user, request.GET), request.GET.get("show", "")
+    rows = form.selection().narrow(visible_evidence(request.user), through="deployment__")
+    if show == "pending":
+        rows = awaiting_review(rows.exclude(deployment__lifecycle=Lifecycle.RETIRED))
+    page = page_of(request, rows.filter({"failed": Q(result="failed"), "shared": Q(shared=True)}.get(show, Q())))
+    context = {"form": form, "page": page, "rows": listed(page, current_catalog()), "show": show}
     if show == "pending" and request.user.is_reviewer:
         # What would make a reviewer hesitate is shown beside each tick.
         context |= {"reviewing": True, "doubts": {pk: one.test.doubts for pk, one in probe_records(page).items()}}

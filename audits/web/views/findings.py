@@ -120,6 +120,9 @@ def findings(request: Request) -> HttpResponse:
         "requests": {key: _what_is_asked(own, key, request) for key, own in asked.items()},
         "shown": _shown(pk for own in asked.values() for one in own[:_MOST_ASKED_SHOWN] for pk in one.deployments),
     }
+    if filters.cleaned_data["status"] == "todo":
+        # A step counts deployments, and one of them can have several causes.
+        context["deployments"] = filters.findings().values("deployment").distinct().count()
     return render(request, "findings/list.html", context)
 
 

@@ -91,8 +91,8 @@ def _step_url(step: Step, selection: Selection) -> str:
     if step.deployments == 1:
         return f"{reverse('deployment_findings', args=[deployment.team.slug, deployment.slug])}#{step.example.key}"
     if step.subject:
-        return link("finding_cause", step.example.key, selection=selection)
-    return link("findings", selection=selection, rule=step.rule)
+        return link("finding_cause", step.example.key, selection=selection, status="todo")
+    return link("findings", selection=selection, status="todo", rule=step.rule)
 
 
 @require_safe
