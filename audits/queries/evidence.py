@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.utils import timezone
 
 from audits.assessment import Assessment
@@ -37,7 +37,26 @@ def visible_evidence(user: User) -> QuerySet[Evidence]:
 
 def awaiting_review(rows: QuerySet[Evidence]) -> QuerySet[Evidence]:
     """The passes that a review could make count: a later accepted pass of the deployment's own supersedes one."""
-    pending = rows.filter(review=Evidence.Review.PENDING)
+    pending, on_newer = _pending(rows)
+    overtaken = pending.filter(on_newer).order_by().values_list("pk", "digests", _current_digests())
+    return pending.filter(~on_newer | Q(pk__in=[pk for pk, then, now in overtaken if not _changed(then, now)]))
+
+
+def count_awaiting_review(rows: QuerySet[Evidence]) -> int:
+    """The same in one query, for the Overview."""
+    pending, on_newer = _pending(rows)
+    groups = pending.order_by().values(
+        then=Case(When(on_newer, then="digests")), now=Case(When(on_newer, then=_current_digests()))
+    )
+    counts = groups.annotate(count=Count("pk")).values_list("then", "now", "count")
+    return sum(count for then, now, count in counts if not (then and _changed(then, now)))
+
+
+def _pending(rows: QuerySet[Evidence]) -> tuple[QuerySet[Evidence], Exists]:
+    """Those with no later accepted pass on the same configuration, and whether there is one on a newer.
+
+    That supersedes a pass too, unless the deployment has gone back to the configuration that it tested.
+    """
     later = Evidence.objects.filter(
         Q(expires_at__gt=timezone.now()) | Q(expires_at__gte=OuterRef("expires_at")),
         deployment=OuterRef("deployment"),
@@ -45,12 +64,13 @@ def awaiting_review(rows: QuerySet[Evidence]) -> QuerySet[Evidence]:
         review=Evidence.Review.ACCEPTED,
         gathered_at__gt=OuterRef("gathered_at"),
     )
-    pending = pending.exclude(Exists(later.filter(digests=OuterRef("digests"))))
-    # A pass on a newer configuration supersedes it too, unless the deployment has gone back to the one that it tested.
-    on_newer = Exists(later.filter(revision__number__gt=OuterRef("revision__number")))
+    pending = rows.filter(~Exists(later.filter(digests=OuterRef("digests"))), review=Evidence.Review.PENDING)
+    return pending, Exists(later.filter(revision__number__gt=OuterRef("revision__number")))
+
+
+def _current_digests() -> Subquery:
     current = Revision.objects.filter(deployment=OuterRef("deployment"), number=OuterRef("deployment__revision_number"))
-    overtaken = pending.filter(on_newer).order_by().values_list("pk", "digests", Subquery(current.values("digests")))
-    return pending.filter(~on_newer | Q(pk__in=[pk for pk, then, now in overtaken if not _changed(then, now)]))
+    return Subquery(current.values("digests"))
 
 
 def _changed(then: dict[str, str | None], now: dict[str, str | None]) -> list[str]:

@@ -14,7 +14,7 @@ from audits.models import Acceptance, Deployment, Evidence, Finding, LayerFile, 
 from audits.queries.audits import open_reviews
 from audits.queries.causes import TotalledCauses
 from audits.queries.deployments import Selection
-from audits.queries.evidence import awaiting_review
+from audits.queries.evidence import count_awaiting_review
 from audits.queries.totals import sum_of_verdicts, total
 from governance.accounts.models import Team, User
 from governance.prepared import prepared
@@ -52,7 +52,7 @@ def headline(user: User, selection: Selection) -> Headline:
         lapsed=active["lapsed"],
         acceptances_requested=selection.narrow(requested, through="finding__deployment__").count(),
         audits_overdue=open_reviews(user, selection).overdue().count(),
-        awaiting_review=awaiting_review(selection.narrow(evidence, through="deployment__")).count(),
+        awaiting_review=count_awaiting_review(selection.narrow(evidence, through="deployment__")),
     )
 
 

@@ -9,6 +9,7 @@ from audits.actions.advisories import import_advisories
 from audits.actions.evidence import review_evidence, share_evidence
 from audits.boundary import Boundary
 from audits.models import Event, Evidence
+from audits.queries.evidence import count_awaiting_review
 from tests.advisories.records import read
 from tests.advisories.records import record as osv_record
 from tests.probes.samples import report_of
@@ -110,6 +111,11 @@ def test_a_pass_returns_to_the_queue_when_it_outlives_the_later_one(deployment, 
     assert queue(as_user(org.security)) == []
     clock.shift(2 * DAY)
     assert queue(as_user(org.security)) == [waiting]
+
+
+def test_the_overview_counts_the_queue_in_one_query(org, django_assert_num_queries):
+    with django_assert_num_queries(1):
+        count_awaiting_review(Evidence.objects.all())
 
 
 def test_more_rows_take_no_more_queries(register, record, org, as_user):
