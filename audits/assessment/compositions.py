@@ -56,7 +56,8 @@ def _why_left_out(composition: Composition, found: Mapping[str, Presence], requi
     if missing := [label for label, present in met.items() if present is False]:
         return LeftOut(state="missing", reason=f"Missing: {listing(missing)}.", required=required)
     if unknown := [label for label, present in met.items() if present is None]:
-        return LeftOut(state="unknown", reason=f"Not known: {listing(unknown)}.", required=required)
+        reason = f"It is not known whether the deployment has {listing(unknown, 'or')}."
+        return LeftOut(state="unknown", reason=reason, required=required)
     return None
 
 

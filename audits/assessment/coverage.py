@@ -113,9 +113,11 @@ def _partial(category: Category, covering: Sequence[Control], primary: Sequence[
 def _gap(boundary: Boundary, category: Category, unknown: Sequence[str]) -> Coverage:
     specs = fact_specs()
     if unknown:
+        titles = listing([f"“{specs[path].title}”" for path in unknown])
+        questions = f"question {titles} is" if len(unknown) == 1 else f"questions {titles} are"
         return Coverage(
             state="unknown",
-            reason=f"No control is on record. Not known: {listing([specs[path].title.lower() for path in unknown])}.",
+            reason=f"No control is on record, and the {questions} unanswered.",
             improve="Answer: " + " ".join(specs[path].question for path in unknown),
         )
     facts = (_stated(boundary, path) for path in category.facts)

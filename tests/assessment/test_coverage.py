@@ -29,6 +29,8 @@ def test_a_boundary_with_no_facts_is_unknown_everywhere():
     assert len(result.coverage) == 17
     assert result.compositions == {}
     assert {why.state for why in result.compositions_left_out.values()} == {"unknown"}
+    assert result.coverage["isolation"].reason.endswith("the questions “OS sandbox” and “Runs in” are unanswered.")
+    assert result.compositions_left_out["sandbox-vs-symlink"].reason.endswith("whether the deployment has a sandbox.")
 
 
 def test_a_default_is_known_and_what_no_file_can_say_is_not():
