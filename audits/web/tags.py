@@ -8,6 +8,7 @@ from typing import Any
 
 from django import template
 from django.conf import settings
+from django.forms import BaseForm, BoundField
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
@@ -88,6 +89,16 @@ def prose(text: str) -> SafeString:
 def intcomma(number: int | str) -> str:
     """Django's own looks up a locale for each number, and the site has one."""
     return f"{number:,}" if isinstance(number, int) else number
+
+
+@register.filter
+def mebibytes(size: int) -> str:
+    return f"{size / 2**20:g} MiB"
+
+
+@register.filter
+def marked_fields(form: BaseForm) -> list[BoundField]:
+    return [field for field in form.visible_fields() if field.errors]
 
 
 @register.filter

@@ -39,6 +39,10 @@ if (folded) {
   target.scrollIntoView();
 }
 
+// A refused form may be far down the page, as on a narrow screen.
+const refusal = document.querySelector('form :is([role="alert"], .errorlist)');
+if (refusal?.getBoundingClientRect().bottom > innerHeight) refusal.scrollIntoView({ block: "center" });
+
 for (const all of document.querySelectorAll("[data-tick-all]")) {
   all.addEventListener("change", () => {
     for (const box of all.closest("[data-ticks]").querySelectorAll('[name="chosen"]')) box.checked = all.checked;

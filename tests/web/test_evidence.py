@@ -172,3 +172,15 @@ def test_the_queue_says_why_a_probes_pass_is_in_doubt(deployment, org, api, as_u
     report = report_of(deployment, driver="via", wrapper="bwrap")
     api(org.owner).post("/api/v1/teams/payments/deployments/checkout/probes/", report)
     assert "No agent ran" in as_user(org.security).get(QUEUE).text
+
+
+def test_an_error_far_down_the_form_is_named_at_its_top(deployment, org, as_user):
+    given = {"subject": "control:os-sandbox", "result": "passed", "method": "probe", "gathered_at": "2999-01-01T00:00"}
+    page = as_user(org.owner).post(f"{deployment.get_absolute_url()}evidence/record/", given).text
+    assert 'To correct: <a href="#id_gathered_at">' in page.partition('name="subject"')[0]
+
+
+def test_tick_all_is_outside_the_heading_that_narrow_screens_hide(deployment, record, org, as_user):
+    record(deployment, by=org.owner)
+    for url in (QUEUE, "/findings/", f"/findings/causes/{deployment.findings.first().key}/"):
+        assert "data-tick-all" in as_user(org.security).get(url).text.partition("<table")[0]

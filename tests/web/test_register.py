@@ -86,6 +86,12 @@ def test_too_many_files_are_refused_by_name(browser):
     assert "200 files" in page.text
 
 
+def test_the_page_states_the_limits_that_hold(browser, monkeypatch):
+    monkeypatch.setattr("audits.web.forms.files.MAX_FILES", 7)
+    monkeypatch.setattr("audits.web.forms.files.MAX_UPLOAD_BYTES", 3 * 2**20)
+    assert "Up to 7 files and 3 MiB." in browser.get("/register/").text
+
+
 def test_a_dev_container_raises_the_question_of_where_it_runs(browser):
     page = upload(browser, '{"image": "images.example.com/dev:1"}', "devcontainer.json")
     question, known = page.context["first_questions"][0]
