@@ -20,6 +20,7 @@ class FindingFilterForm(SelectionForm):
         required=False,
         choices=[
             ("", "Open"),
+            ("todo", "To do"),
             ("overdue", "Overdue"),
             (Acceptance.Status.REQUESTED.value, "Acceptance requested"),
             ("accepted", "Accepted"),
@@ -57,7 +58,9 @@ class FindingActionForm(Form):
     """One form with a button for each action. The action itself says which of these it needs."""
 
     assignee = UserField("pk", label="Owner", required=False)
-    text = forms.CharField(label="Comment", max_length=5_000, required=False, widget=text_area(2))
+    text = forms.CharField(
+        label="Comment", max_length=5_000, required=False, widget=text_area(2), help_text="Any button here adds it."
+    )
     reason = forms.CharField(label="Why the risk is acceptable", max_length=2_000, required=False, widget=text_area(2))
     ends_at = DayField(label="Until", required=False)
     note = forms.CharField(
@@ -65,10 +68,19 @@ class FindingActionForm(Form):
         max_length=2_000,
         required=False,
         widget=text_area(2),
-        help_text="A note is needed to reject.",
+        help_text="It covers only requests that this page shows. A note is needed to reject.",
     )
 
     def __init__(self, data: Any, *, colleagues: dict[int, str], **kwargs: Any) -> None:
         super().__init__(data, use_required_attribute=False, **kwargs)
         self.set_choices("assignee", [("", "The deployment's owner"), *colleagues.items()])
         self.fields["ends_at"].required = bool(data and data.get("do") == "request")
+
+    def clean(self) -> None:
+        """Text that the pressed button does not send would be lost."""
+        for name, deeds, buttons in (
+            ("reason", ["request"], "“Ask to accept”"),
+            ("note", ["approve", "reject"], "“Approve” or “Reject”"),
+        ):
+            if self.cleaned_data.get(name) and self.data.get("do") not in deeds:
+                self.add_error(name, f"Only {buttons} sends this. Press that, or clear the text.")

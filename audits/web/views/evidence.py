@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Q
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
@@ -13,26 +14,48 @@ from audits.assessment.subjects import can_share, home_category
 from audits.boundary import AGENTS
 from audits.catalog import Catalog
 from audits.exports.attachments import download
-from audits.models import Attachment, Evidence
+from audits.models import Attachment, Evidence, Lifecycle
 from audits.probes.report import CONDITIONS
 from audits.queries.assessing import matching_deployments
 from audits.queries.catalog import current_catalog
 from audits.queries.deployments import get_deployment
-from audits.queries.evidence import listed, probe_record, visible_evidence
+from audits.queries.evidence import awaiting_review, listed, probe_records, visible_evidence
 from audits.web.access import Request, detail_readers, reviewers, writers
 from audits.web.forms.base import refusals_into
 from audits.web.forms.evidence import EvidenceForm, ReviewForm
-from audits.web.views.common import form_page, page_of, sent
+from audits.web.forms.filters import SelectionForm
+from audits.web.views.common import PAGE_SIZE, form_page, page_of, sent, ticked
 from audits.web.views.deployments import deployment_context
 
 
-@require_safe
+@form_page
 @detail_readers
 def evidence_list(request: Request) -> HttpResponse:
-    rows, show = visible_evidence(request.user), request.GET.get("show", "")
-    filters = {"pending": Q(review="pending"), "failed": Q(result="failed"), "shared": Q(shared=True)}
-    page = page_of(request, rows.filter(filters.get(show, Q())))
-    return render(request, "evidence/list.html", {"page": page, "rows": listed(page, current_catalog()), "show": show})
+    if request.method == "POST":
+        _accept_ticked(request)
+        return redirect(request.get_full_path())
+    form, show = SelectionForm(request.user, request.GET), request.GET.get("show", "")
+    rows = form.selection().narrow(visible_evidence(request.user), through="deployment__")
+    if show == "pending":
+        rows = awaiting_review(rows.exclude(deployment__lifecycle=Lifecycle.RETIRED))
+    page = page_of(request, rows.filter({"failed": Q(result="failed"), "shared": Q(shared=True)}.get(show, Q())))
+    context = {"form": form, "page": page, "rows": listed(page, current_catalog()), "show": show}
+    if show == "pending" and request.user.is_reviewer:
+        # What would make a reviewer hesitate is shown beside each tick.
+        context |= {"reviewing": True, "doubts": {pk: one.test.doubts for pk, one in probe_records(page).items()}}
+    return render(request, "evidence/list.html", context)
+
+
+def _accept_ticked(request: Request) -> None:
+    reviewers.check(request.user)
+    passes = list(visible_evidence(request.user).filter(pk__in=ticked(request)))
+    try:
+        if not 0 < len(passes) <= PAGE_SIZE:
+            raise ValidationError(f"Tick from 1 to {PAGE_SIZE} passes.")
+        actions.accept_passes(passes=passes, by=request.user)
+        messages.success(request, f"Accepted {len(passes)} pass{pluralize(len(passes), 'es')}.")
+    except ValidationError as error:
+        messages.error(request, " ".join(error.messages))
 
 
 @require_safe
@@ -113,7 +136,7 @@ def evidence(request: Request, pk: int) -> HttpResponse:
         "shown": listed([row], catalog)[0],
         "composition": catalog.compositions.get(row.subject),
         "kind": catalog.kinds.get(row.subject),
-        "probe": probe_record(row),
+        "probe": probe_records([row]).get(row.pk),
         "conditions": CONDITIONS,
         "agents": AGENTS,
         "form": form,
