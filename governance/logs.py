@@ -21,6 +21,8 @@ from audits.boundary.redaction import MARKER, redact
 from governance.outages import outage_behind
 
 logger = logging.getLogger("execmap.requests")
+# Otherwise a handler that fails prints the record's message and arguments, unredacted.
+logging.raiseExceptions = False
 
 # Shorter values would blank ordinary words.
 _SHORTEST_SECRET = 6
@@ -70,14 +72,16 @@ def _user_id(request: HttpRequest) -> int | None:
 
 class Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        entry: dict[str, Any] = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "logger": record.name,
-            "message": scrub(record.getMessage()),
-            "process": record.process,
-            **getattr(record, "fields", {}),
-        }
+        try:
+            return _as_line(self._scrubbed(record))
+        except Exception as error:
+            # The error's own text may quote the record.
+            place = f"{record.filename}:{record.lineno}"
+            return _as_line(_entry(record, f"A record from {place} could not be written ({type(error).__name__})."))
+
+    def _scrubbed(self, record: logging.LogRecord) -> dict[str, Any]:
+        entry = _entry(record, scrub(record.getMessage()))
+        entry |= getattr(record, "fields", {})
         if current := _current.get():
             entry["request"] = current[0]
         if record.exc_info and outage_behind(error := record.exc_info[1]):
@@ -85,17 +89,29 @@ class Formatter(logging.Formatter):
             entry["message"] += f" ({scrub(str(error))})"
         elif record.exc_info:
             entry["traceback"] = scrub(self.formatException(record.exc_info))
-        return _as_text(entry) if sys.stderr.isatty() else json.dumps(entry)
+        return entry
 
 
-def _as_text(entry: dict[str, Any]) -> str:
+def _entry(record: logging.LogRecord, message: str) -> dict[str, Any]:
+    return {
+        "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+        "level": record.levelname.lower(),
+        "logger": record.name,
+        "message": message,
+        "process": record.process,
+    }
+
+
+def _as_line(entry: dict[str, Any]) -> str:
+    if not sys.stderr.isatty():
+        return json.dumps(entry)
     text = f"{entry['time']} {entry['level']}: {entry['message']}\n{entry.get('traceback', '')}".rstrip()
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
 def scrub(text: str) -> str:
     """Removes the secrets that the server and the request hold, by value, then whatever has a secret's shape."""
-    for secret in sorted({*_own_secrets(), *_request_secrets()}, key=len, reverse=True):
+    for secret in sorted({one for one in (*_own_secrets(), *_request_secrets()) if one}, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, MARKER).replace(repr(secret)[1:-1], MARKER)
     for shape in _SHAPES:
@@ -103,9 +119,9 @@ def scrub(text: str) -> str:
     return redact(text)
 
 
-def _own_secrets() -> Iterator[str]:
-    yield from (settings.SECRET_KEY, settings.EMAIL_HOST_PASSWORD, os.environ.get("PGPASSWORD", ""))
-    yield settings.DATABASES["default"].get("PASSWORD") or ""
+def _own_secrets() -> Iterator[str | None]:
+    yield from (settings.SECRET_KEY, settings.EMAIL_HOST_PASSWORD, os.environ.get("PGPASSWORD"))
+    yield settings.DATABASES["default"].get("PASSWORD")
     yield unquote(urlsplit(settings.REDIS_URL).password or "")
     if settings.OIDC:
         yield settings.OIDC.client_secret

@@ -97,3 +97,30 @@ def test_a_terminal_gets_plain_text_with_no_secret_and_no_control_code(log, monk
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     logger.warning("Key %s \x1b[2J", settings.SECRET_KEY)
     assert log.getvalue().endswith(" warning: Key __REDACTED_SECRET__ ?[2J\n")
+
+
+@pytest.mark.parametrize("name", ["EMAIL_HOST_PASSWORD", "REDIS_URL"])
+def test_an_absent_setting_does_not_stop_the_log(log, settings, name):
+    setattr(settings, name, None)
+    logger.warning("Key %s", settings.SECRET_KEY)
+    assert [entry["message"] for entry in log.entries()] == ["Key __REDACTED_SECRET__"]
+
+
+def only_our_handler(message, *arguments, **more):
+    """pytest's own handler raises what ours must survive."""
+    record = logger.makeRecord(logger.name, logging.ERROR, "here.py", 7, message, arguments, None, extra=more)
+    next(one for one in logging.root.handlers if one.name == "console").handle(record)
+
+
+@pytest.mark.parametrize(("message", "fields"), [("plainword %d", {}), ("plainword %s", {"odd": object()})])
+def test_a_record_that_cannot_be_formatted_gives_its_place_and_none_of_its_text(log, capsys, message, fields):
+    only_our_handler(message, "plainword", fields=fields)
+    assert "plainword" not in log.getvalue() + capsys.readouterr().err
+    [entry] = log.entries()
+    assert (entry["level"], entry["message"]) == ("error", "A record from here.py:7 could not be written (TypeError).")
+
+
+def test_a_record_that_cannot_be_written_is_not_printed_raw(log, capsys):
+    log.close()
+    only_our_handler("Key %s", "plainword")
+    assert "plainword" not in capsys.readouterr().err
