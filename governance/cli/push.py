@@ -14,7 +14,7 @@ from audits.boundary.digests import digest_of
 from audits.boundary.redaction import redact
 from audits.catalog import TIERS
 from audits.importers import Reading, files_of
-from governance.cli.reading import add_path, chosen_agents, details_of, errors_of, read_path
+from governance.cli.reading import add_path, chosen_agents, details_of, errors_of, named_teams, read_path
 from governance.cli.server import Server
 from governance.cli.terminal import DONE, CommandError, counted, printable, show, show_json
 
@@ -84,6 +84,11 @@ def addressed(reading: Reading, agent: AgentName, options: argparse.Namespace) -
     given = {name: value for name in ("team", "slug", "name", "tier") if (value := vars(options).get(name)) is not None}
     details = {name: redact(value) for name, value in (details_of(reading, agent) | given).items()}
     if "team" not in details:
+        if teams := named_teams(reading):
+            raise CommandError(
+                f"The manifests give other agents' teams ({redact(', '.join(teams))}), and none for {agent}. "
+                f"Name the team with --agent {agent} --team TEAM."
+            )
         raise CommandError("Name the team with --team, or with `team` in execmap.yaml.")
     team, slug = details.pop("team"), details.pop("slug", f"{_folder_slug(options.path)}-{agent}")
     for name, value in (("team", team), ("slug", slug)):

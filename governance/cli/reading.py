@@ -35,11 +35,19 @@ def errors_of(reading: Reading, agent: AgentName) -> list[InputError]:
 
 
 def details_of(reading: Reading, agent: AgentName) -> dict[str, str]:
-    """What the manifests say of this agent's deployment. One that names another agent does not count."""
+    """What the manifests say of this agent's deployment. One that names another agent gives only the folder's team."""
     if not reading.details or len(reading.boundaries) == 1:
         return reading.details
     manifests = [file.source for file in files_of(reading, agent) if file.format == MANIFEST.name]
-    return read_files(manifests, agent=agent).details
+    details = read_files(manifests, agent=agent).details
+    if "team" not in details and len(teams := named_teams(reading)) == 1:
+        return details | {"team": teams[0]}
+    return details
+
+
+def named_teams(reading: Reading) -> list[str]:
+    manifests = (file.source for file in reading.files if file.format == MANIFEST.name)
+    return sorted({team for one in manifests if (team := read_files([one]).details.get("team"))})
 
 
 def chosen_agents(reading: Reading, path: Path, asked: AgentName | None) -> list[AgentName]:

@@ -136,6 +136,20 @@ def test_manifest_of_one_agent_does_not_name_another(repo, planned):
     assert [path.split("/")[-2] for path in planned(folder, *TEAM)] == ["shop-claude-code", "till"]
 
 
+def test_manifest_of_one_agent_gives_another_its_team_and_nothing_else(repo, planned):
+    manifest = "team: payments\nagent: claude-code\nslug: till\nname: Till\ntier: low\n"
+    bodies = planned(repo(LEAKY_SANDBOX | CODEX | {"execmap.yaml": manifest}))
+    assert list(bodies) == [f"/api/v1/teams/payments/deployments/{slug}/" for slug in ("till", "shop-codex")]
+    other = bodies["/api/v1/teams/payments/deployments/shop-codex/"]
+    assert (set(other), list(other["files"])) == ({"agent", "files"}, list(CODEX))
+
+
+def test_no_team_is_guessed_where_manifests_name_several(execmap, repo):
+    manifests = {"execmap.yaml": "team: a\nagent: claude-code\n", ".execmap.yaml": "team: b\nagent: cursor\n"}
+    result = execmap("push", repo(LEAKY_SANDBOX | CODEX | manifests), "--dry-run")
+    assert (result.code, "Name the team" in result.err) == (2, True)
+
+
 @pytest.mark.parametrize("inner", ["", ".claude", SETTINGS])
 def test_slug_comes_from_the_repository_folder(repo, planned, inner):
     [path] = planned(repo(LEAKY_SANDBOX, name="My Café.v2") / inner, *TEAM)
