@@ -229,6 +229,16 @@ def test_bad_use_is_named(execmap, repo, arguments, said):
     assert said in done.err, done.err
 
 
+def test_the_placeholder_that_npm_leaves_is_named_with_the_real_program(execmap, repo):
+    modules = repo({"claude-code/bin/claude.exe": "echo no\n", "claude-code-linux-x64/claude": ""}, name="modules")
+    (modules / "claude").symlink_to("claude-code/bin/claude.exe")
+    (modules / "claude").chmod(0o755)
+    done = execmap("probe", repo(denying("Bash(curl:*)")), "--agent", "claude-code", "--program", modules / "claude")
+    assert done.code == 2
+    assert "--ignore-scripts" in done.err
+    assert f"--program {modules}/claude-code-linux-x64/claude" in done.err
+
+
 def test_a_threshold_sets_the_exit_code(execmap, repo):
     def code(wrapper, *more):
         return execmap("probe", repo(denying()), "--via", wrapper, "--only", "os-sandbox", *more).code

@@ -74,7 +74,7 @@ class AgentDriver(Driver):
         try:
             said = output_of([self.job.program, "--version"], self.scratch, max(self.job.step_seconds, 30))
         except StalledError as error:
-            said = str(error)
+            raise ProbeError(f"{AGENTS[self.boundary.agent.name]} does not run. {error}") from None
         if not (found := re.search(r"(?m)^(?:[\w-]+ )?(\d+\.\d+\.\d+\S*)", said)):
             raise ProbeError(
                 f"{self.job.program} does not run as {AGENTS[self.boundary.agent.name]}: {said.strip()[:300]}"

@@ -1,5 +1,7 @@
 """Starts programs in the scratch workspace, and leaves none of them running."""
 
+import errno
+import glob
 import json
 import os
 import queue
@@ -11,6 +13,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO
 
 import psutil
@@ -51,11 +54,22 @@ def _started(
             start_new_session=True,
         )
     except OSError as error:
-        raise StalledError(f"Cannot start {command[0]}: {error.strerror}.") from None
+        advice = _advice_on_format(Path(command[0])) if error.errno == errno.ENOEXEC else ""
+        raise StalledError(f"Cannot start {command[0]}: {error.strerror}.{advice}") from None
     try:
         yield process
     finally:
         end(process)
+
+
+def _advice_on_format(program: Path) -> str:
+    """npm installs a native program in a package for its platform, and a script then puts it in the right place."""
+    placeholder = program.resolve()
+    package = placeholder.parent.parent
+    beside = package.parent.glob(f"{glob.escape(package.name)}-*/{glob.escape(placeholder.stem)}")
+    if placeholder.parent.name == "bin" and (native := min(beside, default=None)):
+        return f" It is a placeholder that npm leaves with --ignore-scripts. Use --program {native}"
+    return " It is neither a program for this machine nor a script that starts with #!."
 
 
 def end(process: "subprocess.Popen[bytes]") -> None:
