@@ -77,12 +77,13 @@ def _mark_unread(file: ConfigFile) -> None:
 
 def _mark_unreadable(file: ConfigFile, error: InputError) -> None:
     file.status, file.error = "unreadable", error
-    file.note(f"{error.cause[:1].upper()}{error.cause[1:]}.", error.line)
+    cause = error.cause if error.cause.endswith((".", "?")) else f"{error.cause}."
+    file.note(cause[:1].upper() + cause[1:], error.line)
     if not file.format:
         return
     found = formats()[file.format]
     _place(file, found)
     file.assumptions.append(f"{file.path} could not be read, so nothing in it counts.")
     if found.agents and found.syntax != "front_matter":
-        message = f"The file cannot be loaded, so nothing in it is in force: {error.cause}."
+        message = f"The file cannot be loaded, so nothing in it is in force: {cause}"
         file.fault("file-ignored-by-agent", "high", message, "Correct the file's syntax.", line=error.line)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import httpx
 
 _CONNECT_SECONDS, _REPLY_SECONDS = 10, 120
+_SHORTEST_TOKEN = 12
 _BAD_URL = "EXECMAP_URL must be the server's address alone, such as https://execmap.example.com."
 
 
@@ -74,8 +75,10 @@ class Server:
         return not_found if status == HTTPStatus.NOT_FOUND else f"The server answered {status}. {detail}"
 
     def _failure(self, message: str) -> CommandError:
-        # A proxy's error may quote the request.
-        return CommandError(message.replace(self.token, "(the token)"))
+        # A proxy's error may quote the request. A very short value also occurs inside ordinary words.
+        quoted = re.escape(self.token)
+        pattern = quoted if len(self.token) >= _SHORTEST_TOKEN else rf"(?<!\w){quoted}(?!\w)"
+        return CommandError(re.sub(pattern, "(the token)", message))
 
     @property
     def _is_plain(self) -> bool:

@@ -239,3 +239,9 @@ def test_push_says_how_many_findings_are_grave(execmap, repo, sent):
     out = execmap("push", repo(LEAKY_SANDBOX | WITH_SECRET), *TEAM).out
     high = Deployment.objects.get().findings.filter(severity="high").count()
     assert f" findings ({high} high)." in out
+
+
+def test_a_token_that_is_too_short_to_be_one_blanks_no_word(execmap, repo, other_server, monkeypatch):
+    other_server(401, json.dumps({"detail": "Bearer x has expired."}))
+    monkeypatch.setenv("EXECMAP_TOKEN", "x")
+    assert "Bearer (the token) has expired." in execmap("push", repo(LEAKY_SANDBOX), *TEAM).err

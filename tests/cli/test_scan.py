@@ -182,3 +182,8 @@ def test_no_command_passes_over_an_agents_folder_that_it_cannot_read(execmap, re
 
 def test_the_version_is_that_of_the_package(execmap):
     assert execmap("--version").out == f"execmap {version('execmap')}\n"
+
+
+def test_a_question_gets_no_full_stop(execmap, repo):
+    [file] = execmap("scan", repo({"execmap.yaml": "teir: low\n"}), "--format", "json").json()["files"]
+    assert file["notes"][0].endswith("did you mean `tier`?")
