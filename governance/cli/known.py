@@ -18,11 +18,11 @@ Known = dict[tuple[str, str], dict[str, Any]]
 _LIST = "known_findings"
 
 
-def read_known(path: Path, *, may_be_missing: bool) -> Known:
-    return {(entry["agent"], entry["key"]): entry for entry in _document(path, may_be_missing=may_be_missing)[_LIST]}
+def known_in(document: dict[str, Any]) -> Known:
+    return {(entry["agent"], entry["key"]): entry for entry in document.get(_LIST, ())}
 
 
-def _document(path: Path, *, may_be_missing: bool) -> dict[str, Any]:
+def read_known_file(path: Path, *, may_be_missing: bool) -> dict[str, Any]:
     try:
         text = decode(str(path), path.read_bytes())
         document = json.loads(text) if text.strip() else {_LIST: []}
@@ -49,15 +49,15 @@ def is_known(known: Known, agent: str, finding: Finding) -> bool:
     return entry is not None and SEVERITIES.index(finding.severity) <= SEVERITIES.index(entry["severity"])
 
 
-def write_known(path: Path, findings: Iterable[tuple[str, Finding]], earlier: Known) -> Known:
+def write_known(path: Path, findings: Iterable[tuple[str, Finding]], document: dict[str, Any]) -> Known:
     """Sorted, with no date or line number, so that a diff shows only what matters. Keys that people added stay."""
+    earlier = known_in(document)
     known: Known = {
         (agent, finding.key): earlier.get((agent, finding.key), {})
         | {"agent": agent, **finding.model_dump(include={"key", "severity", "file", "message"})}
         for agent, finding in findings
     }
-    document = _document(path, may_be_missing=True) | {_LIST: [known[key] for key in sorted(known)]}
-    text = json.dumps(document, indent=2, ensure_ascii=False)
+    text = json.dumps(document | {_LIST: [known[key] for key in sorted(known)]}, indent=2, ensure_ascii=False)
     # A link stays a link: what it leads to is replaced.
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from audits.boundary import SEVERITIES, Severity
 from audits.catalog import TIERS
-from governance.cli.known import read_known, write_known
+from governance.cli.known import known_in, read_known_file, write_known
 from governance.cli.reading import add_agent_version, add_path, nothing_found
 from governance.cli.report import Report, as_json, make_report
 from governance.cli.report_sarif import as_sarif
@@ -26,10 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.update_known and not options.known:
         raise CommandError("--update-known needs --known FILE.")
-    known = read_known(options.known, may_be_missing=options.update_known) if options.known else {}
+    document = read_known_file(options.known, may_be_missing=options.update_known) if options.known else {}
     report = make_report(options.path, tier=options.tier, agent_version=options.agent_version)
-    if options.update_known and not report.errors:
-        known = write_known(options.known, report.findings, known)
+    updates = options.update_known and not report.errors
+    known = write_known(options.known, report.findings, document) if updates else known_in(document)
     report = report._replace(known=known)
 
     if options.format == "text":

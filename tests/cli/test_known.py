@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -123,3 +124,9 @@ def test_update_writes_through_a_link_and_keeps_the_mode(gate, known, tmp_path):
     assert gate("--update-known").code == 0
     assert (known.is_symlink(), shared.stat().st_mode & 0o777) == (True, 0o640)
     assert "sandbox-fails-open" in shared.read_text()
+
+
+def test_an_update_reads_the_file_once(gate, known, monkeypatch):
+    read, read_bytes = [], Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path) or read_bytes(path))
+    assert (gate("--update-known").code, read.count(known)) == (0, 1)
