@@ -34,7 +34,6 @@ from audits.queries.procurement import changed_evaluations, shown_assessment, vi
 
 _MOST_TESTS = 200
 _LONGEST_ANSWER = 10_000
-_DIGITS = {"1": "yes", "0": "no"}
 
 
 class EvaluationSummarySerializer(Output):
@@ -116,8 +115,6 @@ class EvaluationInputSerializer(Input):
     )
 
     def validate_answers(self, answers: dict[str, str]) -> Boundary:
-        yes_or_no = {name for name, ask in questions().items() if "yes" in ask.choices}
-        answers = {name: _DIGITS.get(text, text) if name in yes_or_no else text for name, text in answers.items()}
         try:
             return boundary_from(answers)
         except AnswerErrors as refusal:

@@ -11,11 +11,11 @@ from audits.assessment.inputs import Result
 from audits.boundary import Boundary, BoundaryBuilder, Credential, Extension, Origin, Rule, StaticCheck, ToolServer
 from audits.boundary.facts import FactSpec, fact_specs, section_title
 from audits.boundary.redaction import redact
+from audits.boundary.words import yes_or_no
 from audits.sheets import folded
 
 _UNKNOWN = {"", "dontknow", "unknown", "notsure"}
 _YES_OR_NO = {"yes": True, "no": False}
-_SYNONYMS = {"y": "yes", "true": "yes", "n": "no", "false": "no"}
 # Any name counts as a control, so a sentence that denies or defers one must not be taken for a name.
 _DENIAL = re.compile(
     r"(?<![^\s(])(no|not|none|never|nothing|cannot|\w+n['\u2019]t|n/a|tb[acd]|todo|unknown|unsure|planned|pending|roadmap"
@@ -123,15 +123,19 @@ def boundary_from(answers: Mapping[str, str]) -> Boundary:
 
 
 def _value(ask: Ask, text: str) -> Any:
-    spec, word = fact_specs()[ask.id], _SYNONYMS.get(folded(text), folded(text))
+    spec, word = fact_specs()[ask.id], folded(text)
+    # Folding would turn -1 into 1.
+    said = yes_or_no(word if word.isalpha() else text)
     if ask.choices:
         allowed = {folded(label): value for value, label in spec.choices.items()}
         allowed |= {folded(choice): value for choice, value in ask.choices.items()}
+        if word not in allowed and said is not None:
+            word = "yes" if said else "no"
         if word not in allowed:
             raise ValueError(f"“{redact(text)[:60]}” is not one of: {', '.join(ask.choices)}.")
         return allowed[word]
     # "No" must not pass for the name of a control.
-    if word in ("none", "no", "na", "notapplicable", "notyet", "planned"):
+    if said is False or word in ("na", "notapplicable", "notyet", "planned"):
         return [] if spec.is_list else "" if spec.none_label else None
     if (spec.is_list or spec.none_label) and _DENIAL.search(text):
         raise ValueError(f"“{redact(text)[:60]}” reads as a remark. Give only names, or “none”, or leave it empty.")

@@ -9,6 +9,7 @@ from audits.actions.organization import attach_layer_files, save_shared_control
 from audits.actions.tokens import issue_token
 from audits.importers import SourceFile
 from audits.models import Deployment, Evaluation
+from audits.procurement.questionnaire import boundary_from
 from tests.support.organization import SANDBOX_AND_DENYLIST, everything_stored, state
 
 URL = "/api/v1/evaluations/"
@@ -86,6 +87,11 @@ def test_a_claim_cannot_borrow_our_test(buyer, deployment, record, org):
     assert made["coverage"]["isolation"]["state"] == "declared"
     buyer.post(f"{URL}{made['id']}/proposals/", {"team": "payments", "slug": "trial"})
     assert state(Deployment.objects.get(slug="trial"), "isolation") == "declared"
+
+
+def test_the_questionnaire_takes_a_sheets_words_for_yes_and_no():
+    said = boundary_from({"sandbox.enabled": "on", "assurances.threat_model": "0"})
+    assert (said.sandbox.enabled, said.assurances.threat_model) == (True, "")
 
 
 def test_an_external_id_makes_a_retry_safe_and_finds_it(buyer):
