@@ -16,6 +16,7 @@ from audits.actions.locks import lock_organization
 from audits.actions.queue import audit_all
 from audits.actions.revisions import storable_answers, with_redacted_paths
 from audits.boundary import Boundary
+from audits.boundary.answers import FOR_THE_ORGANIZATION
 from audits.boundary.redaction import redact
 from audits.importers import InputError, SourceFile, read_files
 from audits.models import Deployment, Event, LayerFile, Organization, SharedControl, Trigger
@@ -125,7 +126,7 @@ def set_organization_answers(*, answers: Boundary, by: Actor) -> None:
     require_reviewer(by, "answer for the organization")
     lock_organization()
     organization = Organization.current()
-    said_by = f"{by.username} for the organization"
+    said_by = f"{by.username}{FOR_THE_ORGANIZATION}"
     said = storable_answers(answers, said_by=said_by, earlier=organization.answers, catalog=current_catalog())
     organization.answers_json = said.model_dump_json(exclude_defaults=True)
     organization.save()

@@ -20,7 +20,8 @@ from audits.api.fields import BoundaryField, FilesField, Input, Output, model_fi
 from audits.api.preconditions import CONDITIONAL, etag, tagged, unchanged
 from audits.assessment import results
 from audits.assessment.states import VERDICTS
-from audits.boundary import AGENTS
+from audits.boundary import AGENTS, Boundary
+from audits.boundary.answers import is_own_answer
 from audits.importers import FileReport
 from audits.models import Deployment, Lifecycle, Product, Tier
 from audits.models.deployments import DeploymentQuerySet
@@ -108,7 +109,18 @@ class DeploymentInputSerializer(Input):
     owner = serializers.CharField(required=False, allow_null=True, help_text="A user name.")
     agent = serializers.ChoiceField(list(AGENTS), required=False, help_text="Needed where the files describe several.")
     files = FilesField(required=False, help_text="Path to text. They replace the stored files; secrets are removed.")
-    boundary = BoundaryField(required=False, help_text="Facts that you vouch for. They replace earlier answers.")
+    boundary = BoundaryField(
+        required=False,
+        help_text="Facts that you vouch for. They replace earlier answers, so start from a reply's `answers`.",
+    )
+
+    def validate_boundary(self, boundary: Boundary) -> Boundary:
+        if not all(map(is_own_answer, boundary.origins.values())):
+            raise serializers.ValidationError(
+                "Its `origins` show facts from files, defaults or the organization. Stored as your answers, they would "
+                "hide later changes. Send the reply's `answers` here, with your changes, and not its `boundary`."
+            )
+        return boundary
 
     def validate_owner(self, name: str | None) -> User | None:
         owner = User.objects.filter(username__iexact=name, is_active=True).first() if name else None

@@ -13,6 +13,7 @@ from audits.boundary.facts import FactSpec, conflict_place, fact_specs, item_spe
 from audits.boundary.model import Boundary, Conflict, Origin, entry_key, entry_path
 from audits.boundary.words import is_blank, says_none
 
+FOR_THE_ORGANIZATION = " for the organization"
 _SOMEONE = Origin(kind="person", detail="a person")
 
 
@@ -78,6 +79,10 @@ def _remoteness(origin: Origin | None) -> int:
 def is_answer(origin: Origin | None) -> bool:
     """A manifest is a person's word too, but it is one of the files."""
     return origin is not None and origin.kind == "person" and not origin.file
+
+
+def is_own_answer(origin: Origin) -> bool:
+    return is_answer(origin) and not origin.detail.endswith(FOR_THE_ORGANIZATION)
 
 
 def _as_meant(answers: Boundary) -> dict[str, Any]:

@@ -35,14 +35,34 @@ def test_a_boundary_alone_describes_an_in_house_agent(org, api):
     assert (reply["agent"], reply["coverage"]["isolation"]["state"]) == ("other", "declared")
 
 
-def test_a_caller_cannot_pass_their_word_off_as_a_files(org, api):
-    path = "extensions.tool_server_admission"
-    boundary = {"extensions": {"tool_server_admission": "none"}, "origins": {path: {"kind": "file", "file": "x"}}}
+@pytest.mark.parametrize(
+    "origin",
+    [
+        {"kind": "file", "file": "x"},
+        {"kind": "default"},
+        {"kind": "person", "file": "execmap.yaml"},
+        {"kind": "person", "detail": "security for the organization"},
+    ],
+)
+def test_a_caller_cannot_pass_their_word_off_as_a_files(org, api, origin):
+    boundary = {"sandbox": {"enabled": True}, "origins": {"sandbox.enabled": origin}}
+    assert api(org.owner).put(URL, {"boundary": boundary}).status_code == 400
+
+
+def test_a_caller_cannot_pass_their_word_off_as_a_colleagues(org, api):
+    boundary = {"sandbox": {"enabled": True}, "origins": {"sandbox.enabled": {"kind": "person", "detail": "security"}}}
     reply = api(org.owner).put(URL, {"boundary": boundary}).json()
-    assert (
-        reply["boundary"]["origins"][path] | {"kind": "person", "detail": "owner"} == reply["boundary"]["origins"][path]
-    )
-    assert reply["coverage"]["mcp"]["state"] == "declared"
+    assert reply["boundary"]["origins"]["sandbox.enabled"]["detail"] == "owner"
+
+
+def test_the_answers_can_be_sent_back_and_the_whole_boundary_cannot(org, api):
+    client = api(org.owner)
+    got = client.put(URL, {"files": {".claude/settings.json": "{}"}, "boundary": {"agent": {"model": "m"}}}).json()
+    refused = client.put(URL, {"boundary": got["boundary"]})
+    assert (refused.status_code, "`answers`" in refused.json().get("detail", "")) == (400, True)
+    assert client.put(URL, {"boundary": got["answers"]}).json()["revised"] is False
+    assert client.put(URL, {"boundary": got["answers"] | {"static_checks": []}}).json()["revised"] is True
+    assert client.put(URL, {"files": FILES}).json()["coverage"]["isolation"]["state"] == "declared"
 
 
 def test_files_of_several_agents_need_the_agent_named(org, api):
