@@ -7,36 +7,70 @@ from html import escape
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 
 from audits.actions.outbox import enqueue_messages
-from audits.models import Deployment, Message, Reader, Target
+from audits.models import Audit, Deployment, Message, Reader, Target
 from audits.queries.links import absolute
 from audits.queries.news import Section, news_for_person, news_of, readers
-from governance.accounts.models import User
+from audits.queries.outbox import has_had_a_digest
+from governance.accounts.models import Role, User
 
 logger = logging.getLogger(__name__)
 
 MAIL_EVERY, SLACK_EVERY = timedelta(days=1), timedelta(minutes=15)
 # What is dated a moment ago may not have committed yet, so it waits for the next digest.
 _SETTLING = timedelta(minutes=2)
+# A first digest does not wait for its turn, but follows an audit. This bounds the search for one.
+_RECENT = timedelta(hours=1)
+_FIRST_MAIL_AFTER = timedelta(minutes=15)
 _KEPT = timedelta(days=90)
 
 
 def queue_digests() -> None:
     until = timezone.now() - _SETTLING
     if settings.SENDS_MAIL:
-        people = readers()
-        new = people.exclude(pk__in=Reader.objects.values("user"))
+        new = readers().exclude(pk__in=Reader.objects.values("user"))
         Reader.objects.bulk_create(
             (Reader(user=user, told_until=until - MAIL_EVERY) for user in new), ignore_conflicts=True
         )
-        for reader in Reader.objects.filter(user__in=people, told_until__lte=until - MAIL_EVERY).select_related("user"):
+        for reader in _readers_due(until):
             _tell(reader, until)
-    for target in Target.objects.filter(kind=Target.Kind.SLACK, is_active=True, told_until__lte=until - SLACK_EVERY):
+    for target in _channels_due(until):
         _tell(target, until)
     Message.objects.filter(next_attempt_at=None, created_at__lt=until - _KEPT).delete()
+
+
+def _untold_audits(until: datetime) -> QuerySet[Audit]:
+    return Audit.objects.filter(taken_at__range=(until - _RECENT, until), taken_at__gt=OuterRef("told_until"))
+
+
+def _readers_due(until: datetime) -> QuerySet[Reader]:
+    audits = _untold_audits(until)
+    of_their_teams = audits.filter(deployment__team__members=OuterRef("user"))
+    may_have_news = Q(Exists(of_their_teams)) | Q(~Q(user__role=Role.ENGINEER), Exists(audits))
+    first = Q(told_until__lte=until - _FIRST_MAIL_AFTER) & ~has_had_a_digest(Reader) & may_have_news
+    due = Q(told_until__lte=until - MAIL_EVERY) | first
+    return Reader.objects.filter(due, user__in=readers()).select_related("user")
+
+
+def _channels_due(until: datetime) -> QuerySet[Target]:
+    audits = _untold_audits(until)
+    may_have_news = Q(Exists(audits.filter(deployment__team=OuterRef("team")))) | Q(Exists(audits), team=None)
+    due = Q(told_until__lte=until - SLACK_EVERY) | Q(~has_had_a_digest(Target), may_have_news)
+    return Target.objects.filter(due, kind=Target.Kind.SLACK, is_active=True)
+
+
+def next_summary_at(target: Target) -> datetime:
+    return max(target.told_until + SLACK_EVERY + _SETTLING, timezone.now())
+
+
+def next_digest_at() -> datetime | None:
+    """The earliest of anybody's daily turns."""
+    told_until = Reader.objects.filter(user__in=readers()).aggregate(earliest=Min("told_until"))["earliest"]
+    return max(told_until + MAIL_EVERY + _SETTLING, timezone.now()) if told_until else None
 
 
 def _tell(listener: Reader | Target, until: datetime) -> None:

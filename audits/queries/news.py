@@ -9,10 +9,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 
 from audits.assessment.changes import finding_name
+from audits.assessment.subjects import subject_name
 from audits.boundary import SEVERITIES
-from audits.catalog import load_catalog
+from audits.catalog import Catalog
 from audits.models import Acceptance, Audit, Deployment, Evidence, Finding, Lifecycle, Review
 from audits.models.audits import GRACE
+from audits.queries.catalog import current_catalog
 from audits.queries.links import absolute
 from governance.accounts.models import Role, User
 
@@ -45,29 +47,37 @@ def _item(text: str, deployment: Deployment, path: str) -> Item:
     return Item(" ".join(f"{deployment.name} ({deployment.team.name}){text and ': '}{text}".split()), absolute(path))
 
 
-def _finding(row: Finding) -> Item:
-    name = finding_name(load_catalog(), row.title, row.subject)
+def _finding(row: Finding, catalog: Catalog) -> Item:
+    name = finding_name(catalog, row.title, row.subject)
     return _item(f"{name} ({row.severity})", row.deployment, row.get_absolute_url())
 
 
-def _review(row: Review) -> Item:
+def _review(row: Review, catalog: Catalog) -> Item:
     return _item("", row.deployment, reverse("deployment_audits", args=[row.deployment.team.slug, row.deployment.slug]))
 
 
-def _evidence(row: Evidence) -> Item:
-    return _item(row.subject, row.deployment, row.get_absolute_url())
+def _evidence(row: Evidence, catalog: Catalog) -> Item:
+    return _item(subject_name(catalog, row.subject), row.deployment, row.get_absolute_url())
 
 
-def _audit(row: Audit) -> Item:
-    return _item(row.detail, row.deployment, row.get_absolute_url())
+def _audit(row: Audit, catalog: Catalog) -> Item:
+    stale = ", ".join(one["name"] for one in row.changes if one["after"] == "stale")
+    return _item(stale, row.deployment, row.get_absolute_url())
 
 
-_ITEMS: dict[type, Callable[[Any], Item]] = {Finding: _finding, Review: _review, Evidence: _evidence, Audit: _audit}
+_ITEMS: dict[type, Callable[[Any, Catalog], Item]] = {
+    Finding: _finding,
+    Review: _review,
+    Evidence: _evidence,
+    Audit: _audit,
+}
 
 
 def _section(one: str, many: str, rows: QuerySet[Any], page: str, query: str = "") -> Section:
-    count, item = rows.count(), _ITEMS[rows.model]
-    items = [item(row) for row in rows.select_related("deployment__team")[:_MOST_ITEMS]] if count else []
+    items = []
+    if count := rows.count():
+        item, catalog = _ITEMS[rows.model], current_catalog()
+        items = [item(row, catalog) for row in rows.select_related("deployment__team")[:_MOST_ITEMS]]
     return Section(one if count == 1 else many, count, items, absolute(reverse(page) + query), "overdue" in one)
 
 

@@ -6,7 +6,8 @@ from django.utils import timezone
 from audits.actions.acceptances import decide_acceptances, request_acceptances
 from audits.actions.findings import assign_findings
 from audits.actions.reviews import set_cadence
-from audits.models import Message
+from audits.catalog import load_catalog
+from audits.models import Message, Reader
 from governance.accounts.models import User
 from tests.support.organization import STRICT_SANDBOX, run_the_tasks
 from tests.support.receivers import smtp_server
@@ -43,7 +44,6 @@ def test_each_person_gets_one_digest_of_their_own_and_then_silence(register, org
     for number in range(12):
         register(FAILS_OPEN, slug=f"d{number}", name="Ours & <b>\nBcc: x", tier="low")
     register(FAILS_OPEN, team=org.other_team, name="Theirs", tier="low")
-    assert mail_after(timedelta(hours=1)) == {}
     mail = mail_after(DAY)
     assert set(mail) == {"owner", "outsider"}
     body = mail["owner"].get_content()
@@ -52,6 +52,33 @@ def test_each_person_gets_one_digest_of_their_own_and_then_silence(register, org
     assert "Theirs" not in body
     assert "Ours" not in mail["outsider"].get_content()
     assert mail_after(DAY) == {}
+
+
+def test_the_first_digest_does_not_wait_a_day_and_the_second_does(register, mail_after):
+    assert mail_after(timedelta(hours=1)) == {}
+    register(FAILS_OPEN, tier="low")
+    assert set(mail_after(timedelta(minutes=17))) == {"owner"}
+    register(FAILS_OPEN, slug="second", name="Second", tier="low")
+    assert mail_after(timedelta(hours=23)) == {}
+    assert "Second" in mail_after(timedelta(hours=2))["owner"].get_content()
+
+
+def test_no_first_digest_is_worked_out_for_somebody_whose_teams_had_no_audit(register, org, mail_after):
+    before = Reader.objects.get(user=org.outsider).told_until
+    register(FAILS_OPEN, tier="low")
+    mail_after(timedelta(hours=1))
+    assert Reader.objects.get(user=org.outsider).told_until == before
+
+
+def test_the_page_says_when_the_next_digest_is_due(org, as_user, smtp):
+    page = as_user(org.admin).get("/settings/notifications/")
+    assert abs(page.context["next_digest_at"] - timezone.now() - timedelta(days=1)) < timedelta(minutes=1)
+    assert "The next daily turn" in page.text
+
+
+def test_a_pass_is_named_by_its_title(register, record, org, mail_after):
+    record(register(tier="low"), "sandbox-vs-symlink", by=org.owner)
+    assert load_catalog().compositions["sandbox-vs-symlink"].name in mail_after(DAY)["security"].get_content()
 
 
 def test_what_is_overdue_escalates_to_the_reviewers(register, org, mail_after):

@@ -110,6 +110,37 @@ def test_slack_gets_one_summary_in_which_a_name_is_only_text(register, org, rece
     assert "Theirs" not in text
 
 
+def test_the_first_summary_comes_soon_and_the_next_when_the_page_says(register, org, receiver, as_user, clock):
+    def posts_after(wait):
+        clock.shift(wait)
+        run_the_tasks()
+        return len(receiver.posts)
+
+    channel = targets.add_target(name="Channel", kind="slack", url=receiver.url, by=org.admin)
+    clock.shift(timedelta(seconds=1))
+    register({})
+    assert posts_after(timedelta(minutes=3)) == 1
+    register({}, slug="second")
+    page = as_user(org.admin).get("/settings/notifications/")
+    assert "Next summary" in page.text
+    clock.move_to(page.context["summaries_due"][channel.pk])
+    assert [posts_after(timedelta(seconds=shift)) for shift in (-30, 31)] == [1, 2]
+
+
+def test_the_log_names_the_deployment_and_a_target_shows_that_it_fails(register, org, target, receiver, as_user, clock):
+    receiver.statuses = [500]
+    deployment, admin = register(), as_user(org.admin)
+    targets.add_target(name="Untried", kind="webhook", url=receiver.url, by=org.admin)
+    run_the_tasks()
+    page = admin.get("/settings/notifications/").text
+    assert f'<a href="{deployment.get_absolute_url()}">{deployment} ({org.team})</a>' in page
+    assert page.count("Failing") == 1
+    clock.shift(delivery.RETRIES[0])
+    targets.send_test(target=target, by=org.admin)
+    run_the_tasks()
+    assert "Failing" not in admin.get("/settings/notifications/").text
+
+
 def test_only_an_admin_sets_a_target_and_its_address_is_not_shown(org, as_user):
     given = {"name": "Channel", "kind": "slack", "url": "https://receiver.invalid/private-path"}
     with pytest.raises(PermissionDenied):

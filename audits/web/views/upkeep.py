@@ -11,9 +11,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from audits.actions import advisories as advisory_actions
-from audits.actions import reviews, targets
+from audits.actions import digests, reviews, targets
 from audits.advisories import read_advisories
 from audits.models import AdvisoryPackage, AdvisoryRecord, Heartbeat, Message, Organization, Software, Target
+from audits.queries.outbox import deployments_of, targets_with_state
 from audits.web.access import Request, admins, overseers, reviewers
 from audits.web.forms.base import refusals_into
 from audits.web.forms.upkeep import AdvisoryUploadForm, ScheduleForm, TargetForm
@@ -89,12 +90,17 @@ def notifications(request: Request) -> HttpResponse:
     if form.is_valid():
         with refusals_into(form):
             added, form = targets.add_target(**form.cleaned_data, by=request.user), TargetForm()
-    log = Message.objects.select_related("target", "recipient").prefetch_related("attempts").defer("body")
+    log = Message.objects.select_related("target", "recipient").prefetch_related("attempts")
+    page, listed = page_of(request, log, 25), targets_with_state()
+    channels = [one for one in listed if one.kind == Target.Kind.SLACK and one.is_active]
     context = {
         "form": form,
         "added": added,
-        "targets": Target.objects.select_related("team"),
-        "page": page_of(request, log, 25),
+        "targets": listed,
+        "summaries_due": {one.pk: digests.next_summary_at(one) for one in channels},
+        "next_digest_at": digests.next_digest_at(),
+        "page": page,
+        "about": deployments_of(page),
     }
     return render(request, "settings/notifications.html", context | {"sends_mail": settings.SENDS_MAIL})
 
