@@ -25,6 +25,7 @@ from audits.boundary.answers import is_own_answer
 from audits.importers import FileReport
 from audits.models import Deployment, Lifecycle, Product, Tier
 from audits.models.deployments import DeploymentQuerySet
+from audits.models.lookups import AnyCase
 from audits.queries.deployments import deployment_named, files_without_text, get_deployment, get_team, search
 from audits.queries.procurement import with_failed_tests
 from governance.accounts.models import User
@@ -134,7 +135,7 @@ class DeploymentFilter(django_filters.FilterSet):  # type: ignore[misc]
     tier = django_filters.ChoiceFilter(choices=Tier.choices)
     agent = django_filters.ChoiceFilter(choices=list(AGENTS.items()))
     lifecycle = django_filters.ChoiceFilter(choices=Lifecycle.choices)
-    environment = django_filters.CharFilter()
+    environment = django_filters.CharFilter(lookup_expr=AnyCase.lookup_name)
     product = django_filters.CharFilter(method="by_product", label="A product's name or slug")
     changed_since = moment_filter(method="by_change")
     external_id = django_filters.CharFilter()

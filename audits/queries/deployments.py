@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet
+from django.db.models.functions import Lower
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from audits.models import Deployment, Finding, RevisionFile, Total
 from audits.models.deployments import DeploymentQuerySet
+from audits.models.lookups import AnyCase
 from governance.accounts.models import Role, Team, User
 from governance.prepared import prepared
 
 _Rows = TypeVar("_Rows", bound=QuerySet[Any])
+_LOOKUPS = {"team": "team__slug", "environment": f"environment__{AnyCase.lookup_name}"}
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,7 @@ class Selection:
 
     def narrow(self, rows: _Rows, *, through: str = "") -> _Rows:
         """Deployments, their totals, or rows that lead to a deployment `through` a lookup's prefix."""
-        lookups = {"team__slug" if name == "team" else name: value for name, value in self.given().items()}
-        return rows.filter(**{through + name: value for name, value in lookups.items()})
+        return rows.filter(**{through + _LOOKUPS.get(name, name): value for name, value in self.given().items()})
 
     def given(self) -> dict[str, str]:
         return {name: value for name, value in vars(self).items() if value}
@@ -120,10 +122,12 @@ def with_open_finding(user: User, deployments: DeploymentQuerySet, rule: str) ->
 def _environments(*, teams: list[int] | None) -> QuerySet[Any, str]:
     totals = Total.objects.filter(team=None) if teams is None else Total.objects.of_teams(teams)
     used = totals.exclude(environment="").exclude(verdicts="{}")
-    return used.order_by("environment").values_list("environment", flat=True).distinct()[:100]
+    spellings = used.values(folded=Lower("environment")).annotate(name=Min("environment"))
+    return spellings.order_by("folded").values_list("name", flat=True)[:100]
 
 
 def environments(user: User) -> list[str]:
+    """One spelling of each."""
     return _environments(teams=named_teams(user))
 
 

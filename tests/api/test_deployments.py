@@ -147,3 +147,15 @@ def test_a_shared_file_alone_is_stored_or_refused_and_never_dropped(org, api):
     client.put(URL, {"files": {".mcp.json": text}})
     reply = client.put(URL, {"boundary": {"static_checks": []}}).json()
     assert (reply["agent"], [server["name"] for server in reply["boundary"]["tool_servers"]]) == ("other", ["a"])
+
+
+def test_an_environment_is_one_in_any_letter_case(org, api, as_user, register):
+    for number, environment in enumerate(["CI", "ci", "c_"]):
+        register(slug=f"d{number}", environment=environment)
+    client = api(org.owner)
+    for name, count in (("cI", 2), ("C_", 1)):
+        assert len(client.get("/api/v1/deployments/", {"environment": name}).json()["results"]) == count
+        [row] = client.get("/api/v1/heatmaps/categories/", {"environment": name}).json()["rows"]
+        assert row["cells"]["isolation"]["total"] == count
+    for query in ("", "?environment=Ci"):
+        assert as_user(org.owner).get(f"/deployments/{query}").text.lower().count('<option value="ci"') == 1

@@ -28,7 +28,9 @@ class SelectionForm(Form):
         super().__init__(data)
         self.teams = team_names(user)
         self.set_choices("team", [("", "All teams"), *self.teams.items()])
-        names = dict.fromkeys(filter(None, [*environments(user), data.get("environment")]))
+        names = environments(user)
+        if (chosen := data.get("environment")) and chosen not in names:
+            names = [*(name for name in names if name.lower() != chosen.lower()), chosen]
         self.set_choices("environment", [("", "All environments"), *((name, name) for name in names)])
 
     def selection(self) -> Selection:
