@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from audits.actions.actors import Actor, log_events, new_event, require_reviewer, require_writer
 from audits.actions.auditing import Cause, Order, take_audit, take_audits
-from audits.actions.external_ids import checked_external_id
+from audits.actions.external_ids import checked_external_id, require_free_external_id
 from audits.actions.locks import lock_slug
 from audits.actions.products import product_named
 from audits.actions.revisions import revise, storable_answers, with_redacted_paths
@@ -109,6 +109,8 @@ def _save(deployment: Deployment, changes: dict[str, list[str]], *, seen: bool, 
     if pushed:
         deployment.pushes, deployment.last_pushed_at = deployment.pushes + 1, now
     deployment.full_clean(exclude=["team", "owner"], validate_constraints=False)
+    if deployment.external_id and "external_id" in changes:
+        require_free_external_id(deployment)
     if created or "product" in changes:
         deployment.product_slug = product_named(deployment.product).slug if deployment.product else ""
     deployment.audit_due_at = Organization.current().due_date_of(deployment)

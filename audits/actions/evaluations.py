@@ -158,6 +158,8 @@ def propose_deployment(*, evaluation: Evaluation, team: Team, slug: str, by: Use
     if team.deployments.filter(slug=slug).exists():
         message = "This team already has a deployment with this slug."
         raise ValidationError({"slug": ValidationError(message, code="conflict")})
+    # An evaluation may be proposed twice, and the id names one deployment in a team.
+    is_taken = evaluation.external_id and team.deployments.filter(external_id=evaluation.external_id).exists()
     deployment = register_deployment(
         team=team,
         slug=slug,
@@ -166,7 +168,7 @@ def propose_deployment(*, evaluation: Evaluation, team: Team, slug: str, by: Use
             tier=evaluation.tier,
             lifecycle=Lifecycle.PROPOSED,
             product=evaluation.product.name,
-            external_id=evaluation.external_id,
+            external_id="" if is_taken else evaluation.external_id,
         ),
         files=[SourceFile(path, text) for path, text in evaluation.files],
         answers=Boundary.model_validate_json(evaluation.answers_json),

@@ -15,6 +15,7 @@ from django.utils.text import Truncator, slugify
 
 from audits.actions.actors import require_reviewer
 from audits.actions.deployments import check_rights
+from audits.actions.external_ids import taken_by
 from audits.actions.revisions import storable_answers
 from audits.boundary import AGENTS, Boundary, Origin
 from audits.boundary.answers import apply_answers, as_read, is_answer
@@ -111,6 +112,8 @@ class Planner:
         self._teams = _Index(Team.objects.writable_by(by), "slug", "name")
         self._deployments: dict[int, _Index] = {}
         self._owners: dict[int, _Index] = {}
+        # By team, the slug that has each external id once the rows so far are written.
+        self._external_ids: dict[int, dict[str, str]] = {}
         self._first_rows: dict[tuple[str, str], int] = {}
         self._day_first = day_comes_first(row.cells.get("last reviewed", "") for row in table.rows)
         self.plan = [planned for row in table.rows if (planned := self._plan(row))]
@@ -140,6 +143,9 @@ class Planner:
                 slug, deployment = self._identify(row, team)
         old = details_of(deployment) if deployment else dict.fromkeys(DETAILS, "")
         details = self._details(row, old, team, deployment)
+        if team and slug and "external id" in details:
+            with self._checking(row, "external id"):
+                self._move_external_id(team, slug, old["external id"], details["external id"])
         changes = [(column.capitalize(), old[column], new) for column, new in details.items()]
         answers, answered, notes = self._answers(row, deployment)
         if not team:
@@ -158,7 +164,9 @@ class Planner:
 
     def _identify(self, row: Row, team: Team) -> tuple[str, Any]:
         if team.pk not in self._deployments:
-            self._deployments[team.pk] = _Index(with_answers(self.by).filter(team=team), "slug", "external_id", "name")
+            held = list(with_answers(self.by).filter(team=team))
+            self._deployments[team.pk] = _Index(held, "slug", "external_id", "name")
+            self._external_ids[team.pk] = {one.external_id: one.slug for one in held}
         known, slug, name = self._deployments[team.pk], row.cells.get("slug", ""), redact(row.cells["name"])
         if slug:
             deployment = known.find(slug, "slug")
@@ -175,6 +183,13 @@ class Planner:
         if (first := self._first_rows.setdefault((team.slug, slug), row.number)) != row.number:
             raise InputError(f"is the same deployment as row {first}. Remove one, or give each its own slug")
         return slug, deployment
+
+    def _move_external_id(self, team: Team, slug: str, old: str, new: str) -> None:
+        holders = self._external_ids[team.pk]
+        if holders.get(old) == slug:
+            del holders[old]
+        if new and holders.setdefault(new, slug) != slug:
+            raise taken_by(holders[new])
 
     def _details(self, row: Row, old: dict[str, str], team: Team | None, deployment: Any) -> dict[str, str]:
         details: dict[str, str] = {}

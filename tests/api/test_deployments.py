@@ -159,3 +159,12 @@ def test_an_environment_is_one_in_any_letter_case(org, api, as_user, register):
         assert row["cells"]["isolation"]["total"] == count
     for query in ("", "?environment=Ci"):
         assert as_user(org.owner).get(f"/deployments/{query}").text.lower().count('<option value="ci"') == 1
+
+
+def test_an_external_id_names_one_deployment_in_a_team(org, api, register):
+    register(slug="first", external_id="CMDB-1")
+    register(team=org.other_team, external_id="CMDB-2")
+    client = api(org.owner)
+    refused = client.put(URL, {"files": FILES, "external_id": " CMDB-1"})
+    assert (refused.status_code, "deployment first" in refused.json()["detail"]) == (409, True)
+    assert [client.put(URL, {"files": FILES, "external_id": "CMDB-2"}).status_code for _ in range(2)] == [201, 200]

@@ -199,3 +199,13 @@ def test_an_answer_against_a_file_is_shown_as_one_and_clears_no_failure(org, dep
     withdrawn = upload("team,name,OS sandbox\npayments,Checkout agent,\n").text
     assert "<del>No</del> <ins>No answer</ins>" in withdrawn
     assert "The files give “Yes” (.claude/settings.json:3).<" in withdrawn
+
+
+def test_the_preview_refuses_an_external_id_that_is_taken_by_then(register, upload):
+    register(slug="first", external_id="A")
+    rows = ["second,A", "first,B", "third,A", "fourth,B"]
+    page = upload("team,name,slug,external id\n" + "".join(f"payments,Agent,{row}\n" for row in rows))
+    assert [tuple(problem[:2]) for problem in page.context["sheet"].problems] == [
+        (2, "external id"),
+        (5, "external id"),
+    ]
