@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 
 from audits.actions.reviews import ask_for_audit
 from audits.api.authentication import ReadsDetails, caller
-from audits.api.fields import Input, Output, model_field, moment_filter
+from audits.api.fields import Input, Output, choice_filter, model_field, moment_filter
 from audits.assessment import Assessment
 from audits.assessment.changes import Change
 from audits.assessment.states import VERDICTS
@@ -62,7 +62,7 @@ class AuditInputSerializer(Input):
 class AuditFilter(django_filters.FilterSet):  # type: ignore[misc]
     team = django_filters.CharFilter("deployment__team__slug")
     deployment = django_filters.CharFilter("deployment__slug")
-    trigger = django_filters.ChoiceFilter(choices=Trigger.choices)
+    trigger = choice_filter(choices=Trigger.choices)
     changed_since = moment_filter("taken_at", "gte")
     until = moment_filter("taken_at", "lte")
 

@@ -16,7 +16,7 @@ from audits.actions.deployments import Registered, register_deployment
 from audits.actions.locks import lock_slug
 from audits.actions.queue import current_assessment
 from audits.api.authentication import ReadsDetails, caller
-from audits.api.fields import BoundaryField, FilesField, Input, Output, model_field, moment_filter
+from audits.api.fields import BoundaryField, FilesField, Input, Output, choice_filter, model_field, moment_filter
 from audits.api.preconditions import CONDITIONAL, etag, tagged, unchanged
 from audits.assessment import results
 from audits.assessment.states import VERDICTS
@@ -132,16 +132,14 @@ class DeploymentInputSerializer(Input):
 
 class DeploymentFilter(django_filters.FilterSet):  # type: ignore[misc]
     team = django_filters.CharFilter("team__slug")
-    tier = django_filters.ChoiceFilter(choices=Tier.choices)
-    agent = django_filters.ChoiceFilter(choices=list(AGENTS.items()))
-    lifecycle = django_filters.ChoiceFilter(choices=Lifecycle.choices)
+    tier = choice_filter(choices=Tier.choices)
+    agent = choice_filter(choices=list(AGENTS.items()))
+    lifecycle = choice_filter(choices=Lifecycle.choices)
     environment = django_filters.CharFilter(lookup_expr=AnyCase.lookup_name)
     product = django_filters.CharFilter(method="by_product", label="A product's name or slug")
     changed_since = moment_filter(method="by_change")
     external_id = django_filters.CharFilter()
-    verdict = django_filters.ChoiceFilter(
-        choices=[(name, info.word) for name, info in VERDICTS.items()], method="by_verdict"
-    )
+    verdict = choice_filter(choices=[(name, info.word) for name, info in VERDICTS.items()], method="by_verdict")
     q = django_filters.CharFilter(
         method="by_words", max_length=200, label="Words in the name, slug, team, product or external id"
     )

@@ -18,7 +18,7 @@ from rest_framework.views import APIView
 from audits.actions.evaluations import evaluate, propose_deployment
 from audits.api.authentication import caller, reads_files
 from audits.api.deployments import FAILED_TESTS, ListedDeploymentSerializer
-from audits.api.fields import BoundaryField, FilesField, Input, Output, model_field, moment_filter
+from audits.api.fields import BoundaryField, FilesField, Input, Output, choice_filter, model_field, moment_filter
 from audits.api.verdicts import BaselineUsedSerializer, VerdictSerializer, baseline_used, verdict_of
 from audits.assessment import results
 from audits.assessment.states import VERDICTS
@@ -134,7 +134,7 @@ class EvaluationInputSerializer(Input):
 class EvaluationFilter(django_filters.FilterSet):  # type: ignore[misc]
     external_id = django_filters.CharFilter()
     product = django_filters.CharFilter(method="by_product", label="A product's name or slug")
-    tier = django_filters.ChoiceFilter(choices=[(tier, tier) for tier in TIERS])
+    tier = choice_filter(choices=[(tier, tier) for tier in TIERS])
     changed_since = moment_filter(method="by_change")
 
     def by_change(self, evaluations: QuerySet[Evaluation], name: str, moment: datetime) -> QuerySet[Evaluation]:

@@ -18,7 +18,7 @@ from rest_framework.views import APIView
 
 from audits.actions import evidence as actions
 from audits.api.authentication import ReadsDetails, caller
-from audits.api.fields import Input, Output, moment_filter
+from audits.api.fields import Input, Output, choice_filter, moment_filter
 from audits.api.preconditions import CONDITIONAL, etag, tagged, unchanged
 from audits.exports.attachments import download
 from audits.models import Attachment, Evidence
@@ -110,10 +110,10 @@ class EvidenceFilter(django_filters.FilterSet):  # type: ignore[misc]
     team = django_filters.CharFilter("deployment__team__slug")
     deployment = django_filters.CharFilter("deployment__slug")
     subject = django_filters.CharFilter()
-    subject_type = django_filters.ChoiceFilter(choices=Evidence.SubjectType.choices)
-    result = django_filters.ChoiceFilter(choices=Evidence.Result.choices)
-    method = django_filters.ChoiceFilter(choices=Evidence.Method.choices)
-    review = django_filters.ChoiceFilter(choices=Evidence.Review.choices)
+    subject_type = choice_filter(choices=Evidence.SubjectType.choices)
+    result = choice_filter(choices=Evidence.Result.choices)
+    method = choice_filter(choices=Evidence.Method.choices)
+    review = choice_filter(choices=Evidence.Review.choices)
     shared = django_filters.BooleanFilter()
     external_id = django_filters.CharFilter()
     changed_since = moment_filter("updated_at", "gte")

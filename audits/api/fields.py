@@ -1,6 +1,6 @@
 """Serializer parts that the routes share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from datetime import UTC, datetime
 from functools import cached_property
@@ -37,6 +37,15 @@ def check_rule(rule: str) -> None:
         raise serializers.ValidationError({"rule": "There is no such rule."})
 
 
+def _not_a_choice(choices: Iterable[str]) -> str:
+    return f"There is no such choice. Choose from: {', '.join(choices)}."
+
+
+def choice_filter(*, choices: list[tuple[str, Any]], **options: Any) -> Any:
+    messages = {"invalid_choice": _not_a_choice(value for value, _ in choices)}
+    return django_filters.ChoiceFilter(choices=choices, error_messages=messages, **options)
+
+
 class Input(serializers.Serializer[Any]):
     """Refuses a key that it does not know, since a misspelt one would silently do nothing."""
 
@@ -48,6 +57,13 @@ class Input(serializers.Serializer[Any]):
         given = cls(data=request.query_params.dict() if reads_query else request.data)
         given.is_valid(raise_exception=True)
         return given.validated_data
+
+    def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
+        fields = super().get_fields()
+        for field in fields.values():
+            if isinstance(single := getattr(field, "child", field), serializers.ChoiceField):
+                single.error_messages["invalid_choice"] = _not_a_choice(single.choices)
+        return fields
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, dict) and (unknown := sorted(set(data) - set(self.fields))):

@@ -15,7 +15,7 @@ from rest_framework.views import APIView
 
 from audits.actions import acceptances as actions
 from audits.api.authentication import ReadsDetails, caller
-from audits.api.fields import Input, Output, moment_filter
+from audits.api.fields import Input, Output, choice_filter, moment_filter
 from audits.api.preconditions import CONDITIONAL, etag, tagged, unchanged
 from audits.boundary import SEVERITIES
 from audits.models import Acceptance, Finding
@@ -55,8 +55,8 @@ class FindingFilter(django_filters.FilterSet):  # type: ignore[misc]
     key = django_filters.CharFilter()
     changed_since = moment_filter(method="by_change")
     rule = django_filters.CharFilter()
-    severity = django_filters.ChoiceFilter(choices=[(name, name) for name in SEVERITIES])
-    status = django_filters.ChoiceFilter(
+    severity = choice_filter(choices=[(name, name) for name in SEVERITIES])
+    status = choice_filter(
         choices=[(name, name) for name in _STATUSES], method="by_status", label="Open takes in overdue and accepted"
     )
 

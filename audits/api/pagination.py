@@ -38,12 +38,22 @@ class Pagination(CursorPagination):
             _check_names(request)
         return page
 
+    def get_page_size(self, request: Request) -> int:
+        given = request.query_params.get(self.page_size_query_param, str(self.page_size)).strip()
+        if not (_is_number(given) and int(given)):
+            raise ValidationError({"page_size": f"Give a whole number from 1 to {self.max_page_size}."})
+        return min(int(given), self.max_page_size)
+
     def decode_cursor(self, request: Request) -> Cursor | None:
         cursor = super().decode_cursor(request)
         position: Any = cursor and cursor.position
-        if position is not None and not (position.isascii() and position.isdecimal() and len(position) <= _LONGEST_ID):
+        if position is not None and not _is_number(position):
             raise NotFound(self.invalid_cursor_message)
         return cursor
+
+
+def _is_number(text: str) -> bool:
+    return text.isascii() and text.isdecimal() and len(text) <= _LONGEST_ID
 
 
 def _check_names(request: Request) -> None:

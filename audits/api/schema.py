@@ -1,5 +1,6 @@
 """What the OpenAPI description cannot tell from serializers: the error replies, and the frozen models."""
 
+import re
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiSerializerExtension
@@ -53,6 +54,8 @@ class Schema(AutoSchema):
     def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
         operation = super().get_operation(*args, **kwargs)
         if operation:
+            # The first sentence, which the reference shows beside the address.
+            operation["summary"] = re.split(r"\.(?:\s|$)", operation["description"], maxsplit=1)[0]
             problem = self.resolve_serializer(ProblemSerializer(), "response").ref
             content = {"application/problem+json": {"schema": problem}}
             operation["responses"]["4XX"] = {"description": "The request was refused.", "content": content}

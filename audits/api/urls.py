@@ -17,12 +17,13 @@ from audits.api import (
 from governance.content_policy import allows_inline_styles
 
 _schema = SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer, OpenApiJsonRenderer2, OpenApiYamlRenderer])
+_reference = SpectacularSwaggerSplitView.as_view(url_name="api:schema", template_name="api_reference.html")
 _DEPLOYMENT = "teams/<slug:team>/deployments/<slug:slug>/"
 
 app_name = "api"
 urlpatterns = [
     path("schema/", _schema, name="schema"),
-    path("docs/", allows_inline_styles(SpectacularSwaggerSplitView.as_view(url_name="api:schema")), name="docs"),
+    path("docs/", allows_inline_styles(_reference), name="docs"),
     path("catalog/", heatmaps.CatalogDetail.as_view(), name="catalog"),
     path("deployments/", deployments.DeploymentList.as_view(), name="deployments"),
     path(_DEPLOYMENT, deployments.DeploymentDetail.as_view(), name="deployment"),

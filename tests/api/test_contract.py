@@ -21,6 +21,11 @@ def test_the_committed_description_is_the_servers(db, client):
     )
 
 
+def test_every_operation_has_a_short_summary():
+    paths = json.loads((DOCS / "openapi.json").read_text())["paths"]
+    assert all(0 < len(one.get("summary", "")) <= 100 for methods in paths.values() for one in methods.values())
+
+
 @pytest.mark.django_db(transaction=True)
 def test_the_manuals_walkthrough_runs(org, register, live_server):
     register(product="Claude Code")

@@ -194,3 +194,21 @@ def test_a_newcomers_slips_are_named(org, api):
     assert "a + must be encoded" in client.get("/api/v1/findings/?changed_since=yesterday").json()["detail"]
     as_a_form = client.generic("PUT", URL, "tier=low", "application/x-www-form-urlencoded")
     assert (as_a_form.status_code, "Content-Type: application/json" in as_a_form.json()["detail"]) == (415, True)
+
+
+@pytest.mark.parametrize("size", ["x", "0", "-1", "1.5", "²", "9" * 5000], ids=lambda size: size[:5])
+def test_a_page_size_that_is_no_count_is_refused(org, api, size):
+    reply = api(org.owner).get("/api/v1/teams/", {"page_size": size})
+    assert (reply.status_code, reply.json().get("detail")) == (400, "page_size: Give a whole number from 1 to 500.")
+
+
+def test_a_bad_choice_is_told_the_choices(org, api):
+    client = api(org.admin)
+    replies = [
+        client.put(URL, {"tier": "huge"}),
+        client.post("/api/v1/evaluations/", {"tier": "huge"}),
+        *(client.get(f"/api/v1/{route}?tier=huge") for route in ("deployments/", "next-steps/", "exports/oscal.json")),
+    ]
+    assert all(one.json()["detail"].endswith("Choose from: low, medium, high, critical.") for one in replies)
+    nested = client.put("/api/v1/baselines/ours/", {"name": "A", "tier": "low", "categories": {"mcp": "good"}})
+    assert nested.json()["detail"].endswith("Choose from: partial, declared, verified.")

@@ -57,6 +57,11 @@ def test_every_page_is_accessible_and_fits_the_screen(page, org, as_user, sign_i
 def test_the_api_reference_draws_from_our_own_files(page):
     page.goto("/api/v1/docs/")
     expect(page.locator('[data-path="/api/v1/heatmaps/categories/"]')).to_be_visible()
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgba(0, 0, 0, 0)")
+    page.emulate_media(color_scheme="light")
+    expect(page.locator("html")).not_to_have_css("color-scheme", "dark")
 
 
 def test_each_kind_of_complaint_is_noticed(page, live_server, complaints):
