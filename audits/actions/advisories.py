@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
@@ -18,6 +19,7 @@ from audits.advisories.model import newest
 from audits.boundary.base import storable
 from audits.models import AdvisoryPackage, AdvisoryRecord, Deployment, Heartbeat, Organization, Software, Trigger
 from audits.models.advisories import LONGEST_PACKAGE
+from governance.waking import wake
 
 _BATCH = 500
 
@@ -27,6 +29,10 @@ class Imported:
     read: int
     changed: int
     waiting: int
+
+    def __str__(self) -> str:
+        records, were = "record" if self.read == 1 else "records", "was" if self.changed == 1 else "were"
+        return f"Read {self.read:,} {records}, of which {self.changed:,} {were} new or changed."
 
 
 @transaction.atomic
@@ -42,7 +48,8 @@ def import_advisories(*, advisories: Sequence[Advisory], source: str, by: Actor)
         packages |= named
     if not changed:
         return Imported(len(given), 0, 0)
-    event = log_event(by, "advisories.imported", f"Took in {changed:,} new or changed advisories from {source}")
+    what = "advisory" if changed == 1 else "advisories"
+    event = log_event(by, "advisories.imported", f"Took in {changed:,} new or changed {what} from {source}")
     in_use = packages.intersection(Software.objects.values_list("package", flat=True).distinct())
     running = Deployment.objects.filter(pk__in=Software.objects.filter(package__in=in_use).values("deployment"))
     return Imported(
@@ -89,6 +96,17 @@ def set_refresh(*, on: bool, by: Actor) -> None:
     Organization.objects.update_or_create(pk=1, defaults={"refresh_advisories": on})
     Heartbeat.objects.filter(job=Heartbeat.ADVISORY_REFRESH).update(started_at=None, error="")
     log_event(by, "advisories.refresh_changed", f"Turned the daily refresh from OSV {'on' if on else 'off'}")
+
+
+@transaction.atomic
+def request_refresh(*, by: Actor) -> None:
+    """Only while the refresh is on, which is the consent to send the packages' names."""
+    require_admin(by)
+    if not Organization.current().refresh_advisories:
+        raise ValidationError("Turn the refresh on first.")
+    Heartbeat.objects.filter(job=Heartbeat.ADVISORY_REFRESH).update(started_at=None, error="")
+    log_event(by, "advisories.refresh_requested", "Asked for a refresh from OSV")
+    wake("refresh_advisories")
 
 
 def refresh_if_due() -> None:

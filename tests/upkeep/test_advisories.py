@@ -112,7 +112,7 @@ def test_files_and_zips_are_imported_whole_or_not_at_all(org, as_user, tmp_path)
 
     assert "broken.json, line 1" in upload(("all.zip", archive.getvalue()), ("broken.json", b"{")).text
     assert not AdvisoryRecord.objects.exists()
-    assert "1 were new" in upload(("all.zip", archive.getvalue())).text
+    assert "Read 1 record, of which 1 was new" in upload(("all.zip", archive.getvalue())).text
     (tmp_path / "b.json").write_text(json.dumps(osv_record("TEST-2")), "utf-16")
     call_command("import_advisories", tmp_path / "b.json", stdout=io.StringIO())
     assert AdvisoryRecord.objects.count() == 2
@@ -145,3 +145,26 @@ def test_an_advisory_that_is_rated_anew_gives_an_audit(running, take_in, org, as
     audit = deployment.audits.first()
     assert [(one["kind"], one["after"]) for one in audit.changes] == [("severity", "critical")]
     assert "Now critical, was medium" in as_user(org.owner).get(audit.get_absolute_url()).text
+
+
+def test_refresh_now_tries_again_at_once_and_only_where_the_refresh_is_on(running, org, as_user, settings):
+    deployment, admin = running("2.1.350"), as_user(org.admin)
+
+    def refresh_now():
+        page = admin.post("/settings/advisories/refresh/", {"now": ""}, follow=True).text
+        tasks.refresh_advisories()
+        return page
+
+    with osv_stand_in([FLAW]) as osv:
+        settings.OSV_URL = osv.url
+        assert "Turn the refresh on first" in refresh_now()
+        assert not osv.queries
+        set_refresh(on=True, by=org.admin)
+        osv.reply = (503, {}, b"")
+        tasks.refresh_advisories()
+        assert "Refresh now" in admin.get("/settings/advisories/").text
+        assert as_user(org.security).post("/settings/advisories/refresh/", {"now": ""}).status_code == 403
+        osv.reply = None
+        assert "A refresh is waiting" in refresh_now()
+    assert outcome(deployment) == "affected"
+    assert "A refresh" not in admin.get("/settings/advisories/").text

@@ -25,4 +25,4 @@ class Command(ActionCommand):
         result = import_advisories(
             advisories=advisories, source=", ".join(file.name for file in files), by=COMMAND_LINE
         )
-        return f"Read {result.read:,} records, of which {result.changed:,} were new or changed."
+        return str(result)

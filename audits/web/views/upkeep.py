@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -50,7 +51,7 @@ def advisories(request: Request) -> HttpResponse:
             read = [one for file in files for one in read_advisories(file.name, file.read())]
             source = files[0].name if len(files) == 1 else f"{len(files)} files"
             result = advisory_actions.import_advisories(advisories=read, source=source, by=request.user)
-            messages.success(request, f"Read {result.read:,} records, of which {result.changed:,} were new or changed.")
+            messages.success(request, str(result))
             return redirect("advisories")
     in_use = (
         Software.objects.exclude(deployment__lifecycle="retired")
@@ -78,7 +79,13 @@ def advisories(request: Request) -> HttpResponse:
 
 @require_POST
 def advisory_refresh(request: Request) -> HttpResponse:
-    advisory_actions.set_refresh(on="on" in request.POST, by=request.user)
+    try:
+        if "now" in request.POST:
+            advisory_actions.request_refresh(by=request.user)
+        else:
+            advisory_actions.set_refresh(on="on" in request.POST, by=request.user)
+    except ValidationError as refusal:
+        messages.error(request, refusal.messages[0])
     return redirect("advisories")
 
 
