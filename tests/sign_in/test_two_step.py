@@ -40,6 +40,15 @@ def test_turning_it_on_takes_the_password_and_a_code_and_ends_other_sessions(org
     assert (is_signed_in(here), is_signed_in(elsewhere), logged("user.two_step_on")) == (True, False, ["owner"])
 
 
+def test_the_key_survives_a_reload_and_is_never_offered_again_once_used(org):
+    browser = sign_in("owner")
+    first, again = (browser.get("/settings/two-step/").context["secret"] for _ in range(2))
+    assert first == again != sign_in("owner").get("/settings/two-step/").context["secret"]
+    turn_on_two_step(browser)
+    turn_off_two_step(user=org.owner, by=org.owner)
+    assert browser.get("/settings/two-step/").context["secret"] != first
+
+
 def test_a_code_is_needed_and_works_once(owner):
     code = code_of(owner.secret)
     assert [passes(one) for one in (None, "é", f"{code[:3]} {code[3:]}", code)] == [False, False, True, False]

@@ -21,6 +21,8 @@ from audits.web.forms import accounts as forms
 from audits.web.forms.base import refusals_into
 from audits.web.views.common import form_page, sent
 
+_OFFERED = "two_step_key"
+
 
 @login_stage_required(stage=AuthenticateStage.key, redirect_urlname="account_login")  # type: ignore[untyped-decorator]
 @form_page
@@ -44,11 +46,14 @@ def two_step(request: Request) -> HttpResponse:
 
 
 def _turn_on(request: Request) -> HttpResponse:
-    form = forms.TwoStepForm(sent(request), user=request.user, initial={"secret": generate_totp_secret()})
+    # It is kept until it is used, so that a code which was scanned before a reload still works.
+    offered = None if request.method == "POST" else request.session.setdefault(_OFFERED, generate_totp_secret())
+    form = forms.TwoStepForm(sent(request), user=request.user, initial={"secret": offered})
     if form.is_valid():
         with refusals_into(form):
             given = form.cleaned_data
             codes = actions.turn_on_two_step(secret=given["secret"], code=given["code"], by=request.user)
+            request.session.pop(_OFFERED, None)
             update_session_auth_hash(request, request.user)
             return render(request, "mfa/recovery_codes.html", {"codes": codes})
     if "secret" in form.errors:
