@@ -16,14 +16,16 @@ from audits.actions.deployments import Registered, register_deployment
 from audits.actions.locks import lock_slug
 from audits.actions.queue import current_assessment
 from audits.api.authentication import ReadsDetails, caller
-from audits.api.fields import BoundaryField, FilesField, Input, Output, model_field, moment_filter
+from audits.api.fields import BoundaryField, FilesField, Input, Output, choice_filter, model_field, moment_filter
 from audits.api.preconditions import CONDITIONAL, etag, tagged, unchanged
 from audits.assessment import results
 from audits.assessment.states import VERDICTS
-from audits.boundary import AGENTS
+from audits.boundary import AGENTS, Boundary
+from audits.boundary.answers import is_own_answer
 from audits.importers import FileReport
 from audits.models import Deployment, Lifecycle, Product, Tier
 from audits.models.deployments import DeploymentQuerySet
+from audits.models.lookups import AnyCase
 from audits.queries.deployments import deployment_named, files_without_text, get_deployment, get_team, search
 from audits.queries.procurement import with_failed_tests
 from governance.accounts.models import User
@@ -108,7 +110,18 @@ class DeploymentInputSerializer(Input):
     owner = serializers.CharField(required=False, allow_null=True, help_text="A user name.")
     agent = serializers.ChoiceField(list(AGENTS), required=False, help_text="Needed where the files describe several.")
     files = FilesField(required=False, help_text="Path to text. They replace the stored files; secrets are removed.")
-    boundary = BoundaryField(required=False, help_text="Facts that you vouch for. They replace earlier answers.")
+    boundary = BoundaryField(
+        required=False,
+        help_text="Facts that you vouch for. They replace earlier answers, so start from a reply's `answers`.",
+    )
+
+    def validate_boundary(self, boundary: Boundary) -> Boundary:
+        if not all(map(is_own_answer, boundary.origins.values())):
+            raise serializers.ValidationError(
+                "Its `origins` show facts from files, defaults or the organization. Stored as your answers, they would "
+                "hide later changes. Send the reply's `answers` here, with your changes, and not its `boundary`."
+            )
+        return boundary
 
     def validate_owner(self, name: str | None) -> User | None:
         owner = User.objects.filter(username__iexact=name, is_active=True).first() if name else None
@@ -119,16 +132,14 @@ class DeploymentInputSerializer(Input):
 
 class DeploymentFilter(django_filters.FilterSet):  # type: ignore[misc]
     team = django_filters.CharFilter("team__slug")
-    tier = django_filters.ChoiceFilter(choices=Tier.choices)
-    agent = django_filters.ChoiceFilter(choices=list(AGENTS.items()))
-    lifecycle = django_filters.ChoiceFilter(choices=Lifecycle.choices)
-    environment = django_filters.CharFilter()
+    tier = choice_filter(choices=Tier.choices)
+    agent = choice_filter(choices=list(AGENTS.items()))
+    lifecycle = choice_filter(choices=Lifecycle.choices)
+    environment = django_filters.CharFilter(lookup_expr=AnyCase.lookup_name)
     product = django_filters.CharFilter(method="by_product", label="A product's name or slug")
     changed_since = moment_filter(method="by_change")
     external_id = django_filters.CharFilter()
-    verdict = django_filters.ChoiceFilter(
-        choices=[(name, info.word) for name, info in VERDICTS.items()], method="by_verdict"
-    )
+    verdict = choice_filter(choices=[(name, info.word) for name, info in VERDICTS.items()], method="by_verdict")
     q = django_filters.CharFilter(
         method="by_words", max_length=200, label="Words in the name, slug, team, product or external id"
     )

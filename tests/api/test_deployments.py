@@ -35,14 +35,34 @@ def test_a_boundary_alone_describes_an_in_house_agent(org, api):
     assert (reply["agent"], reply["coverage"]["isolation"]["state"]) == ("other", "declared")
 
 
-def test_a_caller_cannot_pass_their_word_off_as_a_files(org, api):
-    path = "extensions.tool_server_admission"
-    boundary = {"extensions": {"tool_server_admission": "none"}, "origins": {path: {"kind": "file", "file": "x"}}}
+@pytest.mark.parametrize(
+    "origin",
+    [
+        {"kind": "file", "file": "x"},
+        {"kind": "default"},
+        {"kind": "person", "file": "execmap.yaml"},
+        {"kind": "person", "detail": "security for the organization"},
+    ],
+)
+def test_a_caller_cannot_pass_their_word_off_as_a_files(org, api, origin):
+    boundary = {"sandbox": {"enabled": True}, "origins": {"sandbox.enabled": origin}}
+    assert api(org.owner).put(URL, {"boundary": boundary}).status_code == 400
+
+
+def test_a_caller_cannot_pass_their_word_off_as_a_colleagues(org, api):
+    boundary = {"sandbox": {"enabled": True}, "origins": {"sandbox.enabled": {"kind": "person", "detail": "security"}}}
     reply = api(org.owner).put(URL, {"boundary": boundary}).json()
-    assert (
-        reply["boundary"]["origins"][path] | {"kind": "person", "detail": "owner"} == reply["boundary"]["origins"][path]
-    )
-    assert reply["coverage"]["mcp"]["state"] == "declared"
+    assert reply["boundary"]["origins"]["sandbox.enabled"]["detail"] == "owner"
+
+
+def test_the_answers_can_be_sent_back_and_the_whole_boundary_cannot(org, api):
+    client = api(org.owner)
+    got = client.put(URL, {"files": {".claude/settings.json": "{}"}, "boundary": {"agent": {"model": "m"}}}).json()
+    refused = client.put(URL, {"boundary": got["boundary"]})
+    assert (refused.status_code, "`answers`" in refused.json().get("detail", "")) == (400, True)
+    assert client.put(URL, {"boundary": got["answers"]}).json()["revised"] is False
+    assert client.put(URL, {"boundary": got["answers"] | {"static_checks": []}}).json()["revised"] is True
+    assert client.put(URL, {"files": FILES}).json()["coverage"]["isolation"]["state"] == "declared"
 
 
 def test_files_of_several_agents_need_the_agent_named(org, api):
@@ -127,3 +147,24 @@ def test_a_shared_file_alone_is_stored_or_refused_and_never_dropped(org, api):
     client.put(URL, {"files": {".mcp.json": text}})
     reply = client.put(URL, {"boundary": {"static_checks": []}}).json()
     assert (reply["agent"], [server["name"] for server in reply["boundary"]["tool_servers"]]) == ("other", ["a"])
+
+
+def test_an_environment_is_one_in_any_letter_case(org, api, as_user, register):
+    for number, environment in enumerate(["CI", "ci", "c_"]):
+        register(slug=f"d{number}", environment=environment)
+    client = api(org.owner)
+    for name, count in (("cI", 2), ("C_", 1)):
+        assert len(client.get("/api/v1/deployments/", {"environment": name}).json()["results"]) == count
+        [row] = client.get("/api/v1/heatmaps/categories/", {"environment": name}).json()["rows"]
+        assert row["cells"]["isolation"]["total"] == count
+    for query in ("", "?environment=Ci"):
+        assert as_user(org.owner).get(f"/deployments/{query}").text.lower().count('<option value="ci"') == 1
+
+
+def test_an_external_id_names_one_deployment_in_a_team(org, api, register):
+    register(slug="first", external_id="CMDB-1")
+    register(team=org.other_team, external_id="CMDB-2")
+    client = api(org.owner)
+    refused = client.put(URL, {"files": FILES, "external_id": " CMDB-1"})
+    assert (refused.status_code, "deployment first" in refused.json()["detail"]) == (409, True)
+    assert [client.put(URL, {"files": FILES, "external_id": "CMDB-2"}).status_code for _ in range(2)] == [201, 200]

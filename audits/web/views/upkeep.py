@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -11,9 +12,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from audits.actions import advisories as advisory_actions
-from audits.actions import reviews, targets
+from audits.actions import digests, reviews, targets
 from audits.advisories import read_advisories
 from audits.models import AdvisoryPackage, AdvisoryRecord, Heartbeat, Message, Organization, Software, Target
+from audits.queries.outbox import deployments_of, targets_with_state
 from audits.web.access import Request, admins, overseers, reviewers
 from audits.web.forms.base import refusals_into
 from audits.web.forms.upkeep import AdvisoryUploadForm, ScheduleForm, TargetForm
@@ -49,7 +51,7 @@ def advisories(request: Request) -> HttpResponse:
             read = [one for file in files for one in read_advisories(file.name, file.read())]
             source = files[0].name if len(files) == 1 else f"{len(files)} files"
             result = advisory_actions.import_advisories(advisories=read, source=source, by=request.user)
-            messages.success(request, f"Read {result.read:,} records, of which {result.changed:,} were new or changed.")
+            messages.success(request, str(result))
             return redirect("advisories")
     in_use = (
         Software.objects.exclude(deployment__lifecycle="retired")
@@ -77,7 +79,13 @@ def advisories(request: Request) -> HttpResponse:
 
 @require_POST
 def advisory_refresh(request: Request) -> HttpResponse:
-    advisory_actions.set_refresh(on="on" in request.POST, by=request.user)
+    try:
+        if "now" in request.POST:
+            advisory_actions.request_refresh(by=request.user)
+        else:
+            advisory_actions.set_refresh(on="on" in request.POST, by=request.user)
+    except ValidationError as refusal:
+        messages.error(request, refusal.messages[0])
     return redirect("advisories")
 
 
@@ -89,12 +97,17 @@ def notifications(request: Request) -> HttpResponse:
     if form.is_valid():
         with refusals_into(form):
             added, form = targets.add_target(**form.cleaned_data, by=request.user), TargetForm()
-    log = Message.objects.select_related("target", "recipient").prefetch_related("attempts").defer("body")
+    log = Message.objects.select_related("target", "recipient").prefetch_related("attempts")
+    page, listed = page_of(request, log, 25), targets_with_state()
+    channels = [one for one in listed if one.kind == Target.Kind.SLACK and one.is_active]
     context = {
         "form": form,
         "added": added,
-        "targets": Target.objects.select_related("team"),
-        "page": page_of(request, log, 25),
+        "targets": listed,
+        "summaries_due": {one.pk: digests.next_summary_at(one) for one in channels},
+        "next_digest_at": digests.next_digest_at(),
+        "page": page,
+        "about": deployments_of(page),
     }
     return render(request, "settings/notifications.html", context | {"sends_mail": settings.SENDS_MAIL})
 
