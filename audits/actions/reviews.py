@@ -75,7 +75,8 @@ def set_cadence(*, deployment: Deployment, days: int | None, by: Actor) -> None:
     deployment.cadence_days = days
     deployment.audit_due_at = organization.due_date_of(deployment)
     deployment.save(update_fields=["cadence_days", "audit_due_at"])
-    summary = f"Set its audits to every {organization.cadence_of(deployment)} days"
+    cadence = organization.cadence_of(deployment)
+    summary = "Set its audits to every " + ("day" if cadence == 1 else f"{cadence} days")
     log_event(by, "deployment.cadence_changed", summary, deployment=deployment, days=days)
 
 

@@ -11,13 +11,13 @@ from audits.assessment.wording import MEND
 from audits.boundary import Fault, Severity
 from audits.catalog.schema import Baseline, Catalog
 
-_RULES = ("baseline-gap", "baseline-untested", "baseline-unknown")
+GAP_RULES = ("baseline-gap", "baseline-untested", "baseline-unknown")
 
 
 def other_keys(finding: Finding) -> list[str]:
     """A requirement that is not met has one rule while its cell is unknown and another once known. It is one gap."""
     rule, _, cause = finding.key.partition(":")
-    return [f"{other}:{cause}" for other in _RULES if other != rule] if rule in _RULES else []
+    return [f"{other}:{cause}" for other in GAP_RULES if other != rule] if rule in GAP_RULES else []
 
 
 def outcome_of(state: str, least: str, *, of_composition: bool) -> Verdict:

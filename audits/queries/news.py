@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 
+from audits.assessment.baseline import GAP_RULES
 from audits.assessment.changes import finding_name
 from audits.assessment.subjects import subject_name
 from audits.boundary import SEVERITIES
@@ -115,6 +116,12 @@ def _findings_of(causes: set[tuple[int, str]]) -> list[int]:
     return [pk for pk, deployment, key in near.values_list("pk", "deployment", "key") if (deployment, key) in causes]
 
 
+def _still_a_gap() -> Q:
+    """A gap's finding gives way to another when its cell becomes known or unknown. Nothing was mended."""
+    gaps = Finding.objects.open().filter(rule__in=GAP_RULES)
+    return Q(Exists(gaps.filter(deployment=OuterRef("deployment"), subject=OuterRef("subject"))), rule__in=GAP_RULES)
+
+
 def news_of(
     deployments: QuerySet[Deployment], since: datetime, until: datetime, user: User | None = None
 ) -> list[Section]:
@@ -149,7 +156,7 @@ def news_of(
     to_decide = findings.filter(reviewing, pk__in=asked)
     passes = Evidence.objects.filter(when("recorded_at"), reviewing, deployment__in=deployments, review="pending")
     ending = findings.open().filter(when("accepted_until", _NOTICE), assigned)
-    closed = findings.filter(when("closed_at"), assigned)
+    closed = findings.filter(when("closed_at"), assigned).exclude(_still_a_gap())
     sections = [
         _section("audit overdue", "audits overdue", late_audits, "audits"),
         _section("finding overdue", "findings overdue", late, "findings", "?status=overdue"),

@@ -249,6 +249,11 @@ def test_a_gap_keeps_its_age_between_unknown_and_uncovered(register, clock):
         if rule == "gap":
             news = repr(news_of(Deployment.objects.all(), since, timezone.now()))
             assert ("grew graver" in news, "overdue" in news) == (True, True)
+        told = [one for one in news_of(Deployment.objects.all(), since, timezone.now()) if "closed" in one.what]
+        still_open = set(deployment.findings.open().values_list("subject", flat=True))
+        mended = deployment.findings.filter(closed_at__gt=since).exclude(subject__in=still_open)
+        assert deployment.findings.filter(closed_at__gt=since, subject="isolation").exists()
+        assert sum(one.count for one in told) == mended.count()
 
 
 def test_what_was_typed_is_not_lost_to_another_button(register, org, as_user):

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management import CommandError
 from django.db import connection
+from django.template.defaultfilters import pluralize
 
 from audits.management.base import BAD_USE, ActionCommand
 from audits.models import Event
@@ -42,7 +43,8 @@ class Command(ActionCommand):
         if export_head and not now.number:
             raise CommandError(f"There is no head to export: {database_name()} has no events.", returncode=BAD_USE)
         limit = "" if head else " Without --head, a cut tail cannot be seen."
-        return str(now) if export_head else f"The log is whole: {now.number:,} events. Its head is {now}.{limit}"
+        events = f"{now.number:,} event{pluralize(now.number)}"
+        return str(now) if export_head else f"The log is whole: {events}. Its head is {now}.{limit}"
 
 
 def _heads(given: str) -> list[Head]:
