@@ -73,6 +73,7 @@ def assert_is_tuned(database):
     assert set(compressed) == {
         ("audits_audit", "assessment_json"),
         ("audits_posture", "assessment_json"),
+        ("audits_posture", "policy_json"),
         ("audits_revision", "boundary_json"),
         *product(("audits_total", "audits_contribution"), ("categories", "compositions")),
     }
