@@ -17,6 +17,7 @@ from audits.models.addresses import address
 from audits.queries.causes import Cause
 from audits.queries.cells import CellRow
 from audits.queries.glances import Glance
+from audits.web.charts import GridCell
 from audits.web.tags import badge, glyph, prose
 
 register = template.Library()
@@ -105,3 +106,16 @@ def _due(cause: Cause) -> str:
     if cause.overdue:
         due = f'<b class="late">{f"{cause.overdue:,} overdue" if cause.findings > 1 else "Overdue"}</b>'
     return due + (_sub(f"⚑ {cause.accepted:,} accepted") if cause.accepted else "")
+
+
+@register.simple_tag
+def grid_cells(cells: Iterable[GridCell | None]) -> SafeString:
+    return mark_safe("".join(f"<td>{_grid_cell(cell) if cell else ''}</td>" for cell in cells))
+
+
+def _grid_cell(cell: GridCell) -> str:
+    told = escape(" ".join(cell.lines))
+    return (
+        f'<a href="{escape(cell.url)}" title="{told}">{escape(cell.text)}{_sub(escape(cell.marks))}'
+        f'<span class="visually-hidden">{told}</span></a>'
+    )

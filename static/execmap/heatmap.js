@@ -11,19 +11,19 @@ let tokens = {};
 const token = (name) => (tokens[name] ??= getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim());
 const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
-// Plotly reads a little HTML in every label, and names come from users.
+// Plotly reads a little HTML in a hover text, and names come from users.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 const ruler = document.createElement("canvas").getContext("2d");
-function textWidth(text, size, weight = 400) {
+function widest(texts, size, weight) {
   ruler.font = `${weight} ${size}px ${token("font")}`;
-  return ruler.measureText(text).width;
+  return Math.max(...[...new Set(texts)].map((text) => ruler.measureText(text).width));
 }
 
-function wrapped(text, width, mostLines, fits = (line) => line.length <= width) {
+function wrapped(text, width, mostLines) {
   const lines = [];
   for (const word of text.split(/\s+/)) {
-    if (lines.length && fits(`${lines.at(-1)} ${word}`)) lines[lines.length - 1] += ` ${word}`;
+    if (lines.length && `${lines.at(-1)} ${word}`.length <= width) lines[lines.length - 1] += ` ${word}`;
     else lines.push(word.length > width + 4 ? `${word.slice(0, width + 3)}…` : word);
   }
   if (lines.length > mostLines) lines[mostLines - 1] += "…";
@@ -40,48 +40,60 @@ function colours(cell) {
 
 const box = (x, y, line) => ({ type: "rect", x0: x - 0.47, x1: x + 0.47, y0: y - 0.45, y1: y + 0.45, line });
 
-function groupHeadings(columns, size) {
-  const groups = [...new Set(columns.map((column) => column.group).filter(Boolean))];
-  const spans = groups.map((group) => [
-    group,
-    columns.findIndex((column) => column.group === group),
-    columns.findLastIndex((column) => column.group === group),
-  ]);
-  const above = { yref: "paper", yanchor: 1, ysizemode: "pixel", y0: 40, y1: 40 };
-  return {
-    labels: spans.map(([group, first, last]) => ({
-      text: group[0].toUpperCase() + group.slice(1) + (last > first ? "s" : ""),
-      x: first - 0.47, xanchor: "left", yref: "paper", y: 1, yanchor: "bottom", yshift: 41,
-      font: { size, color: token("muted") }, showarrow: false,
-    })),
-    rules: spans.map(([, first, last]) => ({
-      type: "line", x0: first - 0.45, x1: last + 0.45, ...above, line: { color: token("edge"), width: 1 },
-    })),
-  };
-}
-
-function figure(grid, available) {
+function measure(grid, available) {
   const narrow = available < 600;
   const longest = Math.max(...grid.rows.map((row) => row.heading.label.length));
   const widthOfLabels = (length) => Math.min(longest, length + 2) * 7 + 18;
   // On a laptop, slightly smaller text keeps the last columns in sight.
   const tight = !narrow && widthOfLabels(28) + LEAST_COLUMN_WIDTH * grid.columns.length > available;
   const size = tight ? 10 : 11;
-  const labelLength = narrow ? 14 : tight ? 18 : 28;
-  const left = widthOfLabels(labelLength);
-  const texts = grid.rows.flatMap((row) => row.cells.flatMap((cell) => (cell ? [cell.text, cell.marks] : [])));
-  const least = Math.max((LEAST_COLUMN_WIDTH * size) / 11, ...[...new Set(texts)].map((text) => textWidth(text, size) + 8));
+  const left = widthOfLabels(narrow ? 14 : tight ? 18 : 28);
+  const cells = grid.rows.flatMap((row) => row.cells.filter(Boolean));
+  const texts = Math.max(widest(cells.map((cell) => cell.text), size, 650), widest(cells.map((cell) => cell.marks), size, 400));
+  const least = Math.max((LEAST_COLUMN_WIDTH * size) / 11, texts + 8);
   const columnWidth = Math.max(Math.min((available - left) / grid.columns.length, MOST_COLUMN_WIDTH), least);
-  const groups = groupHeadings(grid.columns, size);
-  const top = groups.labels.length ? 62 : 38;
-  const cells = grid.rows.flatMap((row, y) => row.cells.flatMap((cell, x) => (cell ? [{ ...cell, ...colours(cell), x, y }] : [])));
+  return { narrow, size, left, columnWidth, top: grid.columns.some((column) => column.group) ? 62 : 38 };
+}
+
+const placed = (grid) => grid.rows.flatMap((row, y) => row.cells.flatMap((cell, x) => (cell ? [{ ...cell, ...colours(cell), x, y }] : [])));
+
+function element(tag, className, content, style = {}) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...content);
+  Object.assign(made.style, style);
+  return made;
+}
+
+// All words lie in a grid over the chart. Plotly would measure each one, which doubles the time to draw.
+function labels(grid, { size, left, columnWidth, top }) {
+  const heading = ({ label, url }, className, gridArea) =>
+    Object.assign(element("a", `heading ${className}`, [element("span", "", [label])], { gridArea }), { href: url, tabIndex: -1 });
+  const groups = [...new Set(grid.columns.map((column) => column.group).filter(Boolean))].map((group) => {
+    const first = grid.columns.findIndex((column) => column.group === group);
+    const last = grid.columns.findLastIndex((column) => column.group === group);
+    return element("div", "group", [group + (last > first ? "s" : "")], { gridArea: `1 / ${first + 2} / 2 / ${last + 3}` });
+  });
+  const content = [
+    ...groups,
+    ...grid.columns.map((column, x) => heading(column, column.strong ? "above strong" : column.group ? "above optional" : "above", `2 / ${x + 2}`)),
+    ...grid.rows.map((row, y) => heading(row.heading, "beside", `${y + 3} / 1`)),
+    ...placed(grid).map(({ text, marks, ink, x, y }) =>
+      element("div", "words", [element("b", "", [text]), marks], { color: ink, gridArea: `${y + 3} / ${x + 2}` })),
+  ];
+  const layer = element("div", "labels", content, {
+    fontSize: `${size}px`,
+    gridTemplate: `${top - 38}px 38px repeat(${grid.rows.length}, ${ROW_HEIGHT}px) / ${left}px repeat(${grid.columns.length}, ${columnWidth}px)`,
+  });
+  // The reading and the table say it all.
+  layer.ariaHidden = "true";
+  return layer;
+}
+
+function figure(grid, { narrow, left, columnWidth, top }) {
+  const cells = placed(grid);
   const fills = [token("sunken"), ...new Set(cells.map((cell) => cell.fill))];
   const perCell = (value) => grid.rows.map((row) => row.cells.map(value));
   const axis = { visible: false, fixedrange: true };
-  const heading = { showarrow: false, captureevents: true };
-  const weightOf = (column) => (column.strong ? 650 : 400);
-  const fitsAbove = (column) => (line) => textWidth(line, size, weightOf(column)) <= columnWidth - 4;
-
   const data = [
     {
       type: "heatmap", xgap: 3, ygap: 3, showscale: false, hoverinfo: "text",
@@ -90,34 +102,15 @@ function figure(grid, available) {
       colorscale: fills.flatMap((fill, at) => [[at / fills.length, fill], [(at + 1) / fills.length, fill]]),
       text: perCell((cell) => cell?.lines.map((line) => wrapped(line, narrow ? 36 : 64, 6)).join("<br>") ?? NOTHING),
     },
-    {
-      type: "scatter", mode: "text", hoverinfo: "skip",
-      x: cells.map((cell) => cell.x), y: cells.map((cell) => cell.y),
-      text: cells.map((cell) => `<b>${plain(cell.text)}</b>${cell.marks && `<br>${plain(cell.marks)}`}`),
-      textfont: { size, color: cells.map((cell) => cell.ink) },
-    },
   ];
   const layout = {
     width: left + columnWidth * grid.columns.length, height: top + ROW_HEIGHT * grid.rows.length + 4,
     margin: { l: left, r: 0, t: top, b: 4 }, showlegend: false,
     paper_bgcolor: token("surface"), plot_bgcolor: token("surface"),
-    font: { family: token("font"), color: token("text") },
     hoverlabel: { bgcolor: token("surface"), bordercolor: token("edge"), align: "left", font: { family: token("font"), color: token("text") } },
     xaxis: { ...axis, range: [-0.5, grid.columns.length - 0.5] },
     yaxis: { ...axis, range: [grid.rows.length - 0.5, -0.5] },
-    shapes: [...groups.rules, ...cells.filter((cell) => cell.failed).map(({ x, y }) => box(x, y, { color: token("alarm"), width: 2.5 }))],
-    annotations: [
-      ...grid.columns.map((column, x) => ({
-        ...heading, name: column.url, x, yref: "paper", y: 1, yanchor: "bottom", yshift: 3,
-        text: wrapped(column.label, Math.floor(columnWidth / (size * 0.65)), 2, fitsAbove(column)),
-        font: { size, weight: weightOf(column), color: token(column.strong || !column.group ? "text" : "muted") },
-      })),
-      ...grid.rows.map((row, y) => ({
-        ...heading, name: row.heading.url, y, xref: "paper", x: 0, xanchor: "right", xshift: -6, align: "right",
-        text: wrapped(row.heading.label, labelLength, 2), font: { size: 12.5 },
-      })),
-      ...groups.labels,
-    ],
+    shapes: cells.filter((cell) => cell.failed).map(({ x, y }) => box(x, y, { color: token("alarm"), width: 2.5 })),
   };
   return { data, layout };
 }
@@ -142,17 +135,24 @@ async function mount(chart) {
   const reading = document.getElementById(`${chart.id}-reading`);
   const cellAt = ({ x, y }) => grid.rows[y]?.cells[x];
   let cursor = null;
+  let sizes;
 
-  const draw = () => {
-    tokens = {};
-    const { data, layout } = figure(grid, chart.parentElement.clientWidth);
+  const plot = () => {
+    const { data, layout } = figure(grid, sizes);
     if (cursor) layout.shapes.push(box(cursor.x, cursor.y, { color: token("text"), width: 3 }));
     reading.textContent = cursor ? (cellAt(cursor)?.lines.join(" ") ?? NOTHING) : "";
     return Plotly.react(chart, data, layout, { displayModeBar: false, doubleClick: false, showTips: false });
   };
+  const draw = async () => {
+    tokens = {};
+    sizes = measure(grid, chart.parentElement.clientWidth);
+    await plot();
+    chart.querySelector(".labels")?.remove();
+    chart.append(labels(grid, sizes));
+  };
   const moveTo = (place) => {
     cursor = place;
-    draw();
+    plot();
     // In the next frame, since on focus the browser has yet to do its own scrolling.
     requestAnimationFrame(() => cursor && reveal(chart, grid, cursor));
   };
@@ -165,7 +165,6 @@ async function mount(chart) {
     const y = Math.floor(((event.clientY - area.top) / area.height) * grid.rows.length);
     if (cellAt({ x, y })) location.assign(cellAt({ x, y }).url);
   });
-  chart.on("plotly_clickannotation", ({ annotation }) => location.assign(annotation.name));
   chart.addEventListener("focus", () => chart.matches(":focus-visible") && moveTo({ x: 0, y: 0 }));
   chart.addEventListener("blur", () => cursor && moveTo(null));
   chart.addEventListener("keydown", (event) => {

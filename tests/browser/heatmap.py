@@ -11,7 +11,7 @@ class Heatmap:
         self.chart = page.locator(f"#{name}-map")
         self.reading = page.locator(f"#{name}-map-reading")
         self.hover_label = self.chart.locator(".hovertext")
-        self.labels = self.chart.locator(".annotation-text")
+        self.labels = self.chart.locator(".heading")
         expect(self.chart).to_have_attribute("data-drawn", "")
 
     def hover(self, row, column):
@@ -26,7 +26,7 @@ class Heatmap:
     def text(self, row, column):
         """What is written in the cell, with one space between its words."""
         x, y = self._centre(row, column)
-        nearest = min(_texts(self.chart.locator(".textpoint text")), key=lambda one: abs(one.x - x) + abs(one.y - y))
+        nearest = min(_texts(self.chart.locator(".words")), key=lambda one: abs(one.x - x) + abs(one.y - y))
         return nearest.words
 
     def walk_to(self, row, column):
@@ -38,6 +38,11 @@ class Heatmap:
         rows, columns = self._headings()
         for key in ["ArrowDown" for one in rows if one.y < y] + ["ArrowRight" for one in columns if one.x < x]:
             self.page.keyboard.press(key)
+
+    def cut_labels(self):
+        return self.labels.locator("span").evaluate_all(
+            "(all) => all.filter((one) => one.scrollHeight > one.clientHeight + 2).map((one) => one.textContent)"
+        )
 
     def cursor_is_in_sight(self):
         return self.chart.evaluate(
@@ -56,17 +61,16 @@ class Heatmap:
         return x, y
 
     def _headings(self):
-        """Those left of the cells, and those just above them. The names of groups stand higher."""
+        """Those left of the cells, and those above them."""
         cells, labels = self.chart.locator(".nsewdrag").bounding_box(), _texts(self.labels)
-        return [one for one in labels if one.x < cells["x"]], [one for one in labels if 0 < cells["y"] - one.y < 36]
+        return [one for one in labels if one.x < cells["x"]], [one for one in labels if one.y < cells["y"]]
 
 
 def _texts(locator):
     found = locator.evaluate_all(
         """(texts) => texts.map((text) => {
           const { x, y, width, height } = text.getBoundingClientRect();
-          const lines = [...text.querySelectorAll(".line")].map((line) => line.textContent);
-          const words = (lines.join(" ") || text.textContent).replace(/[\\s\\u200b]+/g, " ").trim();
+          const words = text.innerText.replace(/\\s+/g, " ").trim();
           return { words, x: x + width / 2, y: y + height / 2 };
         })"""
     )

@@ -59,6 +59,8 @@ def test_a_team_cell_leads_to_the_deployments_of_that_team(page, overview):
     by_mouse(overview("category", rows="teams"), ("Search", "Isolation"), "1 of 1 with a gap")
     expect(page.get_by_role("row", name="Crawler")).to_contain_text("No control")
     expect(page.get_by_role("row", name="Checkout agent")).to_have_count(0)
+    overview("category", rows="teams").labels.get_by_text("Search").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Search")
 
 
 def test_a_recorded_pass_verifies_its_cell_and_leaves_the_composition_untested(page, overview):
@@ -92,7 +94,7 @@ def test_a_name_with_html_stays_text_in_labels_and_hovers(page, org, register, o
     heatmap = overview("category", rows=rows)
     heatmap.hover(name, "Isolation")
     expect(heatmap.hover_label).to_contain_text(name)
-    expect(heatmap.chart.locator("a")).to_have_count(0)
+    expect(heatmap.chart.locator("a:not(.heading), .labels br")).to_have_count(0)
     page.get_by_text("Show as a table").first.click()
     expect(page.get_by_role("rowheader", name=name, exact=True)).to_be_visible()
 
@@ -100,7 +102,7 @@ def test_a_name_with_html_stays_text_in_labels_and_hovers(page, org, register, o
 def test_the_keyboard_keeps_its_place_in_sight_and_a_stray_percent_breaks_no_script(page, overview):
     page.set_viewport_size({"width": 1280, "height": 800})
     heatmap = overview("composition")
-    assert "…" not in "".join(Heatmap(page, "category").labels.all_text_contents() + heatmap.labels.all_text_contents())
+    assert Heatmap(page, "category").cut_labels() + heatmap.cut_labels() == []
 
     page.set_viewport_size({"width": 800, "height": 300})
     heatmap.walk_to("Isolation", "Access control")
