@@ -6,6 +6,7 @@ Rows keep their order, so the log stays in the order of time. Ids, seals and the
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -19,6 +20,7 @@ from audits.actions.contributions import Scope
 from audits.actions.locks import lock_log
 from audits.actions.totals import Difference
 from audits.boundary.digests import digest_of
+from audits.demo.loading import checked_afterwards
 from audits.models import Audit, Contribution, Deployment, Event, Evidence, Posture
 from audits.models.bulk import insert_rows
 from audits.queries.log import current_head
@@ -73,9 +75,10 @@ def store_copies(rows: Rows, copies: Mapping[int, Sequence[Copy]]) -> None:
     """`copies` goes by the id of each original."""
     lock_log()
     copier = _Copier(rows, copies)
-    for model in _TABLES:
-        columns = list(model._meta.concrete_fields)
-        insert_rows(model, [one.column for one in columns], copier.values(model, columns))
+    with checked_afterwards(_TABLES) if not Deployment.objects.exists() else nullcontext():
+        for model in _TABLES:
+            columns = list(model._meta.concrete_fields)
+            insert_rows(model, [one.column for one in columns], copier.values(model, columns))
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(_TABLES)):
             cursor.execute(statement)

@@ -78,12 +78,21 @@ def update(model: type[Model], ids: Sequence[int], values: Mapping[str, Any]) ->
         run(f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id IN ({rows})", [*given, *some])
 
 
+@lru_cache(maxsize=64)
+def _types(model: type[Model], columns: tuple[str, ...]) -> list[str]:
+    """PostgreSQL's, without their lengths."""
+    types = {field.column: str(field.db_type(connection)) for field in model._meta.concrete_fields}
+    return [types[column].partition("(")[0] for column in columns]
+
+
 def insert_rows(model: type[Model], columns: Sequence[str], rows: Rows) -> None:
     if connection.vendor != "postgresql":
         _insert(model, columns, rows)
         return
-    statement = f"COPY {_into(model, tuple(columns))} FROM STDIN"
+    # In binary, neither side has to go through long texts to escape them.
+    statement = f"COPY {_into(model, tuple(columns))} FROM STDIN (FORMAT BINARY)"
     with connection.wrap_database_errors, connection.cursor() as cursor, cursor.copy(statement) as stream:
+        stream.set_types(_types(model, tuple(columns)))
         for row in rows:
             stream.write_row(row)
 

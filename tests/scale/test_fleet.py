@@ -40,8 +40,16 @@ def seed(db, monkeypatch):
     return seed
 
 
+def keys_and_indexes():
+    with connection.cursor() as cursor:
+        tables = connection.introspection.table_names(cursor)
+        return {table: connection.introspection.get_constraints(cursor, table) for table in tables}
+
+
 def test_a_seeded_fleet_is_what_the_real_actions_would_store(seed, as_user):
+    before = keys_and_indexes()
     seed(3, 10)
+    assert keys_and_indexes() == before
     seed(4, 14, "--seed", 1)
     assert (Team.objects.count(), Deployment.objects.filter(name__startswith="Made-up ").count()) == (4, 24)
     last = Deployment.objects.get(name__endswith=" 24")
