@@ -1,9 +1,10 @@
 """Which compositions apply, and how each stands. Only evidence about the composition itself counts."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from audits.assessment.inputs import AssessmentInput
-from audits.assessment.presence import Presence, any_of
+from audits.assessment.presence import Presence
 from audits.assessment.results import CompositionResult, LeftOut, Standing
 from audits.assessment.standing import Ledger
 from audits.assessment.subjects import home_category, pair_kinds, subject_name
@@ -18,14 +19,14 @@ def assess_compositions(
     results, left_out = {}, {}
     for composition in catalog.compositions.values():
         why = _why_left_out(composition, found, required.get(composition.id))
-        needs = [need.any_of for need in composition.needs]
+        needs = (need.any_of for need in composition.needs)
         standing = ledger.lasting_failure("composition", composition.id, needs, found) if why else None
         if why and not standing:
             left_out[composition.id] = why
             continue
         parts = [part for need in composition.needs for part in need.any_of if found[part].present]
         results[composition.id] = CompositionResult(
-            **(standing or _explained(catalog, ledger.standing("composition", composition.id), parts)).model_dump(),
+            **vars(standing or _explained(catalog, ledger.standing("composition", composition.id), parts)),
             name=composition.name,
             category=composition.category,
             neighbour=composition.neighbour,
@@ -42,7 +43,7 @@ def assess_compositions(
             standing = ledger.lasting_failure("composition", subject, [[kind.id] for kind in kinds], found)
         if standing:
             results[subject] = CompositionResult(
-                **standing.model_dump(),
+                **vars(standing),
                 name=subject_name(catalog, subject),
                 category=home_category(kinds[0]),
                 neighbour=home_category(kinds[1]),
@@ -52,13 +53,21 @@ def assess_compositions(
 
 
 def _why_left_out(composition: Composition, found: Mapping[str, Presence], required: str | None) -> LeftOut | None:
-    met = {need.label: any_of([found[part] for part in need.any_of]).present for need in composition.needs}
-    if missing := [label for label, present in met.items() if present is False]:
+    missing: list[str] = []
+    unknown: list[str] = []
+    for need in composition.needs:
+        answers = [found[part].present for part in need.any_of]
+        if True not in answers:
+            (unknown if None in answers else missing).append(need.label)
+    return _left_out(tuple(missing), tuple(unknown), required) if missing or unknown else None
+
+
+@lru_cache(maxsize=512)
+def _left_out(missing: tuple[str, ...], unknown: tuple[str, ...], required: str | None) -> LeftOut:
+    if missing:
         return LeftOut(state="missing", reason=f"Missing: {listing(missing)}.", required=required)
-    if unknown := [label for label, present in met.items() if present is None]:
-        reason = f"It is not known whether the deployment has {listing(unknown, 'or')}."
-        return LeftOut(state="unknown", reason=reason, required=required)
-    return None
+    reason = f"It is not known whether the deployment has {listing(unknown, 'or')}."
+    return LeftOut(state="unknown", reason=reason, required=required)
 
 
 def _explained(catalog: Catalog, standing: Standing, parts: list[str]) -> Standing:

@@ -1,6 +1,7 @@
 """The state of each category, with its reason and what would improve it."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from audits.assessment.inputs import AssessmentInput
@@ -19,7 +20,7 @@ def assess_category(
     compositions: Mapping[str, CompositionResult],
 ) -> Coverage:
     cells = {one.kind: cell for one in controls if (cell := given.catalog.kinds[one.kind].covers.get(category.id))}
-    covering = sorted((one for one in controls if one.kind in cells), key=lambda one: cells[one.kind].strength)
+    covering = sorted([one for one in controls if one.kind in cells], key=lambda one: cells[one.kind].strength)
     primary = [one for one in covering if cells[one.kind].strength == "primary"]
     unknown = [path for path in category.facts if is_unsettled(given.boundary, path)]
     by_controls = (
@@ -58,10 +59,11 @@ def _ruled_out(given: AssessmentInput, category: Category, otherwise: Coverage) 
 
 def _known_not_to_apply(boundary: Boundary, category: Category) -> Coverage | None:
     """Only a file can show this. A person's word for it is a declared control like any other."""
+    if category.id != "mcp":
+        return None
     path = "extensions.tool_server_admission"
     origin = boundary.origin(path)
-    locked = boundary.value(path) == "none" and not boundary.tool_servers and origin and origin.kind == "file"
-    if category.id == "mcp" and locked:
+    if boundary.value(path) == "none" and not boundary.tool_servers and origin and origin.kind == "file":
         return Coverage(state="not_applicable", reason=f"No tool server can be added ({origin}).", improve="")
     return None
 
@@ -111,17 +113,22 @@ def _partial(category: Category, covering: Sequence[Control], primary: Sequence[
 
 
 def _gap(boundary: Boundary, category: Category, unknown: Sequence[str]) -> Coverage:
-    specs = fact_specs()
     if unknown:
-        titles = listing([f"“{specs[path].title}”" for path in unknown])
-        questions = f"question {titles} is" if len(unknown) == 1 else f"questions {titles} are"
-        return Coverage(
-            state="unknown",
-            reason=f"No control is on record, and the {questions} unanswered.",
-            improve="Answer: " + " ".join(specs[path].question for path in unknown),
-        )
+        return _unanswered(*unknown)
     facts = (_stated(boundary, path) for path in category.facts)
     return Coverage(state="uncovered", reason=f"No control covers this. {' '.join(facts)}", improve=category.advice)
+
+
+@lru_cache(maxsize=256)
+def _unanswered(*unknown: str) -> Coverage:
+    specs = fact_specs()
+    titles = listing([f"“{specs[path].title}”" for path in unknown])
+    questions = f"question {titles} is" if len(unknown) == 1 else f"questions {titles} are"
+    return Coverage(
+        state="unknown",
+        reason=f"No control is on record, and the {questions} unanswered.",
+        improve="Answer: " + " ".join(specs[path].question for path in unknown),
+    )
 
 
 def _stated(boundary: Boundary, path: str) -> str:

@@ -1,8 +1,8 @@
 """Weighs the evidence on one subject."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from audits.assessment.inputs import AssessmentInput, EvidenceRecord, SubjectType
@@ -46,7 +46,7 @@ class Ledger:
         return self.lasting_failure("control", kind, [[kind]], found)
 
     def lasting_failure(
-        self, subject_type: SubjectType, subject: str, needs: Sequence[Sequence[str]], found: Mapping[str, Presence]
+        self, subject_type: SubjectType, subject: str, needs: Iterable[Sequence[str]], found: Mapping[str, Presence]
     ) -> Standing | None:
         """Asked of what is no longer known to be there: only a known removal clears a failure.
 
@@ -67,8 +67,9 @@ class Ledger:
         return presences(as_read(self._given.boundary), self._given.catalog)
 
     def standing(self, subject_type: SubjectType, subject: str) -> Standing:
-        current = subject_digests(self._given.catalog, subject_type, subject, self._digests)
-        return _weigh(self._records.get((subject_type, subject), []), current, self._given)
+        if not (records := self._records.get((subject_type, subject))):
+            return _untested()
+        return _weigh(records, subject_digests(self._given.catalog, subject_type, subject, self._digests), self._given)
 
     def worth(self, record: EvidenceRecord, standing: Standing | None) -> Worth:
         """Of a failure, or a pass that could verify. `standing` is its subject's, or None where that has none."""
@@ -117,6 +118,11 @@ def _counted_passes(records: Sequence[EvidenceRecord]) -> list[EvidenceRecord]:
 
 def _all_absent(parts: Sequence[str], found: Mapping[str, Presence]) -> bool:
     return all(found[part].present is False for part in parts)
+
+
+@cache
+def _untested() -> Standing:
+    return Standing(state="never_tested", reason=_why_nothing_counts([]))
 
 
 def _weigh(records: Sequence[EvidenceRecord], current: Digests, given: AssessmentInput) -> Standing:
