@@ -23,9 +23,55 @@ def test_strictest_prefix_wins_for_each_plain_command():
     assert decisions(codex(), *commands) == ["allow", "deny", "deny", "allow", "ask", "allow"]
 
 
-@pytest.mark.parametrize("line", ["git push > log", "A=1 git push", "git push $R", "git push *"])
+# What Codex 0.177.3 did with such lines, under a rule that forbade the program.
+NOT_SPLIT = [
+    *(f"git push a{character}b" for character in "~^#{}\\*?[]$"),
+    *(f'git push "a\\{character}b"' for character in '"\\$`\n'),
+    *(f"{program} push" for program in ("'git'", '"git"', 'gi"t"', "\\git", "gi\\t", "A=1 git", "export A; git")),
+    *(f"git push {rest}" for rest in ("> log", "# note", "@{u}", "~/a", "=a", "== a", "|& cat", "&", "$'a'", '"a$"')),
+]
+SPLIT = [
+    *(f"git push a{character}b {character}" for character in "!%+,.:@_-é日"),
+    *(
+        f"git push {rest}"
+        for rest in ("'a~*\\'", '"a^#{}"', '"a\\nb"', '"a\nb"', '""', "a\"b\"'c'", '--a="b c"', "-1 1.5")
+    ),
+    *(f"ls{join}git push;" for join in ("\n", " &&\n", "|", " || ", "; ")),
+    "git \\\n push",
+]
+
+
+@pytest.mark.parametrize("line", NOT_SPLIT)
 def test_rules_miss_a_line_with_more_than_plain_words(line):
     assert decisions(codex(), line) == ["allow"]
+    assert decide(codex(), line.replace("push", "log")).contained
+
+
+@pytest.mark.parametrize("line", SPLIT)
+def test_rules_see_a_line_of_plain_words(line):
+    assert decisions(codex(), line) == ["deny"]
+
+
+@pytest.mark.parametrize("line", ["gi\\\nt push", 'git push "a"=b', 'git push """"', "1; git push", "a,b; git push"])
+def test_an_unverified_spelling_is_unknown_where_a_rule_would_decide(line):
+    assert decisions(codex(), line, line.replace("push", "log")) == ["unknown", "allow"]
+
+
+def test_a_rule_for_one_shell_may_miss_a_whole_line():
+    subject = boundary("codex", [codex_rule(["bash", "-lc"], "forbidden")], "never")
+    assert decisions(subject, "ls ~", "bash -lc ls", "ls") == ["unknown", "deny", "allow"]
+
+
+def test_the_advice_says_what_a_wider_rule_still_misses():
+    subject = boundary("codex", [codex_rule(["git", "reset", "--hard"], "forbidden")], "never")
+    (fault,) = faults(subject, "deny-has-equivalent")
+    assert "but no line with an unquoted `~`" in fault.fix
+
+
+def test_a_rule_for_a_path_in_the_home_folder_never_matches():
+    subject = boundary("codex", [codex_rule(["cat", "~/.netrc"], "forbidden")], "never")
+    assert decisions(subject, "cat ~/.netrc") == ["allow"]
+    assert [len(faults(subject, rule)) for rule in ("rule-never-matches", "deny-has-equivalent")] == [1, 0]
 
 
 def test_a_ruled_command_inside_a_second_shell_is_unknown():

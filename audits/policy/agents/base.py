@@ -42,6 +42,8 @@ class Model(ABC):
     # Why one rule overrides another, and how to bring the loser back.
     precedence = "The stricter rule wins, however specific the other is."
     unshadowing = "narrow the stricter rule"
+    # What a rule for the first words of a command covers.
+    prefix_covers = "its spellings"
     # Whether the sandbox also enforces the rules that deny paths.
     sandbox_enforces_paths = False
 

@@ -5,12 +5,14 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import islice, product
 
 from audits.boundary import Boundary, Rule
 from audits.policy.agents.base import Mistake, Model, Shadow
+from audits.policy.agents.codex_lines import is_split
 from audits.policy.patterns import MOST_COMPARED, Pattern
-from audits.policy.programs import basename, only_reads, shell_script
+from audits.policy.programs import SHELLS, basename, only_reads, shell_script
 from audits.policy.shell import Script, parse
 from audits.policy.spelling import CODEX_DECISIONS, CodexPrefix, read_codex
 from audits.policy.verdict import STRICTNESS, Verdict, code, strictest
@@ -20,6 +22,8 @@ _MOST_SHAPES = 16
 
 
 class Codex(Model):
+    prefix_covers = "its spellings in plain words, but no line with an unquoted `~`, a glob or a redirect"
+
     def __init__(self, boundary: Boundary, rules: Sequence[Rule]) -> None:
         super().__init__(boundary, rules)
         self._prefixes = {rule: prefix for rule in rules if (prefix := read_codex(rule.pattern))}
@@ -34,12 +38,28 @@ class Codex(Model):
         matching = [rule for rule in self._by_program.get(argv[0], ()) if _covers(self._prefixes[rule], wanted)]
         return max(matching, key=lambda rule: STRICTNESS[rule.decision], default=None)
 
+    @cached_property
+    def _shells(self) -> list[str]:
+        return [program for program in self._by_program if basename(program) in SHELLS]
+
+    def _shell_rules(self, script: Script) -> list[Rule]:
+        """Those that match a line which is not split, under some shell and with or without a login."""
+        calls = product(self._shells, ("-lc", "-c"), [script.text])
+        return [rule for call in calls if (rule := self.rule_for(call))]
+
     def _judge(self, script: Script) -> Verdict:
-        if _is_plain(script):
-            return strictest(self._call(part.argv) for part in script.parts)
-        verdict = self._call(("bash", "-lc", script.text))
-        if verdict.rule:
+        split = is_split(script)
+        if split is False:
+            return self._whole(script)
+        verdict = strictest(self._call(part.argv) for part in script.parts)
+        if split or verdict.decision == self._whole(script).decision:
             return verdict
+        return Verdict("unknown", "Whether Codex splits a line with this spelling for its rules is not verified.")
+
+    def _whole(self, script: Script) -> Verdict:
+        verdict = self._unmatched(("bash", "-lc", script.text))
+        if rule := next((rule for rule in self._shell_rules(script) if rule.decision != verdict.decision), None):
+            return Verdict("unknown", f"{code(rule.pattern)} matches only if Codex starts the line with that shell.")
         inner = (part.argv for part in script.parts if part.words)
         if any(_removes_by_force(argv) or ("heredoc" in script.features and self.rule_for(argv)) for argv in inner):
             return Verdict("unknown", "Whether Codex looks inside such a script differs between versions.")
@@ -52,8 +72,11 @@ class Codex(Model):
         if argv[0].startswith("/") and (rule := self.rule_for((basename(argv[0]), *argv[1:]))):
             return Verdict("unknown", f"{code(rule.pattern)} matches only if Codex resolves the program's path.")
         inner = parse(shell_script(argv) or "")
-        if _is_plain(inner) and any(self.rule_for(part.argv) for part in inner.parts if part.words):
+        if is_split(inner) is not False and any(self.rule_for(part.argv) for part in inner.parts if part.words):
             return Verdict("unknown", "Codex splits the script of its own shell, but maybe not of one inside that.")
+        return self._unmatched(argv)
+
+    def _unmatched(self, argv: tuple[str, ...]) -> Verdict:
         if _removes_by_force(argv):
             return Verdict("unknown", "No rule matches, and Codex's own check of forced removals is not modelled.")
         if self.mode == "untrusted":
@@ -73,8 +96,11 @@ class Codex(Model):
 
     def leaves_sandbox(self, command: str) -> bool | None:
         script = parse(command)
-        calls = [part.argv for part in script.parts] if _is_plain(script) else [("bash", "-lc", script.text)]
-        allowed = {(rule := self.rule_for(argv)) is not None and rule.decision == "allow" for argv in calls}
+        split = is_split(script)
+        rules: list[Rule | None] = [] if split else [None, *self._shell_rules(script)]
+        if split is not False:
+            rules += [self.rule_for(part.argv) for part in script.parts]
+        allowed = {rule is not None and rule.decision == "allow" for rule in rules}
         return allowed.pop() if len(allowed) == 1 else None
 
     def shapes(self, rule: Rule) -> list[Pattern]:
@@ -98,6 +124,8 @@ class Codex(Model):
             elif stars := [index for index, words in enumerate(prefix) if all("*" in word for word in words)]:
                 why = "A pattern has no wildcards, and a line with a glob is not split for matching."
                 yield Mistake(rule, "wildcard", why, _written(prefix[: stars[0]], decision) if stars[0] else "")
+            elif any(all(word.startswith("~") for word in words) for words in prefix):
+                yield Mistake(rule, "tilde", "A line with an unquoted `~` is not split for matching.")
             elif any(words in (("|",), ("&&",), ("||",)) for words in prefix):
                 yield Mistake(rule, "operator", "A line is cut at its operators before rules see it.")
 
@@ -112,12 +140,6 @@ class Codex(Model):
 def _covers(wide: CodexPrefix, narrow: CodexPrefix) -> bool:
     pairs = zip(wide, narrow, strict=False)
     return len(wide) <= len(narrow) and all(word in allowed for allowed, words in pairs for word in words)
-
-
-def _is_plain(script: Script) -> bool:
-    return script.features <= {"pipe"} and not any(
-        word.glob or word.dynamic for part in script.parts for word in part.words
-    )
 
 
 def _removes_by_force(argv: tuple[str, ...]) -> bool:

@@ -181,7 +181,8 @@ def _fix(model: Model, bypass: _Bypass, *, stopped: bool) -> str:
     if bypass.allowed_by and not only_reads(argv):
         steps.append(f"Narrow the allow rule {code(bypass.allowed_by.pattern)} so that such commands ask.")
     if bypass.deniable and (prefix := _whole_command(argv)):
-        steps.append(f"A rule for all of {code(prefix)}, such as {code(model.spell(prefix))}, covers its spellings.")
+        example = code(model.spell(prefix))
+        steps.append(f"A rule for all of {code(prefix)}, such as {example}, covers {model.prefix_covers}.")
     if stopped:
         steps.append("Rely on the sandbox for this, and test the two together.")
     elif bypass.reach == "network":
