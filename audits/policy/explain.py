@@ -14,7 +14,7 @@ def decide(boundary: Boundary, command: str) -> Explanation:
     model = model_for(boundary)
     if model is None:
         missing = "How this agent reads rules is" if boundary.agent.name == "other" else "The agent's rules are"
-        held = contained(boundary, leaves_sandbox=None if boundary.value("sandbox.excluded_commands") else False)
+        held = contained(boundary, leaves_sandbox=False if boundary.value("sandbox.excluded_commands") == [] else None)
         return Explanation(command, "unknown", "", f"{missing} not known.", None, held)
     verdict = model.judge(command)
     if has_deciding_hook(boundary):

@@ -1,9 +1,14 @@
+import subprocess
+
 import pytest
 
+from audits.policy import decide
 from tests.support.agent_files import Read
+from tests.support.tools import CODEX
 
 PROJECT, USER, SYSTEM = ".codex/config.toml", "~/.codex/config.toml", "/etc/codex/config.toml"
 REQUIREMENTS, RULES = "/etc/codex/requirements.toml", ".codex/rules/default.rules"
+SIBLING, FORBID_RM = ".codex/rules/other.rules", 'prefix_rule(["rm"], "forbidden")\n'
 NETWORK_ON = "[sandbox_workspace_write]\nnetwork_access = true\n"
 
 
@@ -112,18 +117,93 @@ def test_a_rule_without_a_decision_leaves_the_sandbox():
     assert found.boundary.origin("sandbox.excluded_commands", "make").line == 3
 
 
-def test_computed_rules_are_reported_and_never_run(tmp_path):
-    text = f'open("{tmp_path}/ran", "w")\nfor tool in ["a"]:\n    prefix_rule(pattern=[tool])\n'
-    found = codex({PROJECT: "", RULES: text})
+def test_computed_rules_leave_all_rules_unknown():
+    text = 'fail("no")\nfor tool in ["a"]:\n    prefix_rule(pattern=[tool])\n'
+    found = codex({PROJECT: "", RULES: text, SIBLING: FORBID_RM})
     assert "line 1, 2" in found.notes
-    assert found["sandbox.excluded_commands"] is None
+    assert found["policy.rules"] is found["sandbox.excluded_commands"] is None
+    answer = decide(found.boundary, "rm a")
+    assert (answer.decision, answer.contained) == ("unknown", None)
+
+
+def test_rules_are_never_run(tmp_path):
+    codex({RULES: f'open("{tmp_path}/ran", "w")'})
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("rest", ['decision="deny"', 'match=["ls"]', 'not_match=[["rm", "x"]]', 'reason="x"'])
-def test_one_bad_rule_loses_the_file(rest):
-    found = codex({PROJECT: "", RULES: f'prefix_rule(["curl"], "forbidden")\nprefix_rule(["rm"], {rest})'})
+REFUSED = [
+    *(
+        f'prefix_rule(["x"], {rest})'
+        for rest in (
+            *('decision="deny"', "decision=forbidden", "decision=None", 'reason="x"', 'pattern=["y"]'),
+            *('justification=""', 'justification=" "', 'justification="a" "b"', 'justification=u"a"', '\t"allow"'),
+            *(
+                'match=["ls"]',
+                'match="x"',
+                'match=[""]',
+                'match=["x \'a"]',
+                'match=["/bin/y"]',
+                'not_match=[["x", "a"]]',
+            ),
+        )
+    ),
+    *('prefix_rul(["x"])', "import os", 'load("a", "b")', "if False: nope()", 'prefix_rule(("x",))', "prefix_rule()"),
+    *('network_rule("*.example.com", "https", "allow")', 'network_rule("example.com", "ftp", "allow")'),
+    'host_executable("git")',
+]
+ACCEPTED = [
+    'WHY = "a" + "b"\nprefix_rule(["x"] + ["y"], justification=WHY)',
+    'prefix_rule(["x"], match=["x # it\'s", "/bin/x \'#1\'"], not_match=["y"], canonical_matching=False)',
+    '"""A\ttab"""\n"é"\n\t# and\tanother',
+    'network_rule("example.com", "https", "deny")\nhost_executable("git", ["/usr/bin/git"])',
+]
+
+
+@pytest.mark.parametrize("text", REFUSED)
+def test_one_bad_statement_loses_the_file(text):
+    found = codex({PROJECT: "", RULES: FORBID_RM + text})
     assert (found.faults, found["policy.rules"]) == ([("file-ignored-by-agent", 2)], [])
+
+
+@pytest.mark.parametrize("text", ACCEPTED)
+def test_a_good_statement_keeps_the_file(text):
+    assert "deny rm" in codex({RULES: FORBID_RM + text}).keys_of("policy.rules")
+
+
+@pytest.mark.skipif(not CODEX, reason="Codex is not installed in .tools: run `make tools`")
+def test_codex_loads_just_the_accepted_statements(tmp_path):
+    def loads(text):
+        (tmp_path / "test.rules").write_text(f"{FORBID_RM}{text}\n")
+        check = [CODEX, "execpolicy", "check", "--rules", "test.rules", "rm"]
+        run = subprocess.run(check, env={"HOME": str(tmp_path)}, cwd=tmp_path, capture_output=True, check=False)
+        return run.returncode == 0
+
+    assert list(filter(loads, REFUSED + ACCEPTED)) == ACCEPTED
+
+
+@pytest.mark.parametrize("path", [SIBLING, "~/.codex/rules/default.rules"])
+@pytest.mark.parametrize("text", ['prefix_rule(["x"], "deny")', "prefix_rule("])
+def test_one_bad_file_loses_all_rules_but_the_required(path, text):
+    required = '[rules]\nprefix_rules = [{pattern = [{token = "curl"}], decision = "forbidden"}]'
+    found = codex({REQUIREMENTS: required, RULES: FORBID_RM, path: text})
+    assert (found.keys_of("policy.rules"), found.status[RULES]) == (["deny curl"], "ignored-by-agent")
+    assert [fault.file for fault in found.boundary.faults] == [path]
+
+
+@pytest.mark.parametrize("path", [".codex/default.rules", ".codex/rules/old/default.rules", f"tools/{SIBLING}"])
+def test_a_bad_file_that_codex_never_opens_loses_nothing(path):
+    assert codex({RULES: FORBID_RM, path: "import os"}).keys_of("policy.rules") == ["deny rm"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"other.rules": 'prefix_rule(["x"], "deny")'},
+        {SIBLING: 'host_executable("x", [])', "~/" + RULES: 'prefix_rule(["x"], match=["/bin/x"])'},
+    ],
+)
+def test_rules_that_may_not_load_are_unknown(files):
+    assert codex({RULES: FORBID_RM} | files)["policy.rules"] is None
 
 
 @pytest.mark.parametrize("text", ["prefix_rule(", "x = " + "[" * 5000, "x = " + "-" * 100_000 + "1"])

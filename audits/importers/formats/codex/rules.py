@@ -6,7 +6,7 @@ from audits.importers.document import ConfigFile, Node, listed
 from audits.importers.formats.codex.config import Config
 from audits.importers.layers import ABSENT, in_folder, loaded
 from audits.importers.paths import matches
-from audits.importers.spec import Format
+from audits.importers.spec import Context, Format
 from audits.policy.spelling import codex_rule
 from audits.regexes import lazy_regex
 
@@ -16,12 +16,18 @@ _CALL = lazy_regex(r"^[ \t]*+(?:prefix_rule|network_rule|host_executable)\(", re
 def _check(file: ConfigFile) -> None:
     from audits.importers.formats.codex.starlark import read_program
 
-    if lines := read_program(file).unread_lines:
-        shown = listed([str(line) for line in lines], quote="")
-        file.note(f"Only running the file would settle line {shown}, so the rules made there are not known.", lines[0])
-        file.assumptions.append(f"{file.path} computes some of its rules. Those are not among the rules shown.")
-    if matches(file.path, (".codex/*.rules",)):
+    program = read_program(file)
+    if _is_misplaced(file):
         file.ignore("Codex loads rules only from the `rules` folder.", "Move the file to `.codex/rules/`.")
+    elif refusal := program.refusal:
+        file.ignore(f"Codex cannot load these rules: {refusal.cause}.", refusal.fix, refusal.line)
+    elif lines := program.unread_lines:
+        shown = listed([str(line) for line in lines], quote="")
+        file.note(f"Only running the file would settle line {shown}, so the rules are not known.", lines[0])
+
+
+def _is_misplaced(file: ConfigFile) -> bool:
+    return matches(file.path, (".codex/*.rules", ".codex/rules/*/**/*.rules"))
 
 
 RULES = Format(
@@ -39,10 +45,14 @@ RULES = Format(
 def read(config: Config) -> None:
     from audits.importers.formats.codex.starlark import read_program
 
-    files = loaded(config.context, RULES, lambda file: file.name)
+    files, complete = _loaded_together(config.context)
     if not (files or config.gives_defaults):
         return
-    builder, complete = config.builder, True
+    builder = config.builder
+    programs = {file: read_program(file) for file in files}
+    tied = {name for program in programs.values() for name in program.tied}
+    # Whether an example with a path passes depends on every file's `host_executable`.
+    complete = complete and not any(program.unread_lines or program.by_path & tied for program in programs.values())
     config.know("policy.rules")
     config.set("policy.precedence", "strictest")
     managed = next((root for root in config.limits.roots if _sets_limits(root)), ABSENT)
@@ -51,23 +61,41 @@ def read(config: Config) -> None:
         for entry in block.elements:
             _add_required(config, entry)
     allowed = []
-    for file in files:
-        program = read_program(file)
-        complete = complete and not program.unread_lines
+    for file, program in programs.items():
         for found in program.rules:
             rule = codex_rule(found.pattern, found.decision)
             origin = file.root.origin.model_copy(update={"line": found.line})
             builder.add("policy.rules", rule, origin)
             if rule.decision == "allow":
                 allowed.append((rule.pattern, origin))
-            elif file.layer == "managed":
+            elif file.layer == "managed" and complete:
                 builder.set("policy.managed", True, origin)
-    if not complete:
-        builder.forget("sandbox.excluded_commands")
     stricter = {rule.pattern for rule in builder.get("policy.rules") if rule.decision != "allow"}
+    if not complete:
+        config.context.assume("Whether Codex can load its `.rules` files is not known, so its rules are unknown.")
+        builder.forget("policy.rules")
+        builder.forget("sandbox.excluded_commands")
     for pattern, origin in allowed:
         if pattern not in stricter and builder.get("sandbox.enabled") is not False:
             builder.add("sandbox.excluded_commands", pattern, origin)
+
+
+def _loaded_together(context: Context) -> tuple[list[ConfigFile], bool]:
+    """The files in force, and whether that is certain. Where Codex cannot load one, it applies none."""
+    files = loaded(context, RULES, lambda file: (file.name, _is_misplaced(file)))
+    failed = [
+        file
+        for file in context.files
+        if file.format == RULES.name and file.status != "read" and not (file.passed_over or _is_misplaced(file))
+    ]
+    # Codex may never see a file from another folder, and may well load one that could not be opened here.
+    culprits = [file.path for file in failed if matches(file.path, RULES.paths) and not file.source.unread]
+    if not culprits:
+        return files, not failed
+    for file in files:
+        file.status = "ignored-by-agent"
+        file.note(f"Codex applies no `.rules` file while it cannot load {listed(culprits)}.")
+    return [], True
 
 
 def _sets_limits(root: Node) -> bool:
