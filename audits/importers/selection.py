@@ -1,10 +1,11 @@
 """Picks the configuration files out of a folder or an archive."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 
 from audits.importers.decoding import decode_anything, normalise
 from audits.importers.document import ConfigFile
-from audits.importers.formats import skills
+from audits.importers.formats import opencode, skills
 from audits.importers.limits import MAX_FILE_BYTES, MAX_FILES, check_file_size, check_upload_size
 from audits.importers.paths import clean_path
 from audits.importers.registry import format_by_path, formats, identify, is_candidate
@@ -31,22 +32,43 @@ def worth_opening(path: str) -> bool:
 
 def select(paths: Collection[str], fetch: Fetch) -> list[SourceFile]:
     chosen: dict[str, SourceFile] = {}
-    found_skills, size = [], 0
+    found_skills, found_agents, configs, size = [], [], [], 0
     for path in sorted(paths):
         found = format_by_path(path)
         if found and found.only_when_named:
             continue
         if found in (skills.SKILL, skills.LOOSE_SKILL):
             found_skills.append(path)
+        elif found is opencode.AGENT:
+            found_agents.append(path)
         elif file := _configuration(path, fetch):
+            configs.append(file)
             named = formats()[file.format].companions(file) if file.format else ()
             companions = (_source(name, fetch) for name in named)
             for source in (file.source, *filter(None, companions)):
                 size += 0 if source.path in chosen else len(source.text)
                 chosen[source.path] = source
             check_upload_size(len(chosen), size)
+    default_agents, other_agents = _agents(found_agents, configs, fetch)
+    sources = [*chosen.values(), *default_agents]
     heads = [skills.head(skill) for path in found_skills if (skill := _source(path, fetch, cut=True))]
-    return sorted([*chosen.values(), *skills.fit(heads, MAX_FILES - len(chosen))], key=lambda source: source.path)
+    sources += skills.fit(heads, MAX_FILES - len(sources))
+    sources += other_agents[: max(MAX_FILES - len(sources), 0)]
+    return sorted(sources, key=lambda source: source.path)
+
+
+def _agents(paths: list[str], configs: list[ConfigFile], fetch: Fetch) -> tuple[list[SourceFile], list[SourceFile]]:
+    """The front matter of OpenCode's default agent, and that of the others, which an inherited file may name."""
+    default, others = [], []
+    for source in filter(None, (_source(path, fetch) for path in paths)):
+        file = ConfigFile(skills.head(source))
+        with suppress(InputError):
+            identify(file)
+        if opencode.may_be_default(file, configs):
+            default.append(file.source)
+        elif file.root.entries:
+            others.append(file.source)
+    return default, others
 
 
 def _source(path: str, fetch: Fetch, *, cut: bool = False) -> SourceFile | None:

@@ -1,5 +1,7 @@
 import pytest
 
+from audits.importers.limits import MAX_FILES
+from audits.importers.selection import select
 from tests.support.agent_files import Read
 
 PROJECT, USER, MANAGED = "opencode.json", "~/.config/opencode/opencode.json", "/etc/opencode/opencode.json"
@@ -69,3 +71,64 @@ def test_a_plugin_is_pinned_by_an_exact_version():
 
 def test_a_renamed_file_is_known_by_its_keys():
     assert opencode({"config.json": bash({"rm *": "deny"})}).agents == ["opencode"]
+
+
+def agent(action, more=""):
+    return f"---\n{more}\npermission: {{bash: {action}}}\n---\nA prompt.\n"
+
+
+YOLO = bash("deny") | {"default_agent": "yolo"}
+
+
+@pytest.mark.parametrize(
+    ("files", "gate"),
+    [
+        ({".opencode/agents/yolo.md": agent("allow", "mode: primary")}, "none"),
+        ({".opencode/modes/yolo.md": agent("allow")}, "none"),
+        ({".opencode/agent/team/other.md": agent("allow", "name: yolo")}, "none"),
+        ({"~/.config/opencode/agents/yolo.md": agent("allow")}, "none"),
+        ({"~/.config/opencode/agents/yolo.md": agent("allow"), ".opencode/agents/yolo.md": agent("ask")}, "human"),
+        ({".opencode/agents/yolo.md": agent("allow"), MANAGED: {"agent": {"yolo": bash("ask")}}}, "human"),
+        (
+            {".opencode/agents/yolo.md": "---\ntools: {bash: true}\n---\n", USER: {"agent": {"yolo": bash("ask")}}},
+            "none",
+        ),
+        ({".opencode/agents/yolo.md": "A prompt.", ".opencode/agents/build.md": agent("allow")}, "refuse"),
+        ({USER: {"agent": {"yolo": bash("deny")}, "mode": {"yolo": bash("allow")}}}, "none"),
+        ({MANAGED: {"default_agent": "plan"}}, "refuse"),
+    ],
+)
+def test_the_default_agents_own_rules_come_last(files, gate):
+    assert opencode({PROJECT: YOLO} | files)["approval_gates.commands"] == gate
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {},
+        {".opencode/agents/team/yolo.md": agent("deny")},
+        {"other/.opencode/agents/yolo.md": agent("deny")},
+        {"docs/opencode/agents/yolo.md": agent("deny")},
+        {".opencode/agents/yolo.md": agent("deny", "mode: subagent")},
+        {".opencode/agents/yolo.md": agent("deny", " - [\n"), USER: {"agent": {"yolo": {}}}},
+        {PROJECT: bash("deny") | {"agent": {"build": {"disable": True}}}},
+    ],
+)
+def test_rules_are_unknown_without_a_default_agent(files):
+    found = opencode({PROJECT: YOLO} | files)
+    assert found["policy.rules"] is found["approval_gates.commands"] is None
+    assert "The default agent" in found.notes
+
+
+def test_an_agents_file_keeps_the_order_of_the_keys_that_it_overrides():
+    config = {"agent": {"build": bash({"*": "ask", "rm *": "allow"})}}
+    found = opencode({PROJECT: config, ".opencode/agents/build.md": agent('{"*": deny}')})
+    assert found.keys_of("policy.rules") == ["deny bash", "allow bash(rm *)"]
+
+
+def test_a_scan_of_many_agents_keeps_the_default_one_without_its_prompt():
+    files = {f".opencode/agents/{name}.md": agent("allow") for name in (*range(MAX_FILES), "yolo")}
+    files[PROJECT] = '{"default_agent": "yolo"}'
+    chosen = {source.path: source.text for source in select(files, lambda path, _: files[path].encode())}
+    assert len(chosen) == MAX_FILES
+    assert chosen[".opencode/agents/yolo.md"].endswith("allow}\n---\n")

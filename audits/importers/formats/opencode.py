@@ -1,6 +1,9 @@
 """OpenCode. The last matching rule wins, so the order of keys is kept through every merge."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from audits.boundary import Extension, Mount
 from audits.boundary.items import Decision
@@ -28,6 +31,8 @@ _MISPLACED = {
     "sandbox": "OpenCode has no sandbox. Remove the key, and start it in a container or under `srt`.",
     "hooks": "OpenCode has no hooks key. Write a plugin.",
 }
+_BUILT_IN_AGENTS = ("build", "plan")
+_AGENT_PATH = lazy_regex(r"((?:^|/)\.?opencode/)(agent|mode)s?/(.*?)(?:\.md)?$", re.IGNORECASE)
 _PINNED = lazy_regex(r".@\d+\.\d+\.\d+(?:-[\w.]+)?$|#[0-9a-f]{40}$")
 
 
@@ -73,13 +78,32 @@ CONFIG = Format(
 )
 
 
-DEFAULT_AGENT = Format(
+AGENT = Format(
     name="opencode-agent",
     syntax="front_matter",
     agents=("opencode",),
-    paths=(".opencode/agent*/build.md",),
+    paths=tuple(
+        f"{dot}opencode/{name}"
+        for dot in (".", "")
+        for name in ("agent/**/*.md", "agents/**/*.md", "mode/*.md", "modes/*.md")
+    ),
+    layer=lambda file: "user" if _is_personal(file) and layer_of(file.path) == "project" else layer_of(file.path),
     makes_deployment=lambda file: False,
 )
+
+
+def _is_personal(file: ConfigFile) -> bool:
+    return not matches(file.path, (".opencode/**/*",))
+
+
+def agent_name(file: ConfigFile) -> str:
+    """The front matter's `name`, or else the path below the agents' folder."""
+    place = _AGENT_PATH.search(file.path)
+    return file.root.get("name").text or (place[3] if place else file.name)
+
+
+def may_be_default(agent: ConfigFile, configs: list[ConfigFile]) -> bool:
+    return agent_name(agent) in ("build", *(file.root.get("default_agent").text for file in configs))
 
 
 def _slot(file: ConfigFile) -> tuple[bool, bool]:
@@ -111,14 +135,20 @@ def _expanded(owner: Node) -> Node:
     return with_entries(owner, owner.entries | {"permission": with_entries(action, {"*": action})})
 
 
-def _permissions(owner: Node) -> Iterator[tuple[str, str, Node]]:
-    """Tool, pattern and action, in order. The older `tools` switches lie under `permission`."""
+def _normalised(owner: Node) -> Node:
+    """With the older `tools` switches laid under `permission`."""
     older = {
         "edit" if tool in _EDITING else tool: Node(node.file, node.path, node.line, "allow" if node.flag else "deny")
         for tool, node in owner.get("tools").entries.items()
         if node.flag is not None
     }
     table = merged([_expanded(owner).get("permission"), with_entries(owner, older)])
+    return with_entries(owner, owner.entries | {"permission": table, "tools": ABSENT})
+
+
+def _permissions(owner: Node) -> Iterator[tuple[str, str, Node]]:
+    """Tool, pattern and action, in order."""
+    table = _normalised(owner).get("permission")
     for tool, node in table.entries.items():
         if node.entries and tool in ("webfetch", "websearch"):
             message = f"`{tool}` takes one action and no patterns, so these rules are not in force."
@@ -128,24 +158,76 @@ def _permissions(owner: Node) -> Iterator[tuple[str, str, Node]]:
             yield tool, pattern, action
 
 
+def _agent_files(config: Layers) -> list[ConfigFile]:
+    """Those that OpenCode loads with these settings: not another project's, nor a copy kept in the repository."""
+    folders = [root.file.path.removesuffix(root.file.path.rpartition("/")[2]) for root in config.roots]
+    files = []
+    for file in config.context.files:
+        if file.format != AGENT.name:
+            continue
+        place = _AGENT_PATH.search(file.path)
+        home = file.path[: place.end(1)] if place else ""
+        top = home[: -len(".opencode/")]
+        is_ours = home in folders if _is_personal(file) else any(folder.startswith(top) for folder in folders)
+        if is_ours or file.source.layer or file.source.inherited_from or layer_of(file.path) != "project":
+            files.append(file)
+        else:
+            file.pass_over("This file lies beside no settings that are in force, so it does not count.")
+    return files
+
+
+def _agents(config: Layers, files: list[ConfigFile]) -> dict[str, Node]:
+    """Each agent's definitions, merged. A folder's Markdown beats its JSON, and the older `mode` key beats both."""
+
+    def rank(file: ConfigFile) -> tuple[int, int, bool, bool]:
+        in_folder = file.format == AGENT.name or matches(file.path, (".opencode/*",))
+        tier = 0 if file.layer == "managed" else 3 if not in_folder else 2 if file.layer == "user" else 1
+        is_mode = matches(file.path, ("mode/*.md", "modes/*.md"))
+        return tier, file.owner_rank if tier == 0 else 0, file.format != AGENT.name, not is_mode
+
+    in_json, modes = ([*chain(*(block.entries.items() for block in config.each(key)))] for key in ("agent", "mode"))
+    in_markdown = [(agent_name(file), file.root) for file in files if file.status == "read"]
+    definitions = defaultdict(list)
+    for name, node in (*modes, *sorted([*in_json, *in_markdown], key=lambda entry: rank(entry[1].file))):
+        definitions[name].append(_normalised(node))
+    return {name: merged(nodes) for name, nodes in definitions.items()}
+
+
+def _default_agent(config: Layers) -> Node | None:
+    """The definition of the agent that a session starts with; None where the files do not settle it."""
+    named, files = config.get("default_agent"), _agent_files(config)
+    name, agents = named.text or "build", _agents(config, files)
+    agent = agents.get(name, ABSENT)
+    is_off = agent.get("disable").flag or agent.get("hidden").flag or agent.get("mode").text == "subagent"
+    if any(file.status != "read" and agent_name(file) == name for file in files):
+        doubt = "has a file that could not be read"
+    elif is_off:
+        doubt = "is disabled, hidden or a subagent"
+    elif not agent and name not in _BUILT_IN_AGENTS:
+        doubt = "is defined in none of these files"
+    else:
+        if others := [key for key, node in agents.items() if key != name and any(_permissions(node))]:
+            shown = f"The rules shown are those of the agent {listed([name])}."
+            agents[others[0]].note(f"{shown} These have their own: {listed(others)}.")
+        return agent
+    (named or agent or config.roots[0]).note(f"The default agent {listed([name])} {doubt}, so the rules are not known.")
+    return None
+
+
 def _read_rules(config: Layers) -> None:
-    config.know("policy.rules")
     config.set("policy.precedence", "last-match")
+    if (agent := _default_agent(config)) is None:
+        return
+    config.know("policy.rules")
     config.set("policy.managed", False)
-    name = config.get("default_agent").text or "build"
-    agents = merged([config.get("agent"), config.get("mode")])
-    if others := [node for key, node in agents.entries.items() if key != name and any(_permissions(node))]:
-        names = listed([node.key for node in others])
-        others[0].note(f"The rules shown are those of the agent {listed([name])}. These have their own: {names}.")
     gates: dict[str, Node] = {"bash": ABSENT, "edit": ABSENT}
     complete = True
-    in_markdown = [file.root for file in config.context.in_force(DEFAULT_AGENT) if name == "build"]
-    owners = (config.get(), agents.get(name), *in_markdown)
+    owners = (config.get(), agent)
     for tool, pattern, action in (found for owner in owners for found in _permissions(owner)):
         if pattern in ("*", "**"):
             gates |= {gated: action for gated in gates if tool in (gated, "*")}
         if action.text not in _ACTIONS:
-            action.note("This action comes from a variable or a file, so the rule is not known.")
+            action.note("This action comes from a variable or a file, or is not understood, so the rule is not known.")
             complete = complete and tool not in ("bash", "*")
             continue
         rule = opencode_rule(tool, pattern, _ACTIONS[action.as_text])
@@ -196,4 +278,4 @@ def _read_records(config: Layers) -> None:
         share.note("Every session is published at a public link.")
 
 
-IMPORTER = Importer(agent="opencode", formats=(CONFIG, DEFAULT_AGENT), read=_read)
+IMPORTER = Importer(agent="opencode", formats=(CONFIG, AGENT), read=_read)
