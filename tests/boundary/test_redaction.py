@@ -7,10 +7,11 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from audits.boundary.redaction import MARKER, has_marker, redact
+from audits.boundary.redaction import MARKER, has_marker, is_credential_name, redact
 
 RANDOM = "f4Ke9ZtM" + "4xWb7Rn2"
 WORDY = "fake-" + "hunter22"
+CHOSEN = "Fake" + "2026!x07"
 HEX = "fa4e" * 8
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 
@@ -64,13 +65,85 @@ NAMED = [
     '{"env": {"DATABASE": "app:@@@tcp(db:3306)/app"}}',
     '{"type": "promptString", "password": true, "default": "@@"}',
     '{"type": "promptString", "default": "@@", "password": true}',
+    '{"DB_PASSWORD_PROD": "@@"}',
+    '{"DB_PASSWORD_BILLING": "@@"}',
+    '{"API_TOKEN_PAYMENTS": "@@"}',
+    '{"DBPASS": "@@"}',
+    '{"GRAFANAPASS": "@@"}',
+    '{"NEO4J_AUTH": "@@"}',
+    '{"CONN": "Server=x;Uid=sa;Pwd=@@;"}',
+    *(
+        json.dumps({"allow": [f"Bash({command})"]})
+        for command in (
+            "curl -su bob:@@",
+            'curl -H "Accept: a/b; q=1" -u bob:@@',
+            'sqlcmd -Q "select 1;" -P @@',
+            "curl -fsSLubob:@@ example.com",
+            'curl -u bob:"@@" example.com',
+            "curl -H 'A: b' --proxy-user=bob:'@@'",
+            'curl -H "Cookie: a=b; sid=@@; c=d" example.com',
+            'curl -b "a=b; sid=@@"',
+            "http -a bob:@@ example.com",
+            "export SSHPASS=@@",
+            "sshpass -p @@ ssh -p 2222 host",
+            "REDISCLI_AUTH=@@ redis-cli",
+            "redis-cli -a @@; ls",
+            "gh secret set API_TOKEN --body @@",
+            "sqlcmd -S host -P @@:*",
+            "sqlcmd -P'@@'",
+            "docker login -u bob -p @@",
+            "ldapsearch -D x -w @@",
+            "sqlplus scott/@@@db",
+            "echo @@ | sudo -S ls",
+            "keytool -storepass @@",
+            "openssl enc -pass pass:@@",
+        )
+    ),
+    '{"command": "sqlcmd", "args": [\n  "-P",\n  "@@"\n]}',
+    "command:\n  - sqlcmd\n  - -P\n  - @@\n",
+    "command: [redis-cli, -a, @@]\n",
+    """curl -d '{"a": 1}' -u bob:@@""",
+    "command: redis-server --requirepass @@",
+    "DB_PASSWORD: &pw @@",
+    "DB_PASSWORD: !!str &pw '@@'",
+    '"DB_PASSWORD": !!str @@',
+    "environment: {DB_PASSWORD: &pw @@}",
+    "DB_PASSWORD: &pw |\n  @@\n",
 ]
 
 
-@pytest.mark.parametrize("secret", [RANDOM, WORDY, HEX])
+@pytest.mark.parametrize("secret", [RANDOM, WORDY, CHOSEN, HEX])
 @pytest.mark.parametrize("template", NAMED)
 def test_only_the_secret_is_replaced(template, secret):
     assert redact(template.replace("@@", secret, 1)) == template.replace("@@", MARKER, 1)
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        *(
+            ('{"X_PASSWORD": "@@"}', secret)
+            for secret in (f"{CHOSEN}*", f"*{CHOSEN}", "fakeword*", f"$ecret!{CHOSEN}", "$ecret#1", f"/{CHOSEN}")
+        ),
+        ('{"JWT_SECRET": "@@"}', f"/{HEX}"),
+        ('{"DB_PASSWORD_PROD": "@@"}', "fakeword"),
+        ("Server=x;PWD=@@;", "fakeword"),
+        ("redis-server --requirepass @@", "fakeword"),
+        ('sqlcmd -P "@@" -Q x', "fake (pass) phrase"),
+        ("postgres://u:@@@h/d", "ab/fakeword"),
+        ("postgres://u:@@@h/d", f"ab/c@{CHOSEN}"),
+        ("https://u:@@@h/d", f"ab/{CHOSEN}"),
+    ],
+)
+def test_a_password_may_look_like_something_else(template, secret):
+    assert redact(template.replace("@@", secret, 1)) == template.replace("@@", MARKER, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_one"), [("DB_PASSWORD_PROD", True), ("DBPASS", True), ("PWD", False), ("GIT_ASKPASS", False)]
+)
+def test_a_name_alone_can_show_a_credential(name, is_one):
+    assert is_credential_name(name) is is_one
 
 
 @pytest.mark.parametrize(
@@ -114,6 +187,12 @@ def test_a_secret_can_stand_alone(template, secret):
                 "op://vault/item/field",
                 "OTHER_TOKEN",
                 "/run/secrets/token",
+                f"/run/secrets/{HEX}",
+                "/token2026",
+                "$HOME/Tokens2026",
+                "$user:$token",
+                "sk-*",
+                "*.pkcs12",
             )
         ),
         '{"MAX_OUTPUT_TOKENS": "640000", "apiKeyHelper": "get-key.sh", "bearer_token_env_var": "TOKEN1"}',
@@ -131,6 +210,17 @@ def test_a_secret_can_stand_alone(template, secret):
         "Qwen/Qwen3-Coder-480B-A35B-Instruct",
         "credentials:\n  available:\n    - name: DEPLOY_TOKEN\n",
         "The token: a short-lived one from the broker",
+        '{"PWD": "/work/App2026", "GIT_ASKPASS": "Helper2", "PROXY_BYPASS": "Host2026", "API_AUTH": "OAuth2"}',
+        '{"PASSWORD_ALGORITHM": "Argon2id", "PASSWORD_RESET_FROM": "it@example.com"}',
+        '{"DB_PASSWORD_FILE_PROD": "Secrets2026", "PASSWORD_MANAGER": "bitwarden", "TOKEN_REFRESH": "3600s"}',
+        '{"allow": ["Bash(pwd:*)", "Bash(sqlcmd:*)", "Bash(grep -P pattern)", "Bash(mysql -p shop)"]}',
+        '{"allow": ["sqlcmd -P ", "grep -P pattern", "curl -u bob:", "curl -u {env:LOGIN_PAIR}"]}',
+        '{"allow": ["sqlcmd -P", "grep pattern"], "args": ["sqlcmd", "-P", null]}',
+        "curl example.com && docker run -u node:node image; server --transport http -a 0.0.0.0:8080",
+        "sshpass -e ssh -p 2222 host; gh pr create --body Release2026; gh secret set A_TOKEN --body $VALUE",
+        "openssl enc -pass env:A_PASSWORD; keytool -storepass:env A_PASSWORD; curl -b cookies.txt",
+        "http://localhost:4873/@scope/Name2 http://host:$PORT/a@b git+ssh://host:team/repo@v1",
+        "A_PASSWORD: *pw\nb: {A_PASSWORD: *shared2026}\nB_PASSWORD: &pw ${B}\nC_PASSWORD: !secret db_login",
     ],
 )
 def test_placeholders_references_and_settings_stay(text):
@@ -141,6 +231,7 @@ def test_placeholders_references_and_settings_stay(text):
     "template",
     [
         'bearer_token_env_var = "@@"',
+        "curl -u @@: example.com",
         "https://example.com/api?code=@@",
         '{"API_KEYS": ["a", "@@"]}',
         '{"A_TOKEN": "${PREFIX}@@"}',
@@ -178,6 +269,10 @@ PIECES = [
     "--token",
     "${A_TOKEN:-",
     "://",
+    "curl -u ",
+    "sqlcmd -P",
+    "Cookie: ",
+    "&a ",
     '"""',
     RANDOM,
     WORDY,
@@ -230,3 +325,8 @@ def test_a_password_never_survives_its_neighbours(tail, before, after):
 )
 def test_long_repetition_does_not_hang(unit):
     assert redact(unit * 50_000 + f"\n{RANDOM}").endswith(MARKER)
+
+
+@pytest.mark.parametrize("unit", ["curl -u ", "Cookie:=", "://a:/@", "pwd: &a "])
+def test_a_long_run_of_markers_does_not_hang(unit):
+    assert redact(unit * 3000 + f"\n{RANDOM}").endswith(MARKER)

@@ -16,7 +16,9 @@ class Span(NamedTuple):
     quote: str = ""
 
 
-SCHEME = lazy_regex(r"(?:bearer|basic|token|bot|api-?key|key|ssws)(?: +|%20)", re.IGNORECASE)
+SCHEME = lazy_regex(r"(?:bearer|basic|token|bot|api-?key|key|ssws)(?: +|%20)|pass:", re.IGNORECASE)
+# What YAML allows between a key and its value: an anchor, and a tag that leaves the value a literal.
+YAML_PROPERTIES = r"(?:(?:&[\w.-]++|!!\w++|!override)[ \t]++){0,2}+"
 _ISSUED_TOKEN = lazy_regex(
     r"(?<![A-Za-z0-9_-])(?:"
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|[sr]k_(?:live|test)_|whsec_|AIza|ya29\.|GOCSPX-|ATATT"
@@ -26,7 +28,7 @@ _ISSUED_TOKEN = lazy_regex(
     re.ASCII,
 )
 _NAMED = lazy_regex(
-    r"(?<![\w.-])(?P<name>[\w.-]++)(?P<joint>[ \t]*+=(?!=)[ \t]*+|:(?![-=/:])[ \t]*+)"
+    rf"(?<![\w.-])(?P<name>[\w.-]++)(?P<joint>[ \t]*+=(?!=)[ \t]*+|:(?![-=/:])[ \t]*+{YAML_PROPERTIES})"
     r"|(?<![\w.-])(?P<flag>--?[A-Za-z][\w-]*+)(?:[ \t]++|\n[ \t#]*+-[ \t]++)(?!-)"
 )
 _WORD = lazy_regex(r"""[^\s"'`;&|<>(),\\]{1,4096}""")
@@ -37,15 +39,16 @@ _NUMBER = lazy_regex(r"\d+")
 _DEFAULT = lazy_regex(r"\$\{(?:(?:localEnv|containerEnv|env):(\w++):|(\w++):?[-=])([^${}\n]++)\}")
 _BEARER = lazy_regex(r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,}+)", re.IGNORECASE)
 _USER_INFO = lazy_regex(r"://(?:(?P<user>[^\s/:@]*+):(?P<password>[^\s/]{1,512})|(?P<alone>[^\s/:@]++))@")
+# A password may hold a slash that nobody escaped. What starts like a port is a port.
+_SLASHED_PASSWORD = lazy_regex(
+    r"://[\w.%+-]*+:(?!\d++[/?#]|[$*<{])([^\s/@]{0,128}+/[^\s@]{0,128}+(?:@[^\s/@]{0,64}+(?=@))*+)@"
+)
+_HAS_AT_IN_PATHS = ("http", "https", "ws", "wss", "ssh", "git", "file", "docker", "oci")
 _URL = lazy_regex(r"\bhttps?://[^\s?#]++")
 _CAPABILITY_URL = lazy_regex(r"mcp|hook|/sse\b|/bot\d", re.IGNORECASE)
 _SEGMENT = lazy_regex(r"(?<=[/:])[\w=-]{20,}+")
-_PASSWORD_OPTION = lazy_regex(
-    r"\b(?:curl|http|wget)\b[^\n|;]{0,200}? (?:-u|--user|--proxy-user)[ =]?[^\s:]{0,100}:([^\s)]++)"
-    r"|\b(?:mysql\w{0,8}|mariadb)\b[^\n|;]{0,200}? -p([^\s)]++)"
-    r"|\b(?:sshpass|login|mongosh)\b[^\n|;]{0,100}? -p ?([^\s)]++)"
-    r"|\bredis-cli\b[^\n|;]{0,200}? -a ([^\s)]++)"
-    r"|\b(?:set|add|setx) [\w./:@-]{0,80}(?i:token|password|secret|_key) ([^\s)-][^\s)]*+)"
+_SETTING = lazy_regex(
+    r"\b(?:set|add|setx) [\w./:@-]{0,80}(?i:token|password|secret|_key|requirepass) ([^\s)-][^\s)]*+)"
 )
 _LONE_WORD = lazy_regex(r"(?<![^\s=(}\[,])[A-Za-z0-9+][A-Za-z0-9+/_-]{15,}+={0,2}(?![^\s),;&\]:$])")
 
@@ -108,13 +111,18 @@ def _named_values(text: str, public: set[int], *, whole_lines: bool) -> Iterator
             pattern = _SHELL_WORD if kind is Holds.PASSWORD and ":" not in joint else _WORD
             value = pattern.match(text, scheme.end() if scheme else start)
             if value and not scheme and _may_be_prose(joint, value[0]):
-                kind = Holds.MAYBE_SECRET
-        if not value:
+                kind = Holds.MAYBE_PASSWORD if kind is Holds.PASSWORD else Holds.MAYBE_SECRET
+        if not value or (whole_lines and joint.startswith(": ") and is_alias(value[0])):
             continue
         done = value.end()
         if span := _unbracketed(text, value, kind):
             is_number = whole_lines and "=" in joint and joint != "=" and _NUMBER.fullmatch(text, span.start, span.end)
             yield span._replace(quote='"') if is_number else span
+
+
+def is_alias(value: str) -> bool:
+    """YAML's reference to an anchor."""
+    return value.startswith("*") and value[1:].rstrip("]}").replace("-", "_").isidentifier()
 
 
 def _may_be_prose(joint: str, value: str) -> bool:
@@ -145,6 +153,10 @@ def _in_urls(text: str) -> Iterator[Span]:
         for part in ("password", "user", "alone"):
             if match[part] and is_secret(match[part], Holds.PASSWORD if part == "password" else Holds.MAYBE_SECRET):
                 yield Span(*match.span(part))
+    for match in _SLASHED_PASSWORD.finditer(text) if "@" in text else ():
+        kind = Holds.MAYBE_PASSWORD if text.endswith(_HAS_AT_IN_PATHS, 0, match.start()) else Holds.PASSWORD
+        if is_secret(match[1], kind):
+            yield Span(*match.span(1))
     # Knowing the address of a webhook or a hosted tool server is often all that it takes to use it.
     for url in _URL.finditer(text):
         if _CAPABILITY_URL.search(url[0]) and "github" not in url[0]:
@@ -158,9 +170,7 @@ def _in_commands(text: str) -> Iterator[Span]:
         kind = Holds.SECRET if re.search(r"\d", match[1]) and match[0].startswith("Bearer") else Holds.MAYBE_SECRET
         if is_secret(match[1], kind):
             yield Span(*match.span(1))
-    for match in _PASSWORD_OPTION.finditer(text):
-        group = match.lastindex or 0
-        # The last form, "config set NAME VALUE", is also an English phrase.
-        kind = Holds.MAYBE_SECRET if group == _PASSWORD_OPTION.groups else Holds.PASSWORD
-        if span := value_span(text, *match.span(group), kind):
+    for match in _SETTING.finditer(text) if "set" in text or "add " in text else ():
+        # "config set NAME VALUE" is also an English phrase.
+        if span := value_span(text, *match.span(1), Holds.MAYBE_PASSWORD):
             yield span

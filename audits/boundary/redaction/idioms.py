@@ -13,10 +13,10 @@ _VALUE = r"""(?P<value>[^\s"'\\)|]{1,512}+)"""
 _IDIOMS = tuple(
     (sign, pattern.replace("GAP", _GAP).replace("VALUE", _VALUE), kind)
     for sign, pattern, kind in (
-        ("curl", r"""\bcurl\b[^|;)\]]{0,200}?[ "'](?:-u|--user)=?GAP[^\s:"']{0,100}+:VALUE""", Holds.PASSWORD),
-        ("mysql", r"""\bmysql[^|;)\]]{0,200}?["']-pVALUE""", Holds.PASSWORD),
         ("-stdin", r"""\bechoGAPVALUE["'\\ ]{0,4}\|[^|;\n]{0,200}--password-stdin""", Holds.PASSWORD),
         ("--with-token", r"""\bechoGAPVALUE["'\\ ]{0,4}\|[^|;\n]{0,200}--with-token""", Holds.SECRET),
+        ("sudo -S", r"""\bechoGAPVALUE["'\\ ]{0,4}\| ?sudo -S""", Holds.PASSWORD),
+        ("sqlplus", r"""\bsqlplusGAP(?:-\w{1,9}+GAP)?\w{1,60}+/(?P<value>[^\s"'\\)|/@]{1,128}+)@""", Holds.PASSWORD),
         ("vault login", r"\bvault loginGAP(?!-)(?![\w-]++=)VALUE", Holds.SECRET),
         ("KeyHelper", r"KeyHelper\W{1,8}+echoGAPVALUE", Holds.SECRET),
         ("@tcp(", r"""\w:(?P<value>[^\s"':/@]{1,128}+)@tcp\(""", Holds.PASSWORD),

@@ -6,8 +6,10 @@ is unescaped and searched in the same way. No span crosses a quote, so a file th
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
-from audits.boundary.redaction.bare import Span, bare_spans, value_span
+from audits.boundary.redaction.bare import YAML_PROPERTIES, Span, bare_spans, is_alias, value_span
+from audits.boundary.redaction.commands import command_spans
 from audits.boundary.redaction.idioms import idiom_spans
 from audits.boundary.redaction.names import Holds, holds
 from audits.boundary.redaction.values import MARKER, is_secret, looks_generated
@@ -22,14 +24,18 @@ _STRING = lazy_regex(
     r"|“(?P<curly>[^“”\n]*+)”"
 )
 _ESCAPE = lazy_regex(r"\\(?:u([0-9a-fA-F]{4})|([\s\S]))")
-_AFTER_QUOTED_KEY = lazy_regex(r"\s*+[:=]?\s*+")
-_AFTER_BARE_KEY = lazy_regex(r"(?<![\w.-])(?:([\w.-]++)(?:[ \t]*+[:=]|:-)[ \t]*+|(--?[\w-]++)(?:[ \t]++|\s++- ))\Z")
+_AFTER_QUOTED_KEY = lazy_regex(rf"\s*+[:=]?\s*+{YAML_PROPERTIES}")
+_AFTER_BARE_KEY = lazy_regex(
+    rf"(?<![\w.-])(?:([\w.-]++)(?:[ \t]*+[:=]|:-)[ \t]*+{YAML_PROPERTIES}|(--?[\w-]++)(?:[ \t]++|\s++- ))\Z"
+)
 _BETWEEN_ITEMS = lazy_regex(r"(?:[\s,-]|(?://|#)[^\n]*+|/\*[^*]*+\*/)*+")
 _OPENS_LIST = lazy_regex(r"\s*+[:=]\s*+\[\s*+")
-_UNQUOTED_VALUE = lazy_regex(r"[ \t]*+[:=][ \t]*+([^\s,\[\]{}]++)")
+_UNQUOTED_VALUE = lazy_regex(rf"[ \t]*+[:=][ \t]*+{YAML_PROPERTIES}([^\s,\[\]{{}}]++)")
 _PRIVATE_KEY = lazy_regex(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----\s*+((?:[\w+/=:,\s#]|-(?!----))++)")
 _BLOCK = lazy_regex(
-    r"^([ \t]*+)(?:- )?([\w.-]++):(?:[ \t]++[|>][-+]?)?[ \t]*+\n(?=((?:\1[ \t]++[^\s:]++\n){1,200}))", re.M
+    r"^([ \t]*+)(?:- )?([\w.-]++):(?:[ \t]++(?:&[\w.-]++|!!\w++|[|>][-+]?)){0,3}+[ \t]*+\n"
+    r"(?=((?:\1[ \t]++[^\s:]++\n){1,200}))",
+    re.M,
 )
 _PASSWORD_FLAG = lazy_regex(r"\b(?:mysql\w{0,8}|mariadb|sshpass|login)\b[^\n|;]* -p ?\Z")
 
@@ -37,7 +43,8 @@ _PASSWORD_FLAG = lazy_regex(r"\b(?:mysql\w{0,8}|mariadb|sshpass|login)\b[^\n|;]*
 def secret_spans(text: str) -> Iterator[Span]:
     # The line ends let a first and a last line be treated like any other.
     padded = f"\n{text}\n"
-    for start, end, quote in (*_search(padded, Holds.UNKNOWN, 0), *_block_values(padded), *idiom_spans(padded)):
+    searches = _search(padded, Holds.UNKNOWN, 0), _block_values(padded), idiom_spans(padded), command_spans(padded)
+    for start, end, quote in chain(*searches):
         yield Span(start - 1, min(end - 1, len(text)), quote)
     if re.fullmatch(r"\s*+[0-9a-f]{32}\s*+", text) and looks_generated(text):
         yield _trimmed(text, 0, len(text))
@@ -69,7 +76,8 @@ def _search(text: str, kind: Holds, depth: int) -> Iterator[Span]:
 def _in_gap(gap: str, offset: int, previous: str, kind: Holds, depth: int) -> Iterator[Span]:
     if len(gap.strip()) < 6:
         return
-    if previous and (value := _UNQUOTED_VALUE.match(gap)) and is_secret(value[1], holds(previous)):
+    value = _UNQUOTED_VALUE.match(gap) if previous else None
+    if value and is_secret(value[1], holds(previous)) and not is_alias(value[1]):
         is_number = depth == 0 and value[1].lstrip("-").replace(".", "", 1).isdigit()
         yield Span(offset + value.start(1), offset + value.end(1), '"' if is_number else "")
     for start, end, quote in bare_spans(gap, kind, whole_lines=depth == 0):

@@ -23,11 +23,14 @@ _PLACEHOLDER_WORD = lazy_regex(
 )
 _BLANKED = lazy_regex(r"\.\.\.|…|\*\*\*|(?<![A-Za-z0-9])(?:[xX]{3,}+|0{8,}+)(?![A-Za-z0-9])|^<[^<>]*>$|^\[[^\[\]]*\]$")
 _REFERENCE = lazy_regex(
-    r"\$[{(]|\{\{|\{(?:env|file):|^`|^\$(?:env:)?(?:[A-Z_][A-Z0-9_]*+|[A-Za-z_]++|\d)(?![A-Za-z0-9$])|^%\w+%|^\{\w+\}$"
+    r"\$[{(]|\{\{|\{(?:env|file):|^`|^%\w+%|^\{\w+\}$"
     r"|^[a-z][a-z0-9+.-]{0,20}://|^(?:env|file|vault|keychain|arn):|^(?:process\.env|os\.environ|os\.getenv)\b"
 )
+_VARIABLE = lazy_regex(r"\$(?:env:)?(?:[A-Z_][A-Z0-9_]*+|[A-Za-z_]++|\d)(?![A-Za-z0-9$])")
 _VARIABLE_NAME = lazy_regex(r"[A-Z]+\d{0,2}(?:_[A-Z]+\d{0,2})+")
 _PATH = lazy_regex(r"(?:~|\.{1,2}|[A-Za-z]:)?[/\\]")
+_SYMBOL = lazy_regex(r"[!#$%^&*?]|@(?![\w-]++\.)")
+_WORD_AND_NUMBER = lazy_regex(r"[A-Za-z]{4}\d{2,}+\Z")
 _RUN = lazy_regex(r"[A-Za-z0-9]+")
 _PIECE = lazy_regex(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _UUID = lazy_regex(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -53,6 +56,39 @@ def looks_generated(value: str) -> bool:
     return any(len(_PIECE.findall(run)) >= 4 for run in runs) or bool(_UUID.search(value)) or looks_random(value)
 
 
+def _looks_chosen(value: str) -> bool:
+    """Spelled as people spell passwords: with a symbol, a number after a word, or both cases and a digit."""
+    if len(value) < 6 or " " in value or value.lower() == value.upper() or value.lower().startswith(("oauth", "auth0")):
+        return False
+    mixed = value not in (value.lower(), value.upper()) and any(map(str.isdigit, value))
+    return mixed or bool(_SYMBOL.search(value) or _WORD_AND_NUMBER.search(value))
+
+
+def _is_reference(value: str) -> bool:
+    if _REFERENCE.search(value):
+        return True
+    if not (variable := _VARIABLE.match(value)):
+        return False
+    # A path, a query or another variable may follow a variable. In "$ecret!2026" the dollar is only a letter.
+    rest = value[variable.end() :]
+    continues = rest.startswith(("/", "\\")) or any(sign in rest for sign in "$= ")
+    return continues or not (rest.startswith(("!", "#", "%", "^")) or _looks_chosen(rest) or looks_generated(rest))
+
+
+def _only_starts_like_a_path(value: str) -> bool:
+    name = _PATH.sub("", value, count=1)
+    is_one_word = not any(sign in name for sign in "/\\.*")
+    return is_one_word and (looks_generated(name) or bool(_SYMBOL.search(name) and _looks_chosen(name)))
+
+
+def _only_ends_like_a_glob(value: str, kind: Holds) -> bool:
+    word = value.strip("*")
+    if any(sign in word for sign in "/* ") or word.startswith("."):
+        return False
+    is_whole_password = kind is Holds.PASSWORD and value[0] != "*" and word[-1].isalnum()
+    return (is_whole_password or _looks_chosen(word) or looks_generated(word)) and is_secret(word, kind)
+
+
 def is_placeholder(value: str) -> bool:
     if MARKER in value:
         return False
@@ -63,11 +99,15 @@ def is_secret(value: str, kind: Holds) -> bool:
     """Whether a whole value, under a name of this kind, is a literal secret."""
     if kind in (Holds.PUBLIC, Holds.UNKNOWN) or len(value) < 4 or not _RUN.search(value):
         return False
-    if MARKER in value or value.lower() in _SETTINGS or _REFERENCE.search(value) or is_placeholder(value):
+    if MARKER in value or value.lower() in _SETTINGS or _is_reference(value) or is_placeholder(value):
         return False
-    if _VARIABLE_NAME.fullmatch(value) or _PATH.match(value) or value[0] == "*" or value[-1] == "*":
+    if _VARIABLE_NAME.fullmatch(value):
         return looks_random(value)
-    if kind is Holds.PASSWORD:
+    if _PATH.match(value):
+        return looks_random(value) or _only_starts_like_a_path(value)
+    if value[0] == "*" or value[-1] == "*":
+        return looks_random(value) or _only_ends_like_a_glob(value, kind)
+    if kind is Holds.PASSWORD or (kind is Holds.MAYBE_PASSWORD and _looks_chosen(value)):
         return True
     if " " in value:
         return kind is Holds.SECRET and looks_generated(value)
