@@ -10,7 +10,7 @@ from pydantic_core import CoreSchema, SchemaSerializer, SchemaValidator, core_sc
 
 from audits.frozen.fields import REQUIRED, Field, FieldSpec, constrained
 
-_SCALARS = {str: "str", bool: "bool", int: "int", float: "float", datetime: "datetime", Any: "any"}
+_SCALARS = {str: "str", bool: "bool", int: "int", datetime: "datetime", Any: "any"}
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(Field,))
@@ -158,6 +158,8 @@ def _schema(annotation: Any) -> Any:
         return core_schema.tuple_schema([_schema(parts[0])], variadic_item_index=0)
     if origin is dict:
         return core_schema.dict_schema(_schema(parts[0]), _schema(parts[1]))
+    if annotation is float:
+        return core_schema.float_schema(allow_inf_nan=False)
     if annotation in _SCALARS:
         return {"type": _SCALARS[annotation]}
     if isinstance(annotation, type) and issubclass(annotation, Frozen):
