@@ -19,12 +19,19 @@ class Span(NamedTuple):
 SCHEME = lazy_regex(r"(?:bearer|basic|token|bot|api-?key|key|ssws)(?: +|%20)|pass:", re.IGNORECASE)
 # What YAML allows between a key and its value: an anchor, and a tag that leaves the value a literal.
 YAML_PROPERTIES = r"(?:(?:&[\w.-]++|!!\w++|!override)[ \t]++){0,2}+"
+_ISSUERS = tuple(
+    "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp- sk_live_ sk_test_ "  # noqa: SIM905
+    "rk_live_ rk_test_ whsec_ AIza ya29. GOCSPX- ATATT sk-ant- sk-proj- sk-or- sk-svcacct- lin_api_ dckr_pat_ "
+    "dop_v1_ shpat_ sntrys_ sntryu_ hvs.".split()
+)
+# Ordinary words start with these too.
+_VAGUE_ISSUERS = tuple("sk- npm_ hf_ pypi- tvly- pplx- xai- gsk_ ntn_ secret_ sbp_ figd_ ctx7sk- fc- dapi".split())  # noqa: SIM905
+_TOKEN_STARTS = (*_ISSUERS, *_VAGUE_ISSUERS, "AKIA", "ASIA", "eyJ", "SG.")
+_LONG_WORD_START = lazy_regex(r"(?<![\w-])\w(?=[\w.-]{15})", re.ASCII)
+# Slow to compile, so it is tried only on a word that starts like a token.
 _ISSUED_TOKEN = lazy_regex(
-    r"(?<![A-Za-z0-9_-])(?:"
-    r"(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|[sr]k_(?:live|test)_|whsec_|AIza|ya29\.|GOCSPX-|ATATT"
-    r"|sk-(?:ant|proj|or|svcacct)-|lin_api_|dckr_pat_|dop_v1_|shpat_|sntry[su]_|hvs\.)(?P<body>[\w-]{12,}+)"
-    r"|(?:sk-|npm_|hf_|pypi-|tvly-|pplx-|xai-|gsk_|ntn_|secret_|sbp_|figd_|ctx7sk-|fc-|dapi)(?P<vague>[\w-]{20,}+)"
-    r"|(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+|SG\.[\w-]{16,}+\.[\w-]{16,}+)",
+    rf"(?:{'|'.join(map(re.escape, _ISSUERS))})[\w-]{{12,}}+|(?:{'|'.join(_VAGUE_ISSUERS)})(?P<vague>[\w-]{{20,}}+)"
+    r"|(?:AKIA|ASIA)[A-Z0-9]{16}\b|eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+|SG\.[\w-]{16,}+\.[\w-]{16,}+",
     re.ASCII,
 )
 _NAMED = lazy_regex(
@@ -86,7 +93,10 @@ def _is_random_word(word: str) -> bool:
 
 
 def _issued_tokens(text: str) -> Iterator[Span]:
-    for match in _ISSUED_TOKEN.finditer(text):
+    for word in _LONG_WORD_START.finditer(text):
+        match = _ISSUED_TOKEN.match(text, word.start()) if text.startswith(_TOKEN_STARTS, word.start()) else None
+        if not match:
+            continue
         vague = match["vague"]
         if vague and not (looks_generated(vague) or (vague.isalnum() and len(vague) >= 32)):
             continue
