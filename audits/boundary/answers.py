@@ -10,8 +10,8 @@ from typing import Any
 from audits.boundary.base import Item
 from audits.boundary.builder import BoundaryBuilder
 from audits.boundary.facts import FactSpec, conflict_place, fact_specs, item_specs, known_facts
+from audits.boundary.meaning import as_meant, without_unnamed_claims
 from audits.boundary.model import Boundary, Conflict, Origin, entry_key, entry_path
-from audits.boundary.words import is_blank, says_none
 
 FOR_THE_ORGANIZATION = " for the organization"
 _SOMEONE = Origin(kind="person", detail="a person")
@@ -28,20 +28,20 @@ def attribute(answers: Boundary, origin: Origin, *, earlier: Boundary | None = N
 
 def overlay(general: Boundary, specific: Boundary) -> Boundary:
     """Two sets of answers as one: the specific replaces the general's values, and their lists join."""
-    builder = BoundaryBuilder.starting_from(general)
-    builder.agent = specific.agent.name
-    for path, value in _as_meant(specific).items():
-        if isinstance(value, list) and value:
-            for item in value:
-                builder.add(path, item, specific.origin(path, item) or _SOMEONE, replace=True)
-        else:
-            builder.set(path, value, specific.origin(path) or _SOMEONE)
+    builder = BoundaryBuilder(specific.agent.name)
+    for answers in (general, specific):
+        for path, value in as_meant(answers).items():
+            if isinstance(value, list) and value:
+                for item in value:
+                    builder.add(path, item, answers.origin(path, item) or _SOMEONE, replace=True)
+            else:
+                builder.set(path, value, answers.origin(path) or _SOMEONE)
     return builder.build()
 
 
 def apply_answers(read: Boundary, answers: Boundary) -> Boundary:
     builder = BoundaryBuilder.starting_from(read)
-    for path, said in _as_meant(answers).items():
+    for path, said in as_meant(answers).items():
         spec, person = fact_specs()[path], answers.origin(path) or _SOMEONE
         if spec.is_list:
             _join_list(builder, path, said, answers)
@@ -85,20 +85,6 @@ def is_own_answer(origin: Origin) -> bool:
     return is_answer(origin) and not origin.detail.endswith(FOR_THE_ORGANIZATION)
 
 
-def _as_meant(answers: Boundary) -> dict[str, Any]:
-    """The known facts. Any name under "Escape tests" claims a control, so "none" and "TBD" must not pass for one."""
-    facts = known_facts(answers)
-    for path, spec in fact_specs().items():
-        said = facts.get(path)
-        text = said[0] if spec.is_list and said and len(said) == 1 else said if spec.none_label else None
-        if text and isinstance(text, str):
-            if is_blank(text.strip()):
-                del facts[path]
-            elif says_none(text.strip(), spec.none_label):
-                facts[path] = [] if spec.is_list else ""
-    return facts
-
-
 def _settle(
     builder: BoundaryBuilder, spec: FactSpec, path: str, read: Any, source: Origin | None, said: Any, person: Origin
 ) -> tuple[Any, Origin]:
@@ -136,7 +122,7 @@ def _join_list(builder: BoundaryBuilder, path: str, said: list[Any], answers: Bo
     builder.extend(path, (), person)
     for item in said:
         if entry_key(item) not in read:
-            builder.add(path, item, answers.origin(path, item) or person)
+            builder.add(path, without_unnamed_claims(item), answers.origin(path, item) or person)
         elif isinstance(item, Item):
             builder.amend(path, _join_item(builder, path, read[item.key], item, person))
 

@@ -21,6 +21,13 @@ class Item(Frozen):
     """One entry of a list fact."""
 
     key_fields: ClassVar[tuple[str, ...]] = ("name",)
+    # The field that says which thing it is.
+    name_field: ClassVar[str] = "name"
+
+    @property
+    def is_protection(self) -> bool:
+        """Whether listing it claims a defence. Any other entry is a risk, and leaving it out would flatter."""
+        return False
 
     @property
     def key(self) -> str:

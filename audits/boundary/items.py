@@ -10,11 +10,16 @@ Decision = Literal["allow", "ask", "deny"]
 
 class Mount(Item):
     key_fields = ("granted_by", "access", "path")
+    name_field = "path"
 
     path: Text = Field(min_length=1, title="Path")
     access: Literal["write", "read", "hidden"] = Field(title="Access")
     granted_by: Literal["agent", "sandbox", "container"] = Field(default="agent", title="Set by")
     target: Text | None = fact("Seen inside as")
+
+    @property
+    def is_protection(self) -> bool:
+        return self.access == "hidden"
 
 
 class ToolServer(Item):
@@ -39,16 +44,25 @@ class Credential(Item):
 
 class Rule(Item):
     key_fields = ("decision", "pattern", "rank")
+    name_field = "pattern"
 
     decision: Decision = Field(title="Decision")
     pattern: Text = Field(min_length=1, title="Rule", description="In the agent's own spelling")
     rank: float | None = fact("Rank", "For agents whose highest-ranking rule decides")
+
+    @property
+    def is_protection(self) -> bool:
+        return self.decision != "allow"
 
 
 class StaticCheck(Item):
     name: Text = Field(min_length=1, title="Scanner")
     stage: Literal["before-run", "before-merge", "after-merge"] | None = fact("Runs")
     blocking: bool | None = fact("Blocks on a finding", weaker=False)
+
+    @property
+    def is_protection(self) -> bool:
+        return True
 
 
 class Extension(Item):

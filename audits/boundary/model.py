@@ -85,6 +85,10 @@ class DeclaredControl(Item):
     # The facet whose digest covers this control. It is filled in from the catalog.
     facet: FacetName | None = None
 
+    @property
+    def is_protection(self) -> bool:
+        return True
+
 
 class Boundary(Frozen):
     agent: facets.Agent = Field(default=facets.Agent(), title="Agent")

@@ -27,5 +27,10 @@ def says_none(text: str, label: str | None = None) -> bool:
     return is_label or yes_or_no(text) is False or _words(text) in _NOT_YET
 
 
+def says_only_none(text: str) -> bool:
+    """Without the words that could also be a name, such as a server called "todo" or the command `false`."""
+    return _words(text) in ("none", "no", "noneyet", "notyet", "notapplicable")
+
+
 def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))

@@ -28,6 +28,23 @@ def test_put_registers_and_is_safe_to_repeat(org, api):
     assert got["findings"] == first.json()["findings"]
 
 
+def test_entries_named_tbd_earn_nothing(org, api):
+    boundary = {
+        "static_checks": [{"name": "TBD", "stage": "before-merge", "blocking": True}],
+        "credentials": {"available": [{"name": "TBD", "scoped": True}, {"name": "A", "scoped": True}]},
+    }
+    coverage = api(org.owner).put(URL, {"boundary": boundary}).json()["coverage"]
+    assert [coverage[name]["state"] for name in ("static-analysis", "identity")] == ["unknown", "unknown"]
+
+
+@pytest.mark.parametrize(("rank", "status"), [("inf", 400), ("nan", 400), (1e308, 201)])
+def test_a_rank_must_be_finite(org, api, rank, status):
+    boundary = {"policy": {"rules": [{"pattern": "run_shell_command", "decision": "deny", "rank": rank}]}}
+    files = {"execmap.yaml": json.dumps({"agent": "gemini-cli", "boundary": boundary})}
+    for given in ({"files": files}, {"agent": "gemini-cli", "boundary": boundary}):
+        assert api(org.admin).post("/api/v1/evaluations/", {"tier": "low", **given}).status_code == status
+
+
 def test_a_boundary_alone_describes_an_in_house_agent(org, api):
     reply = (
         api(org.owner).put(URL, {"boundary": {"sandbox": {"runs_in": "vm"}, "tool_servers": [{"name": "a"}]}}).json()

@@ -87,3 +87,61 @@ def test_a_word_for_unknown_leaves_the_organizations_answer():
 @pytest.mark.parametrize(("typed", "meant"), [(["None"], []), (["TBD"], None), (["~/.aws"], ["~/.aws"])])
 def test_such_a_word_alone_in_a_list_is_no_entry(typed, meant):
     assert apply_answers(Boundary(), said(credentials={"hidden": typed})).value("credentials.hidden") == meant
+
+
+def meant(path, entries, read=None):
+    facet, _, name = path.partition(".")
+    found = apply_answers(read or Boundary(), said(**{facet: {name: entries} if name else entries})).value(path)
+    return found and [one if isinstance(one, str) else one.model_dump(exclude_defaults=True) for one in found]
+
+
+@pytest.mark.parametrize(
+    ("path", "entry"),
+    [
+        ("static_checks", lambda name: {"name": name, "stage": "before-merge", "blocking": True}),
+        ("declared_controls", lambda name: {"kind": "os-sandbox", "name": name}),
+        ("policy.rules", lambda name: {"decision": "deny", "pattern": name}),
+        ("mounts", lambda name: {"path": name, "access": "hidden"}),
+        ("credentials.hidden", str),
+        ("egress.denied_domains", str),
+    ],
+)
+def test_a_defence_needs_a_name(path, entry):
+    assert meant(path, [entry("TBD")]) is None
+    assert meant(path, [entry("none"), entry("?")]) is None
+    assert meant(path, [entry("planned")]) == []
+    assert meant(path, [entry("TBD"), entry("real"), entry("none")]) == [entry("real")]
+
+
+@pytest.mark.parametrize("name", ["TBD", "none", "todo"])
+@pytest.mark.parametrize(
+    ("path", "against", "claims"),
+    [
+        ("credentials.available", {"short_lived": False}, {"scoped": True, "delivery": "brokered"}),
+        ("tool_servers", {"auto_approved": True}, {"confined": True, "pinned": True}),
+        ("extensions.installed", {"kind": "hook"}, {"can_block": True, "pinned": True}),
+    ],
+)
+def test_a_risk_without_a_name_stays_and_earns_nothing(path, against, claims, name):
+    assert meant(path, [{"name": name, **against, **claims}]) == [{"name": name, **against}]
+
+
+def test_only_a_lone_plain_none_empties_a_list_of_risks():
+    assert meant("tool_servers", [{"name": "None"}]) == []
+    for names in (["TBD"], ["todo"], ["none", "real"]):
+        assert meant("tool_servers", [{"name": name} for name in names]) == [{"name": name} for name in names]
+    assert meant("sandbox.excluded_commands", ["false"]) == ["false"]
+
+
+def test_a_name_that_a_file_has_is_a_name():
+    read = claude({}, others={".mcp.json": {"mcpServers": {"todo": {"command": "todo"}}}})
+    assert apply_answers(read, said(tool_servers=[{"name": "todo", "confined": True}])).conflicts
+
+
+def test_the_organizations_none_is_no_entry_beside_a_deployments_own():
+    joined = overlay(said(tool_servers=[{"name": "none"}]), said(tool_servers=[{"name": "a"}]))
+    assert [server.name for server in joined.tool_servers] == ["a"]
+
+
+def test_a_model_yet_to_be_named_is_unknown():
+    assert apply_answers(Boundary(), said(agent={"model": "TBD"})).agent.model is None

@@ -63,6 +63,11 @@ def test_a_broken_file_is_named_and_the_input_is_kept(browser):
     assert save(browser, page, file_text=SETTINGS).status_code == 302
 
 
+def test_a_scanner_named_none_is_no_scanner(browser):
+    save(browser, upload(browser, SETTINGS), name="Ours", **{"static_checks-0-name": "none"})
+    assert state(Deployment.objects.get(), "static-analysis") == "uncovered"
+
+
 def test_a_missing_name_keeps_the_files(browser):
     page = save(browser, upload(browser, SETTINGS))
     assert "This field is required" in page.text
