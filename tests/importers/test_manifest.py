@@ -40,6 +40,24 @@ def test_a_claim_cannot_close_a_hole_that_a_file_shows(claude):
     assert (boundary.sandbox.enabled, boundary.conflicts[0].counted) == (False, "files")
 
 
+@pytest.mark.parametrize(
+    ("kind", "advice"), [("os-sandbx", "Did you mean `os-sandbox`?"), ("zzz", "The Crosswalk page lists the kinds.")]
+)
+def test_an_unknown_control_kind_is_noted_and_kept_for_a_server_that_knows_it(read, kind, advice):
+    controls = f"    - {{kind: container, name: a}}\n    - {{kind: {kind}, name: b}}"
+    reading = read({"execmap.yaml": f"boundary:\n  declared_controls:\n{controls}"})
+    [note] = reading.files[0].notes
+    assert note.startswith(f"Line 4: Not understood: `{kind}`")
+    assert note.endswith(advice)
+    assert [control.kind for control in reading.boundaries["other"].declared_controls] == ["container", kind]
+
+
+def test_an_entry_named_tbd_or_none_earns_nothing(read):
+    text = "boundary: {static_checks: [{name: none}], credentials: {available: [{name: TBD, scoped: true}]}}"
+    boundary = read({"execmap.yaml": text}).boundaries["other"]
+    assert (boundary.static_checks, boundary.credentials.available[0].scoped) == ([], None)
+
+
 def test_a_manifest_for_one_agent_leaves_the_others_alone(read):
     files = {"execmap.yaml": "agent: other\nboundary: {static_checks: []}", ".claude/settings.json": {}}
     assert {name: b.static_checks for name, b in read(files).boundaries.items()} == {"claude-code": None, "other": []}
@@ -53,6 +71,10 @@ def test_a_manifest_for_one_agent_leaves_the_others_alone(read):
         ("team: a\nstatic_checks: []", 2, "under `boundary`"),
         ("boundary:\n  sandbox:\n    runs_in: cloud", 3, "'host', 'container' or 'vm'"),
         ("boundary:\n  static_checks:\n    - name: a\n    - stage: before-run", 4, "name"),
+        *(
+            (f"boundary:\n  policy:\n    rules: [{{pattern: a, decision: deny, rank: {rank}}}]", 3, "number")
+            for rank in ('"inf"', "-.inf", ".nan", "nan", "1e999", "9" * 400)
+        ),
     ],
 )
 def test_a_mistake_names_its_line_and_cause(read, text, line, cause):

@@ -25,6 +25,7 @@ _HEAD = _DETAILS | {
 }
 _CHOICES = {"tier": ("low", "medium", "high", "critical"), "agent": tuple(AGENTS)}
 _FACETS = tuple(section for section in SECTIONS if section != "agent")
+_MOST_KINDS_NOTED = 20
 
 
 def json_schema() -> dict[str, Any]:
@@ -72,8 +73,30 @@ def _check(file: ConfigFile) -> None:
             raise file.broken(f"`{key}` must be {wanted}", node.line)
     file.agents = tuple(agent for agent in AGENTS if agent == root.get("agent").text)
     _answers(file)
+    _note_unknown_kinds(root.get("boundary", "declared_controls"))
     file.details = {key: text for key in _DETAILS if (text := root.get(key).as_text)}
     file.agent_version = root.get("version") if root.get("version").as_text else None
+
+
+def _note_unknown_kinds(controls: Node) -> None:
+    """They are kept, since a server's catalog can have kinds of its own."""
+    if not controls.elements:
+        return
+    from difflib import get_close_matches
+
+    from audits.catalog import load_catalog
+
+    kinds = load_catalog().kinds
+    unknown = [node for control in controls.elements if (node := control.get("kind")).as_text not in kinds]
+    for node in unknown[:_MOST_KINDS_NOTED]:
+        close = get_close_matches(node.as_text[:80].lower(), kinds, n=1)
+        node.note(
+            f"Not understood: {listed([node.as_text])} is not a built-in control kind, and earns no credit unless "
+            "your server's catalog adds it. "
+            + (f"Did you mean `{close[0]}`?" if close else "The Crosswalk page lists the kinds.")
+        )
+    if rest := unknown[_MOST_KINDS_NOTED:]:
+        rest[0].note(f"Not understood either: {listed([node.as_text for node in rest])}.")
 
 
 def _value(node: Node, spec: FactSpec) -> Any:
