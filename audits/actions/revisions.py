@@ -12,6 +12,8 @@ from audits.advisories import components
 from audits.boundary import AgentName, Boundary, Origin
 from audits.boundary.answers import attribute
 from audits.boundary.digests import digest_of, digests
+from audits.boundary.facts import fact_specs
+from audits.boundary.meaning import NOT_A_NAME, remarks
 from audits.boundary.redaction import redact, redact_values
 from audits.catalog import Catalog
 from audits.importers import MAX_FILE_BYTES, FileReport, Reading, SourceFile
@@ -34,6 +36,9 @@ def storable_answers(answers: Boundary, *, said_by: str, earlier: Boundary | Non
     for control in answers.declared_controls or []:
         if control.kind not in catalog.kinds:
             raise ValidationError({"boundary": f"The catalog has no control kind {redact(control.kind)!r}."})
+    for path in remarks(answers):
+        if not earlier or earlier.value(path) != answers.value(path):
+            raise ValidationError({"boundary": f"The answer under “{fact_specs()[path].title}” {NOT_A_NAME}"})
     redacted = Boundary.model_validate(redact_values(answers.model_dump(exclude=_DERIVED)))
     return attribute(redacted, Origin(kind="person", detail=said_by), earlier=earlier)
 

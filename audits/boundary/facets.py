@@ -164,16 +164,28 @@ class Assurances(Frozen):
         "Threat model", "Is there a threat model that treats the model as untrusted? Name or link it.", none="None"
     )
     threat_model_owner: Text | None = fact("Threat model's owner", "Who keeps the threat model?", none="Nobody")
-    escape_tests: Text | None = fact("Escape tests", "Is this boundary tested for escapes on a schedule?", none="None")
-    policy_tests: Text | None = fact("Policy tests", "Are the rules tested for equivalents and mistakes?", none="None")
-    harness_tests: Text | None = fact(
-        "Harness evaluation", "Is each agent version evaluated and checked against advisories?", none="None"
+    escape_tests: Text | None = fact(
+        "Escape tests", "Is this boundary tested for escapes on a schedule? Name the tests.", none="None"
     )
-    overreach_tests: Text | None = fact("Overreach tests", "Are unrequested actions measured?", none="None")
+    policy_tests: Text | None = fact(
+        "Policy tests", "Are the rules tested for equivalents and mistakes? Name the tests.", none="None"
+    )
+    harness_tests: Text | None = fact(
+        "Harness evaluation",
+        "Is each agent version evaluated and checked against advisories? Name the report.",
+        none="None",
+    )
+    overreach_tests: Text | None = fact(
+        "Overreach tests", "Are unrequested actions measured? Name the tests.", none="None"
+    )
     injection_defences: Text | None = fact(
-        "Injection defences", "Is untrusted content separated or screened?", none="None"
+        "Injection defences", "Is untrusted content separated or screened? Name the defence.", none="None"
     )
     risk_awareness_tests: Text | None = fact(
-        "Risk-awareness evaluation", "Was the model's recognition of risky actions evaluated?", none="None"
+        "Risk-awareness evaluation",
+        "Was the model's recognition of risky actions evaluated? Name the report.",
+        none="None",
     )
-    safeguard_tests: Text | None = fact("Jailbreak assessment", "Were the model's safeguards assessed?", none="None")
+    safeguard_tests: Text | None = fact(
+        "Jailbreak assessment", "Were the model's safeguards assessed? Name the report.", none="None"
+    )

@@ -8,8 +8,9 @@ from typing import Any
 from audits.boundary.base import Item
 from audits.boundary.facts import fact_specs, item_specs, known_facts
 from audits.boundary.model import Boundary
-from audits.boundary.words import is_blank, says_none, says_only_none
+from audits.boundary.words import is_blank, is_remark, says_none, says_only_none
 
+NOT_A_NAME = "reads as a remark. Give only a name or a link, or “none”, or leave it empty."
 # Lists of plain text whose entries defend. Those of any other such list are risks.
 _PROTECTIONS = ("credentials.hidden", "egress.denied_domains")
 
@@ -29,6 +30,13 @@ def as_meant(answers: Boundary) -> dict[str, Any]:
         if said is not None:
             facts[path] = said
     return facts
+
+
+def remarks(answers: Boundary) -> dict[str, str]:
+    """The answers that give a remark where a name would claim a control, by fact. They are to be refused."""
+    said = [(path, answers.value(path)) for path, spec in fact_specs().items() if spec.none_label]
+    said += [("static_checks", scanner.name) for scanner in answers.static_checks or []]
+    return {path: text for path, text in said if text and is_remark(text, fact_specs()[path].none_label)}
 
 
 def without_unnamed_claims(entry: Item | str) -> Item | str:

@@ -2,10 +2,17 @@
 
 import re
 
+from audits.regexes import lazy_regex
+
 _YES_OR_NO = dict.fromkeys(["yes", "y", "true", "1", "on", "✓", "✔"], True)
 _YES_OR_NO |= dict.fromkeys(["no", "n", "false", "0", "off", "none"], False)
 _UNKNOWN = {"unknown", "dontknow", "donotknow", "notknown", "notsure", "unsure", "na", "null", "nan", "tbd", "tbc"}
 _NOT_YET = {"notyet", "noneyet", "planned", "todo", "pending", "inprogress", "never", "notdone", "notapplicable"}
+_DENIAL = lazy_regex(
+    r"(?<![^\s(])(no|nope|not|none|nobody|never|nothing|cannot|\w+n['\u2019]t|n/a|tb[acd]|todo|unknown|unsure|planned"
+    r"|pending|roadmap|in progress|coming soon|#[a-z/0]+[!?])[.,;:!)]*(?!\S)",
+    re.IGNORECASE,
+)
 
 
 def _words(text: str) -> str:
@@ -30,6 +37,16 @@ def says_none(text: str, label: str | None = None) -> bool:
 def says_only_none(text: str) -> bool:
     """Without the words that could also be a name, such as a server called "todo" or the command `false`."""
     return _words(text) in ("none", "no", "noneyet", "notyet", "notapplicable")
+
+
+def denies(text: str) -> bool:
+    """Whether English text has a word that denies or defers."""
+    return _DENIAL.search(text) is not None
+
+
+def is_remark(text: str, label: str | None = None) -> bool:
+    """Any name claims a control, so "we have never run any" must not be taken for one. A plain "no" is understood."""
+    return denies(text) and not is_blank(text.strip()) and not says_none(text.strip(), label)
 
 
 def _letters(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Loads many rows into PostgreSQL, which checks a foreign key or builds an index far quicker at once than row by row."""
+"""Loads many rows into PostgreSQL, which checks a key or builds an index far quicker at once than row by row."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

@@ -1,6 +1,5 @@
 """The questions, and how their answers become facts. Every answer is the vendor's claim."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,17 +10,11 @@ from audits.assessment.inputs import Result
 from audits.boundary import Boundary, BoundaryBuilder, Credential, Extension, Origin, Rule, StaticCheck, ToolServer
 from audits.boundary.facts import FactSpec, fact_specs, section_title
 from audits.boundary.redaction import redact
-from audits.boundary.words import yes_or_no
+from audits.boundary.words import denies, yes_or_no
 from audits.sheets import folded
 
 _UNKNOWN = {"", "dontknow", "unknown", "notsure"}
 _YES_OR_NO = {"yes": True, "no": False}
-# Any name counts as a control, so a sentence that denies or defers one must not be taken for a name.
-_DENIAL = re.compile(
-    r"(?<![^\s(])(no|not|none|never|nothing|cannot|\w+n['\u2019]t|n/a|tb[acd]|todo|unknown|unsure|planned|pending|roadmap"
-    r"|in progress|coming soon|#[a-z/0]+[!?])[.,;:!)]*(?!\S)",
-    re.IGNORECASE,
-)
 # Lists whose entries have several fields are asked as one choice, or by name.
 _AS_A_CHOICE: dict[str, tuple[str, dict[str, Any]]] = {
     "credentials.available": (
@@ -137,7 +130,7 @@ def _value(ask: Ask, text: str) -> Any:
     # "No" must not pass for the name of a control.
     if said is False or word in ("na", "notapplicable", "notyet", "planned"):
         return [] if spec.is_list else "" if spec.none_label else None
-    if (spec.is_list or spec.none_label) and _DENIAL.search(text):
+    if (spec.is_list or spec.none_label) and denies(text):
         raise ValueError(f"“{redact(text)[:60]}” reads as a remark. Give only names, or “none”, or leave it empty.")
     if not spec.is_list:
         return text

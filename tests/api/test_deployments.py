@@ -37,6 +37,21 @@ def test_entries_named_tbd_earn_nothing(org, api):
     assert [coverage[name]["state"] for name in ("static-analysis", "identity")] == ["unknown", "unknown"]
 
 
+def test_a_remark_does_not_pass_for_the_name_of_a_control(org, api):
+    client = api(org.owner)
+    remarks = ["No, we have never run any", "Planned for Q3", "Not sure, ask Bob", "Nope", "We don't have one"]
+    for boundary in [
+        {"static_checks": [{"name": "not chosen"}]},
+        *({"assurances": {"escape_tests": one}} for one in remarks),
+    ]:
+        manifest = {"execmap.yaml": json.dumps({"agent": "other", "boundary": boundary})}
+        for given in ({"boundary": boundary}, {"files": manifest}):
+            reply = client.put(URL, given)
+            assert (reply.status_code, "reads as a remark" in reply.text) == (400, True)
+    for said in ("no", "Not yet", "TBD", "Nightly no-egress suite", "https://example.com/notes"):
+        assert client.put(URL, {"boundary": {"assurances": {"escape_tests": said}}}).status_code < 300
+
+
 @pytest.mark.parametrize(("rank", "status"), [("inf", 400), ("nan", 400), (1e308, 201)])
 def test_a_rank_must_be_finite(org, api, rank, status):
     boundary = {"policy": {"rules": [{"pattern": "run_shell_command", "decision": "deny", "rank": rank}]}}

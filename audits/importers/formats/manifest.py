@@ -5,6 +5,7 @@ from typing import Any
 from audits.boundary import AGENTS, Boundary, BoundaryBuilder, Origin
 from audits.boundary.answers import apply_answers
 from audits.boundary.facts import SECTIONS, FactSpec, fact_specs, item_specs, known_facts
+from audits.boundary.meaning import NOT_A_NAME, remarks
 from audits.frozen import ValidationError
 from audits.importers.document import ConfigFile, Node, listed
 from audits.importers.spec import Context, Format, Importer
@@ -72,7 +73,10 @@ def _check(file: ConfigFile) -> None:
             wanted = f"one of {', '.join(_CHOICES[key])}" if key in _CHOICES else "text"
             raise file.broken(f"`{key}` must be {wanted}", node.line)
     file.agents = tuple(agent for agent in AGENTS if agent == root.get("agent").text)
-    _answers(file)
+    for path in remarks(_answers(file)):
+        raise file.broken(
+            f"`boundary.{path}` {NOT_A_NAME.removesuffix('.')}", root.get("boundary", *path.split(".")).line
+        )
     _note_unknown_kinds(root.get("boundary", "declared_controls"))
     file.details = {key: text for key in _DETAILS if (text := root.get(key).as_text)}
     file.agent_version = root.get("version") if root.get("version").as_text else None
