@@ -137,3 +137,11 @@ class Assessment(Frozen):
     @property
     def failed_tests(self) -> int:
         return sum(finding.rule == "test-failed" for finding in self.findings)
+
+    @property
+    def critical_findings(self) -> int:
+        return sum(finding.severity == "critical" for finding in self.findings)
+
+    @property
+    def high_findings(self) -> int:
+        return sum(finding.severity == "high" for finding in self.findings)

@@ -21,6 +21,9 @@ def glance_of(assessment: Assessment) -> dict[str, Any]:
         "never_tested": sum(seam.state == "never_tested" for seam in assessment.compositions.values()),
         "open_findings": len(assessment.findings),
         "failures": assessment.failed_tests,
+        "critical": assessment.critical_findings,
+        "high": assessment.high_findings,
+        "unknown_seams": sum(seam.state == "unknown" for seam in assessment.compositions_left_out.values()),
     }
 
 

@@ -16,7 +16,7 @@ from governance.accounts.models import User
 from governance.prepared import prepared
 
 _DETAILS = ("team__slug", "team__name", "slug", "name", "tier", "agent", "product", "environment", "lifecycle")
-_HIDDEN = {"states": {}, "never_tested": 0, "open_findings": 0}
+_HIDDEN = {"states": {}, "never_tested": 0, "unknown_seams": 0, "open_findings": 0}
 
 
 class Glance(NamedTuple):
@@ -34,10 +34,17 @@ class Glance(NamedTuple):
     never_tested: int
     open_findings: int
     failures: int
+    critical: int
+    high: int
+    # Compositions that may or may not apply.
+    unknown_seams: int
 
     @property
     def agent_name(self) -> str:
         return AGENTS[self.agent]  # type: ignore[index]
+
+
+_STORED = frozenset(Glance._fields) - {"verdict", *(name.replace("__", "_") for name in _DETAILS)}
 
 
 @prepared
@@ -50,9 +57,11 @@ def _rows(*, ids: list[int], now: datetime) -> QuerySet[Any, tuple[Any, ...]]:
 def glances(user: User, ids: Sequence[int]) -> list[Glance]:
     """Of deployments that are listed for the user, in the order given."""
     rows, teams, found = _rows(ids=list(ids), now=timezone.now()), user.reads_teams, {}
-    lapsed = Posture.objects.in_bulk([pk for pk, _, stored, *_ in rows if stored is None])
-    for pk, team, stored, *details in rows:
-        counts = glance_of(lapsed[pk].current) if stored is None else from_json(stored)
-        # Whoever sees a verdict sees the failures beside it.
+    stored = {pk: from_json(text or "{}") for pk, _, text, *_ in rows}
+    # One that has lapsed, or that another version stored with other keys, is made again from its assessment.
+    postures = Posture.objects.in_bulk([pk for pk, counts in stored.items() if counts.keys() != _STORED])
+    for pk, team, _, *details in rows:
+        counts = glance_of(postures[pk].current) if pk in postures else stored[pk]
+        # Whoever sees a verdict sees the failures and the grave findings counted beside it.
         found[pk] = Glance(*details, **(counts if teams is None or team in teams else counts | _HIDDEN))
     return [found[pk] for pk in ids]

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
+from audits.assessment.states import COVERAGE
 from audits.assessment.wording import day
 from audits.catalog import Catalog
 from audits.models import Lifecycle
@@ -18,7 +19,7 @@ from audits.queries.causes import Cause
 from audits.queries.cells import CellRow
 from audits.queries.glances import Glance
 from audits.web.charts import GridCell
-from audits.web.tags import badge, glyph, prose
+from audits.web.tags import badge, glyph, grave_findings, prose
 
 register = template.Library()
 
@@ -44,7 +45,8 @@ def _deployment(one: Glance, *, linked: bool) -> str:
     failures = f" {badge('failed', one.failures)}" if one.failures else ""
     return (
         f'<th scope="row">{name} {_sub(escape(what))}</th><td data-label="Team">{escape(one.team_name)}</td>'
-        f'<td data-label="Tier">{one.tier.capitalize()}</td><td>{badge(one.verdict)}{failures}</td>'
+        f'<td data-label="Tier">{one.tier.capitalize()}</td>'
+        f'<td class="verdict">{badge(one.verdict)}{failures}{grave_findings(one.critical, one.high)}</td>'
     )
 
 
@@ -52,9 +54,30 @@ def _standing(one: Glance, names: list[tuple[str, str]]) -> str:
     strip = "".join([glyph(one.states[name], short_name) for name, short_name in names if name in one.states])
     return (
         f'<td><span class="strip">{strip}</span></td>'
-        f'<td class="number" data-label="Never tested">{one.never_tested:,}</td>'
+        f'<td class="number" data-label="Never tested">{_never_tested(one)}</td>'
         f'<td class="number" data-label="Findings">{one.open_findings:,}</td>'
     )
+
+
+def _never_tested(one: Glance) -> str:
+    if not one.unknown_seams:
+        return f"{one.never_tested:,}"
+    if not one.never_tested:
+        return badge("unknown", one.unknown_seams)
+    return f"{one.never_tested:,} {_sub(f'and {one.unknown_seams:,} unknown')}"
+
+
+@register.simple_tag
+def strip_numbers(catalog: Catalog) -> SafeString:
+    numbers = "".join([f"<span>{place}</span>" for place in range(1, len(catalog.categories) + 1)])
+    return mark_safe(f'<span class="strip places" aria-hidden="true">{numbers}</span>')
+
+
+@register.simple_tag
+def strip_legend(catalog: Catalog) -> SafeString:
+    states = "".join([badge(state) for state in COVERAGE])
+    names = "".join([f"<li>{escape(category.short_name)}</li>" for category in catalog.categories.values()])
+    return mark_safe(f'<p class="legend">{states}</p><ol>{names}</ol>')
 
 
 @register.simple_tag

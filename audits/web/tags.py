@@ -52,6 +52,18 @@ def glyph(state: str, name: str) -> SafeString:
     )
 
 
+@register.simple_tag
+@lru_cache(maxsize=1024)
+def grave_findings(critical: int, high: int) -> SafeString:
+    """They go beside a verdict, which they do not change."""
+    counts = (("critical", critical), ("high", high))
+    return format_html_join(
+        "",
+        ' <span class="severity {0}">{1} {0} finding{2}</span>',
+        ((severity, f"{count:,}", "s" * (count != 1)) for severity, count in counts if count),
+    )
+
+
 def _link(url: str, label: str, *, current: bool) -> SafeString:
     return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if current else "false", label)
 

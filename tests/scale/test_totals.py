@@ -128,7 +128,10 @@ def check_glances(user, deployments):
         assert glance.verdict == deployment.current_verdict
         assert glance.states == {cell.category: state_of(cell) for cell in cells if not cell.composition}
         assert glance.never_tested == sum(cell.state == "never_tested" for cell in cells)
+        assert glance.unknown_seams == sum(cell.state == "unknown" for cell in cells if cell.composition)
         assert glance.open_findings == len(findings)
+        assert glance.critical == sum(one.severity == "critical" for one in findings)
+        assert glance.high == sum(one.severity == "high" for one in findings)
         assert glance.failures == sum(one.rule == "test-failed" for one in findings)
 
 

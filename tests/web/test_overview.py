@@ -4,10 +4,12 @@ from html import unescape
 
 import pytest
 import time_machine
+from django.urls import reverse
 from django.utils import timezone
 
 from audits.actions.acceptances import decide_acceptances, request_acceptances
 from audits.boundary import Boundary
+from audits.models import Posture
 from tests.support.organization import STRICT_SANDBOX
 
 
@@ -115,6 +117,16 @@ def test_procurement_sees_a_failure_beside_the_verdict_and_no_states(org, deploy
     page = as_user(org.procurement).get("/deployments/")
     [glance] = page.context["glances"]
     assert (glance.states, glance.open_findings, "1 failed" in page.text) == ({}, 0, True)
+
+
+def test_grave_findings_are_counted_beside_each_verdict(org, register, as_user):
+    deployment = register({}, tier="high", product="Acme")
+    said = f"{deployment.findings.filter(severity='high').count()} high findings"
+    browser = as_user(org.procurement)
+    assert said in browser.get("/deployments/").text
+    assert said in browser.get(reverse("product", args=["acme"])).text
+    Posture.objects.update(glance_json='{"states": {}, "never_tested": 0, "open_findings": 0, "failures": 0}')
+    assert said in browser.get("/deployments/").text
 
 
 def test_a_search_pages_without_counting_every_match(org, register, as_user, monkeypatch):

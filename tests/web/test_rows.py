@@ -11,6 +11,7 @@ from audits.queries.glances import Glance
 from audits.web.rows import cause_rows, cell_rows, deployment_rows
 
 TEXT = '"><x-tag>`<x-tag>`'
+GLANCE = Glance("meets", *[TEXT] * 4, "low", "codex", TEXT, TEXT, "proposed", {"mcp": "failed"}, 1, 2, 3, 0, 0, 0)
 
 
 def stays_text(html, times):
@@ -18,11 +19,19 @@ def stays_text(html, times):
 
 
 def test_a_deployments_text_stays_text():
-    glance = Glance("meets", TEXT, TEXT, TEXT, TEXT, "low", "codex", TEXT, TEXT, "proposed", {"mcp": "failed"}, 1, 2, 3)
     for details in (True, False):
-        html = deployment_rows([glance], load_catalog(), details)
+        html = deployment_rows([GLANCE], load_catalog(), details)
         assert stays_text(html, 4)
         assert ("href" in html, "is-failed" in html, "Proposed" in html) == (details, True, True)
+
+
+def test_unknown_compositions_never_read_as_none_untested():
+    def row(**counts):
+        return deployment_rows([GLANCE._replace(**counts)], load_catalog(), True)
+
+    assert '"Never tested">0<' in row(never_tested=0)
+    assert '"Never tested"><span class="badge is-unknown">' in row(never_tested=0, unknown_seams=18)
+    assert "and 15 unknown" in row(never_tested=3, unknown_seams=15)
 
 
 def test_a_cells_text_stays_text():
