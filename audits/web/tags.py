@@ -8,7 +8,7 @@ from typing import Any
 
 from django import template
 from django.conf import settings
-from django.forms import BaseForm, BoundField
+from django.forms import BaseForm
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
@@ -108,9 +108,18 @@ def mebibytes(size: int) -> str:
     return f"{size / 2**20:g} MiB"
 
 
-@register.filter
-def marked_fields(form: BaseForm) -> list[BoundField]:
-    return [field for field in form.visible_fields() if field.errors]
+def _marked(form: BaseForm) -> list[tuple[str, str]]:
+    if hasattr(form, "marked"):
+        return list(form.marked())
+    return [(field.id_for_label or field.auto_id, str(field.label)) for field in form.visible_fields() if field.errors]
+
+
+@register.simple_tag
+def links_to_errors(*forms: BaseForm) -> SafeString:
+    """A form with inputs beside its own fields lists the ids and names of those at fault in `marked`."""
+    return format_html_join(
+        ", ", '<a href="#{}">{}</a>', (one for form in forms if form.is_bound for one in _marked(form))
+    )
 
 
 @register.filter

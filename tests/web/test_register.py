@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -197,3 +198,14 @@ def test_files_of_several_agents_offer_a_button_for_each(browser):
     assert not Deployment.objects.exists()
     save(browser, page, name="Chosen")
     assert Deployment.objects.get().agent == "codex"
+
+
+def test_each_error_is_named_and_linked_in_one_notice(browser):
+    wrong = {"name": "", "static_checks.scanners-0-name": "", "static_checks.scanners-0-blocking": "yes"}
+    wrong |= {"assurances.threat_model": "A page", "assurances.threat_model-none": "on"}
+    page = save(browser, upload(browser, SETTINGS), **wrong).text
+    [notice] = re.findall(r'role="alert">(.*?)</p>', page)
+    links = re.findall(r'<a href="#(.*?)">(.*?)</a>', notice)
+    assert [name for _, name in links] == ["Name", "Static checks (Scanner)", "Threat model"]
+    assert all(f'id="{target}"' in page for target, _ in links)
+    assert not Deployment.objects.exists()

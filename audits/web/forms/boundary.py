@@ -56,6 +56,10 @@ def _row_form(spec: FactSpec, catalog: Catalog) -> type[Form]:
     return type("RowForm", (Form,), fields)
 
 
+def _refused(rows: BaseFormSet[Form] | None) -> bool:
+    return rows is not None and rows.is_bound and not rows.is_valid()
+
+
 @dataclass(frozen=True)
 class Question:
     """One fact's inputs."""
@@ -68,9 +72,15 @@ class Question:
 
     @property
     def has_errors(self) -> bool:
-        return any(one is not None and one.errors for one in (self.field, self.none)) or bool(
-            self.rows is not None and self.rows.is_bound and not self.rows.is_valid()
-        )
+        return any(one is not None and one.errors for one in (self.field, self.none)) or _refused(self.rows)
+
+    def first_error(self) -> tuple[str, str]:
+        """The id to link to, and what to call it."""
+        if self.rows is not None and _refused(self.rows):
+            kept = (row for row in self.rows if not getattr(row, "cleaned_data", {}).get("DELETE"))
+            for field in (field for row in kept for field in row if field.errors):
+                return field.auto_id, f"{self.spec.title} ({field.label})"
+        return f"ask-{self.spec.path}", self.spec.title
 
 
 class BoundaryForm(Form):
@@ -116,10 +126,16 @@ class BoundaryForm(Form):
             field, none = (self[name] if name in self.fields else None for name in (spec.path, f"{spec.path}-none"))
             yield Question(spec, field, none, self.formsets.get(spec.path))
 
+    def is_valid(self) -> bool:
+        return super().is_valid() and not any(map(_refused, self.formsets.values()))
+
+    def marked(self) -> list[tuple[str, str]]:
+        return [question.first_error() for question in self.questions() if question.has_errors]
+
     def clean(self) -> dict[str, Any]:
-        if any(rows.is_bound and not rows.is_valid() for rows in self.formsets.values()):
-            raise forms.ValidationError("A row below needs correcting.")
         for spec in self.specs:
+            if _refused(self.formsets.get(spec.path)):
+                continue
             if self.cleaned_data.get(f"{spec.path}-none") and self._given(spec):
                 self.add_error(f"{spec.path}-none", "Either tick this or give a value, not both.")
         return self.cleaned_data
