@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from audits.assessment.baseline import outcome_of, worst
 from audits.assessment.states import VERDICTS
 from audits.catalog import Baseline, load_catalog
-from audits.models import BaselineVersion, Cell, Deployment
+from audits.models import BaselineVersion, Cell, Deployment, Lifecycle
 from audits.models.posture import state_now
 from governance.prepared import prepared
 
@@ -51,8 +51,8 @@ class Effect:
 
 
 def effect_of(baseline: Baseline) -> Effect:
-    """On the active deployments of its tier, from their stored cells. For reviewers, who see them all."""
-    deployments = Deployment.objects.active().filter(tier=baseline.tier)
+    """On the deployments that saving it audits again, from their stored cells. For reviewers, who see them all."""
+    deployments = Deployment.objects.filter(tier=baseline.tier).exclude(lifecycle=Lifecycle.RETIRED)
     required = Q(composition="", category__in=list(baseline.categories)) | Q(
         composition__in=list(baseline.compositions)
     )

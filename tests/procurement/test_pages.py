@@ -91,6 +91,14 @@ def test_a_reviewer_sees_a_baselines_effect_before_saving_it(org, register, as_u
     assert "after you opened it" in browser.post(url, saving).text
 
 
+def test_the_effect_takes_in_proposed_deployments_and_no_retired_one(org, register, as_user):
+    proposed = register({}, slug="proposed", tier="low", lifecycle="proposed")
+    register({}, slug="retired", tier="low", lifecycle="retired", by=org.security)
+    browser, url = as_user(org.security), "/procurement/baselines/default-low/edit/"
+    preview = browser.post(url, as_sent(browser.get(url), "baseline") | {"isolation": "declared"})
+    assert preview.context["effect"].examples == [(proposed, "falls_short")]
+
+
 def test_a_named_baseline_serves_evaluations_and_survives_an_upgrade(org, api, deployment):
     body = {"name": "Hosted", "tier": "medium", "categories": {"egress": "declared"}}
     assert api(org.security).put("/api/v1/baselines/hosted/", body | {"categories": {}}).status_code == 400
