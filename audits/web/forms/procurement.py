@@ -72,7 +72,7 @@ class BaselineForm(Form):
     slug = forms.SlugField(label="Id", max_length=60, help_text="Evaluations name it by this.")
     name = forms.CharField(max_length=100)
     tier = forms.ChoiceField(label="Risk that it is meant for", choices=Tier.choices, initial=Tier.MEDIUM)
-    summary = forms.CharField(max_length=2_000, required=False, widget=text_area(2))
+    summary = forms.CharField(max_length=2_000, required=False, widget=text_area(4))
     version = forms.IntegerField(widget=forms.HiddenInput, initial=0, min_value=0)
 
     def __init__(self, data: Any, *, edited: Baseline | None, catalog: Catalog) -> None:
