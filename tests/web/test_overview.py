@@ -91,6 +91,14 @@ def test_a_new_organization_opens_on_the_checklist(org, as_user):
     assert "No deployments yet" in admin.get("/").text
 
 
+def test_the_notice_asks_for_the_organizations_answers_only_until_they_are_given(org, deployment, as_user):
+    admin = as_user(org.admin)
+    assert "Answering once" in admin.get("/").text
+    admin.post(reverse("answers"), {"egress.perimeter": "filtered"})
+    page = admin.get("/").text
+    assert ("set-up step" in page, "Answering once" in page) == (True, False)
+
+
 def test_a_filters_choices_stay_text_and_the_chosen_one_is_kept(org, register, as_user):
     register(environment='"><b>')
     page = as_user(org.owner).get("/deployments/", {"environment": '"><b>'}).text

@@ -42,6 +42,7 @@ def overview(request: Request) -> HttpResponse:
         "headline": counts,
         "any_deployment": counts.deployments or Deployment.objects.visible_to(user).exists(),
         "steps_left": sum(not done for done in steps.values()),
+        "answered": steps.get("answers"),
     }
     if not counts.deployments:
         return render(request, "overview.html", context)
