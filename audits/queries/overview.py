@@ -71,13 +71,33 @@ class Step:
     example: Finding
 
 
+def _unaccepted(teams: list[int] | None, now: datetime, selection: Selection) -> QuerySet[Finding]:
+    findings = Finding.objects.of_teams(teams).unaccepted(now).filter(deployment__lifecycle=Lifecycle.ACTIVE)
+    return selection.narrow(findings, through="deployment__").select_related("deployment__team")
+
+
 @prepared
 def _weightiest(
     *, teams: list[int] | None, now: datetime, rule: str, subject: str, **filters: str
 ) -> QuerySet[Finding]:
-    findings = Finding.objects.of_teams(teams).unaccepted(now).filter(deployment__lifecycle=Lifecycle.ACTIVE)
-    findings = Selection(**filters).narrow(findings, through="deployment__").select_related("deployment__team")
+    findings = _unaccepted(teams, now, Selection(**filters))
     return findings.filter(rule=rule, subject=subject).order_by("-weight", "pk")[:1]
+
+
+@prepared
+def _high(*, teams: list[int] | None, now: datetime, key: str, **filters: str) -> QuerySet[Finding]:
+    findings = _unaccepted(teams, now, Selection(**filters))
+    return findings.filter(key=key, severity="high", weight__gt=0).order_by("team_id", "pk")[:1]
+
+
+def _example(user: User, selection: Selection, rule: str, subject: str) -> Finding | None:
+    scope = {"teams": user.reads_teams, "now": timezone.now(), **selection.given()}
+    found = next(iter(_weightiest(rule=rule, subject=subject, **scope)), None)
+    # An untested control in the critical tier weighs as much as no control in the high tier, which is more work.
+    # No index serves a sort by weight and then severity, so this tie has a query of its own.
+    if found and (rule, found.severity, found.deployment.tier) == ("baseline-gap", "medium", "critical"):
+        return next(iter(_high(key=found.key, **scope)), found)
+    return found
 
 
 def do_next(user: User, selection: Selection, catalog: Catalog) -> list[Step]:
@@ -92,8 +112,7 @@ def do_next(user: User, selection: Selection, catalog: Catalog) -> list[Step]:
     failures = [group for group in ranked if group[0] == "test-failed"][: _MOST_STEPS // 3]
     steps = []
     for rule, subject, _, count in [*failures, *(group for group in ranked if group not in failures)][:_MOST_STEPS]:
-        found = _weightiest(teams=user.reads_teams, now=timezone.now(), rule=rule, subject=subject, **selection.given())
-        if not (example := next(iter(found), None)):
+        if not (example := _example(user, selection, rule, subject)):
             continue  # The last one closed a moment ago.
         action = catalog.rules[rule].action.rstrip(".") if rule in catalog.rules else example.title
         steps.append(

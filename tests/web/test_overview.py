@@ -64,6 +64,14 @@ def test_do_next_puts_failures_first_then_weighs_by_tier(org, register, record, 
     assert steps[:2] == ["test-failed", "sandbox-fails-open"]
 
 
+def test_a_steps_example_is_the_graver_of_two_that_weigh_the_same(org, register, as_user):
+    untested, bare = register(slug="untested", tier="critical"), register({}, slug="bare", tier="high")
+    gaps = [one.findings.get(rule="baseline-gap", subject="isolation") for one in (untested, bare)]
+    assert [(gap.severity, gap.weight) for gap in gaps] == [("medium", 16), ("high", 16)]
+    steps = as_user(org.security).get("/").context["steps"]
+    assert [step.example for step, _ in steps if step.subject == "isolation"] == [gaps[1]]
+
+
 @pytest.mark.parametrize(
     ("query", "slugs"),
     [
