@@ -43,7 +43,8 @@ class FindingFilterForm(SelectionForm):
 
     def findings(self) -> FindingQuerySet:
         selection = self.selection()
-        return find_findings(self.user, selection, **{name: self.cleaned_data[name] for name in self.field_order or ()})
+        given = {name: self.cleaned_data[name] for name in self.field_order or () if name in self.fields}
+        return find_findings(self.user, selection, **given)
 
     def causes(self) -> GroupedCauses | TotalledCauses:
         selection, given = self.selection(), self.cleaned_data

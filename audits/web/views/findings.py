@@ -133,6 +133,7 @@ def cause(request: Request, key: str) -> HttpResponse:
     if not example:
         raise Http404
     filters = FindingFilterForm(request.user, request.GET, catalog)
+    del filters.fields["rule"]  # A cause has one.
     form = FindingActionForm(sent(request), colleagues=filters.colleagues)
     found, chosen = filters.findings().filter(key=key), ticked(request)
     if _act(request, form, found if "all" in request.POST else found.filter(pk__in=chosen)):
