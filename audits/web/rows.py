@@ -113,7 +113,7 @@ def cause_rows(
             f'<tr><th scope="row" class="ticked">{tick * can_tick}<div><a href="{url}">{name}</a>'
             f'<span class="sub clamp">{prose(example.message)}</span>{notes.get(key, "")}</div></th>'
             f'<td><span class="severity {cause.severity}">{cause.severity.capitalize()}</span></td>'
-            f'<td class="roomy">{_where(cause)}</td><td class="nowrap">{_due(cause)}</td></tr>\n'
+            f'<td class="roomy">{_where(cause)}</td>{_due(cause)}</tr>\n'
         )
     return mark_safe("".join(rows))
 
@@ -125,10 +125,13 @@ def _where(cause: Cause) -> str:
 
 
 def _due(cause: Cause) -> str:
-    due = day(cause.first_due) if cause.first_due else ""
+    due = label = ""
     if cause.overdue:
         due = f'<b class="late">{f"{cause.overdue:,} overdue" if cause.findings > 1 else "Overdue"}</b>'
-    return due + (_sub(f"⚑ {cause.accepted:,} accepted") if cause.accepted else "")
+    elif cause.first_due:
+        due, label = day(cause.first_due), ' data-label="Fix due"'
+    accepted = _sub(f"⚑ {cause.accepted:,} accepted") if cause.accepted else ""
+    return f'<td class="nowrap"{label}>{due}{accepted}</td>'
 
 
 @register.simple_tag

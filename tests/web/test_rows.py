@@ -44,7 +44,7 @@ def test_a_causes_text_stays_text():
     alone = Cause(TEXT, "high", Example(1, TEXT, TEXT, TEXT, TEXT), Place(TEXT, TEXT, TEXT), 1, 0, 0, date(2027, 1, 5))
     html = cause_rows([alone], "", True, [TEXT], {})
     assert stays_text(html, 7)
-    assert (" checked" in html, "5 Jan 2027" in html) == (True, True)
+    assert (" checked" in html, '"Fix due">5 Jan 2027' in html) == (True, True)
     html = cause_rows([alone._replace(findings=2, place=None, overdue=2)], TEXT, False, [], {})
     assert stays_text(html, 3)
     assert ("checkbox" in html, "2 overdue" in html) == (False, True)
