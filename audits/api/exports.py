@@ -17,11 +17,12 @@ from audits.api.heatmaps import SelectionSerializer, selection_from
 from audits.boundary import SEVERITIES
 from audits.exports.downloads import FILES, MEDIA_TYPES, export_file
 from audits.exports.packs import evidence_pack
+from audits.models.findings import STATUS_FILTERS
 from audits.queries.audits import visible_audits
 
 
 class FindingSelectionSerializer(SelectionSerializer):
-    status = serializers.ChoiceField(["open", "overdue", "requested", "accepted", "closed"], required=False)
+    status = serializers.ChoiceField(STATUS_FILTERS, required=False)
     severity = serializers.ChoiceField(SEVERITIES, required=False)
     rule = serializers.CharField(required=False)
 

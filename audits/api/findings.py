@@ -19,7 +19,7 @@ from audits.api.fields import Input, Output, choice_filter, moment_filter
 from audits.api.preconditions import CONDITIONAL, etag, tagged, unchanged
 from audits.boundary import SEVERITIES
 from audits.models import Acceptance, Finding
-from audits.models.findings import FindingQuerySet
+from audits.models.findings import STATUS_FILTERS, FindingQuerySet
 from audits.queries.findings import visible_acceptances, visible_findings
 
 _STATUSES = ["open", "overdue", "accepted", "closed"]
@@ -57,7 +57,9 @@ class FindingFilter(django_filters.FilterSet):  # type: ignore[misc]
     rule = django_filters.CharFilter()
     severity = choice_filter(choices=[(name, name) for name in SEVERITIES])
     status = choice_filter(
-        choices=[(name, name) for name in _STATUSES], method="by_status", label="Open takes in overdue and accepted"
+        choices=[(name, name) for name in STATUS_FILTERS],
+        method="by_status",
+        label="`open` takes in overdue and accepted. `todo` is what Do next counts. `requested` awaits a decision",
     )
 
     def by_status(self, findings: FindingQuerySet, name: str, status: str) -> FindingQuerySet:

@@ -14,6 +14,8 @@ from governance.accounts.models import Team, User
 TIME_TO_FIX = {
     name: timedelta(days=days) for name, days in (("critical", 7), ("high", 30), ("medium", 90), ("low", 180))
 }
+# What `with_status` takes.
+STATUS_FILTERS = ("open", "todo", "overdue", "requested", "accepted", "closed")
 
 
 def is_accepted(now: datetime | None = None) -> models.Q:

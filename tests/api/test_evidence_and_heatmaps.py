@@ -70,3 +70,12 @@ def test_next_steps_are_those_of_the_callers_teams(org, api, deployment, record)
     failure = deployment.findings.get(rule="test-failed")
     assert (first["subject"], first["deployments"], first["finding"]) == ("os-sandbox", 1, failure.pk)
     assert api(org.outsider).get("/api/v1/next-steps/").json() == {"steps": []}
+
+
+def test_findings_are_filtered_by_each_status_that_the_page_has(org, api, register):
+    active = register({}, slug="active")
+    register({}, slug="proposed", lifecycle="proposed")
+    client = api(org.owner)
+    assert {one["deployment"] for one in client.get("/api/v1/findings/?status=todo").json()["results"]} == {active.slug}
+    assert client.get("/api/v1/findings/?status=requested").json()["results"] == []
+    assert client.get("/api/v1/exports/findings.csv?status=todo").status_code == 200
