@@ -186,7 +186,12 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "execmap",
     "VERSION": "1",
-    "DESCRIPTION": "Send `Authorization: Bearer TOKEN`. A token can do what its user can. Errors follow RFC 9457.",
+    "DESCRIPTION": (
+        "Make a token under [Settings → API tokens](/settings/tokens/), or with `execmap manage issue_token NAME`. "
+        "Send it as `Authorization: Bearer TOKEN`; on this page, give it under **Authorize**.\n\n"
+        "A token can do no more than its user can. Scopes, such as `read` or `evidence:write`, narrow that further. "
+        "Errors follow RFC 9457."
+    ),
     "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,

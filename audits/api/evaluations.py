@@ -7,7 +7,7 @@ import django_filters
 from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import OpenApiExample, extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import NotFound
 from rest_framework.generics import ListAPIView
@@ -34,6 +34,22 @@ from audits.queries.procurement import changed_evaluations, shown_assessment, vi
 
 _MOST_TESTS = 200
 _LONGEST_ANSWER = 10_000
+_EXAMPLES = [
+    OpenApiExample(
+        "From answers",
+        {
+            "product": "Example Agent",
+            "tier": "medium",
+            "answers": {"sandbox.runs_in": "vm", "approval_gates.commands": "human"},
+        },
+        request_only=True,
+    ),
+    OpenApiExample(
+        "From files",
+        {"tier": "medium", "files": {".claude/settings.json": '{"sandbox": {"enabled": true}}'}},
+        request_only=True,
+    ),
+]
 
 
 class EvaluationSummarySerializer(Output):
@@ -165,7 +181,11 @@ class EvaluationList(ListAPIView[Evaluation]):
     def get_serializer_context(self) -> dict[str, Any]:
         return {**super().get_serializer_context(), "baselines": all_baselines()}
 
-    @extend_schema(request=EvaluationInputSerializer, responses={200: EvaluationSerializer, 201: EvaluationSerializer})
+    @extend_schema(
+        request=EvaluationInputSerializer,
+        responses={200: EvaluationSerializer, 201: EvaluationSerializer},
+        examples=_EXAMPLES,
+    )
     def post(self, request: Request) -> Response:
         """Evaluate a configuration. A retry under its external id gives the same one, or 409 if it differs."""
         evaluation, is_new = evaluate(**EvaluationInputSerializer.read(request), by=caller(request))

@@ -9,7 +9,7 @@ from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiExample, extend_schema
 from rest_framework import serializers
 from rest_framework.generics import ListAPIView
 from rest_framework.request import Request
@@ -25,6 +25,22 @@ from audits.models import Attachment, Evidence
 from audits.queries.deployments import get_deployment
 from audits.queries.evidence import visible_evidence
 from governance.accounts.models import Token
+
+# It is inconclusive, so that trying it on a real deployment verifies nothing.
+_EXAMPLE = OpenApiExample(
+    "A test of a control",
+    {
+        "team": "payments",
+        "deployment": "checkout",
+        "subject_type": "control",
+        "subject": "os-sandbox",
+        "result": "inconclusive",
+        "method": "review",
+        "summary": "Trying the API.",
+    },
+    description="Put in the slugs of your own team and deployment, and a kind of control that it has.",
+    request_only=True,
+)
 
 
 class AttachmentSerializer(Output):
@@ -140,7 +156,11 @@ class EvidenceList(ListAPIView[Evidence]):
         rows = visible_evidence(caller(self.request)).select_related("revision").prefetch_related("attachments")
         return rows.defer("revision__boundary_json", "revision__answers_json")
 
-    @extend_schema(request=EvidenceInputSerializer, responses={200: EvidenceSerializer, 201: EvidenceSerializer})
+    @extend_schema(
+        request=EvidenceInputSerializer,
+        responses={200: EvidenceSerializer, 201: EvidenceSerializer},
+        examples=[_EXAMPLE],
+    )
     def post(self, request: Request) -> Response:
         """Record a test. A failure counts at once, and a pass once a reviewer records or accepts it."""
         given = EvidenceInputSerializer.read(request)

@@ -59,4 +59,6 @@ class Schema(AutoSchema):
             problem = self.resolve_serializer(ProblemSerializer(), "response").ref
             content = {"application/problem+json": {"schema": problem}}
             operation["responses"]["4XX"] = {"description": "The request was refused.", "content": content}
+            # Swagger UI knows no ranges: without a default, it calls each refusal "Undocumented".
+            operation["responses"]["default"] = {"description": "Any other error.", "content": content}
         return operation

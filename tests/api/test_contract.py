@@ -26,6 +26,13 @@ def test_every_operation_has_a_short_summary():
     assert all(0 < len(one.get("summary", "")) <= 100 for methods in paths.values() for one in methods.values())
 
 
+def test_the_references_example_bodies_are_accepted(org, api, deployment):
+    paths = json.loads((DOCS / "openapi.json").read_text())["paths"]
+    for path in ("/api/v1/evaluations/", "/api/v1/evidence/"):
+        examples = paths[path]["post"]["requestBody"]["content"]["application/json"]["examples"]
+        assert {api(org.owner).post(path, one["value"]).status_code for one in examples.values()} == {201}
+
+
 @pytest.mark.django_db(transaction=True)
 def test_the_manuals_walkthrough_runs(org, register, live_server):
     register(product="Claude Code")
