@@ -201,7 +201,7 @@ def test_files_of_several_agents_offer_a_button_for_each(browser):
 
 
 def test_each_error_is_named_and_linked_in_one_notice(browser):
-    wrong = {"name": "", "static_checks.scanners-0-name": "", "static_checks.scanners-0-blocking": "yes"}
+    wrong = {"name": "", "static_checks-0-name": "", "static_checks-0-blocking": "yes"}
     wrong |= {"assurances.threat_model": "A page", "assurances.threat_model-none": "on"}
     page = save(browser, upload(browser, SETTINGS), **wrong).text
     [notice] = re.findall(r'role="alert">(.*?)</p>', page)
