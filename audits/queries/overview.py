@@ -91,12 +91,12 @@ def _high(*, teams: list[int] | None, now: datetime, key: str, **filters: str) -
 
 
 def _example(user: User, selection: Selection, rule: str, subject: str) -> Finding | None:
-    scope = {"teams": user.reads_teams, "now": timezone.now(), **selection.given()}
-    found = next(iter(_weightiest(rule=rule, subject=subject, **scope)), None)
+    teams, now, filters = user.reads_teams, timezone.now(), selection.given()
+    found = next(iter(_weightiest(teams=teams, now=now, rule=rule, subject=subject, **filters)), None)
     # An untested control in the critical tier weighs as much as no control in the high tier, which is more work.
     # No index serves a sort by weight and then severity, so this tie has a query of its own.
     if found and (rule, found.severity, found.deployment.tier) == ("baseline-gap", "medium", "critical"):
-        return next(iter(_high(key=found.key, **scope)), found)
+        return next(iter(_high(teams=teams, now=now, key=found.key, **filters)), found)
     return found
 
 
