@@ -4,10 +4,12 @@ from html import unescape
 
 import pytest
 import time_machine
+from django.urls import reverse
 from django.utils import timezone
 
 from audits.actions.acceptances import decide_acceptances, request_acceptances
 from audits.boundary import Boundary
+from audits.models import Posture
 from tests.support.organization import STRICT_SANDBOX
 
 
@@ -62,6 +64,14 @@ def test_do_next_puts_failures_first_then_weighs_by_tier(org, register, record, 
     assert steps[:2] == ["test-failed", "sandbox-fails-open"]
 
 
+def test_a_steps_example_is_the_graver_of_two_that_weigh_the_same(org, register, as_user):
+    untested, bare = register(slug="untested", tier="critical"), register({}, slug="bare", tier="high")
+    gaps = [one.findings.get(rule="baseline-gap", subject="isolation") for one in (untested, bare)]
+    assert [(gap.severity, gap.weight) for gap in gaps] == [("medium", 16), ("high", 16)]
+    steps = as_user(org.security).get("/").context["steps"]
+    assert [step.example for step, _ in steps if step.subject == "isolation"] == [gaps[1]]
+
+
 @pytest.mark.parametrize(
     ("query", "slugs"),
     [
@@ -87,6 +97,14 @@ def test_a_new_organization_opens_on_the_checklist(org, as_user):
     assert admin.get("/").url == "/start/"
     admin.post("/start/", {"dismiss": ""})
     assert "No deployments yet" in admin.get("/").text
+
+
+def test_the_notice_asks_for_the_organizations_answers_only_until_they_are_given(org, deployment, as_user):
+    admin = as_user(org.admin)
+    assert "Answering once" in admin.get("/").text
+    admin.post(reverse("answers"), {"egress.perimeter": "filtered"})
+    page = admin.get("/").text
+    assert ("set-up step" in page, "Answering once" in page) == (True, False)
 
 
 def test_a_filters_choices_stay_text_and_the_chosen_one_is_kept(org, register, as_user):
@@ -115,6 +133,16 @@ def test_procurement_sees_a_failure_beside_the_verdict_and_no_states(org, deploy
     page = as_user(org.procurement).get("/deployments/")
     [glance] = page.context["glances"]
     assert (glance.states, glance.open_findings, "1 failed" in page.text) == ({}, 0, True)
+
+
+def test_grave_findings_are_counted_beside_each_verdict(org, register, as_user):
+    deployment = register({}, tier="high", product="Acme")
+    said = f"{deployment.findings.filter(severity='high').count()} high findings"
+    browser = as_user(org.procurement)
+    assert said in browser.get("/deployments/").text
+    assert said in browser.get(reverse("product", args=["acme"])).text
+    Posture.objects.update(glance_json='{"states": {}, "never_tested": 0, "open_findings": 0, "failures": 0}')
+    assert said in browser.get("/deployments/").text
 
 
 def test_a_search_pages_without_counting_every_match(org, register, as_user, monkeypatch):
