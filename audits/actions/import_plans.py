@@ -21,6 +21,7 @@ from audits.boundary import AGENTS, Boundary, Origin
 from audits.boundary.answers import apply_answers, as_read, is_answer
 from audits.boundary.builder import BoundaryBuilder
 from audits.boundary.facts import FactSpec, conflict_place, describe, fact_specs
+from audits.boundary.meaning import NOT_A_NAME, remarks
 from audits.boundary.redaction import redact
 from audits.boundary.words import is_blank
 from audits.importers import InputError, read_files
@@ -260,10 +261,14 @@ class Planner:
                 with self._checking(row, path):
                     builder.set(path, fact_in(cell, spec, earlier.value(path)), _SHEET)
                     touched.append(spec)
-        said = earlier
-        if touched:
-            with self._checking(row, "declared_controls" if builder.get("declared_controls") else ""):
-                said = storable_answers(builder.build(), said_by="", earlier=None, catalog=self.catalog)
+        said, given = earlier, builder.build() if touched else earlier
+        if refused := [path for path in remarks(given) if given.value(path) != earlier.value(path)]:
+            for path in refused:
+                with self._checking(row, path):
+                    raise InputError(NOT_A_NAME.removesuffix("."))
+        elif touched:
+            with self._checking(row, "declared_controls" if given.declared_controls else ""):
+                said = storable_answers(given, said_by="", earlier=earlier, catalog=self.catalog)
         changed = [spec for spec in touched if earlier.value(spec.path) != said.value(spec.path)]
         changes = [(spec.title, _answer(spec, earlier), _answer(spec, said)) for spec in changed]
         notes = dict(_notes(changed, earlier, said, deployment)) if deployment and changed else {}

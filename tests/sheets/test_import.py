@@ -73,6 +73,12 @@ def test_a_problem_names_its_column_as_the_file_does(upload):
     assert places(page) == [(2, "Deployment"), (2, "OS sandbox")]
 
 
+def test_a_remark_in_place_of_a_name_is_refused_in_its_column(upload):
+    page = upload("team,name,Escape tests,Policy tests\npayments,One,Planned for Q3,Our suite\n")
+    assert places(page) == [(2, "Escape tests")]
+    assert "reads as a remark" in page.text
+
+
 def test_names_in_any_script_need_no_slug(upload, confirm, org, as_user):
     data = "team,name\npayments,支払い\npayments,Агент 1\npayments,Бот 1\npayments,Café\n"
     confirm(upload(data))

@@ -214,3 +214,10 @@ def test_each_error_is_named_and_linked_in_one_notice(browser):
     assert [name for _, name in links] == ["Name", "Static checks (Scanner)", "Threat model"]
     assert all(f'id="{target}"' in page for target, _ in links)
     assert not Deployment.objects.exists()
+
+
+def test_a_remark_in_place_of_a_name_is_marked_at_its_field(browser):
+    page = save(browser, upload(browser, SETTINGS), **{"assurances.escape_tests": "No, we have never run any"}).text
+    assert '<a href="#ask-assurances.escape_tests">Escape tests</a>' in page
+    assert "This reads as a remark." in page
+    assert not Deployment.objects.exists()

@@ -11,6 +11,8 @@ from django.http import QueryDict
 from audits.boundary import Boundary, BoundaryBuilder, Credential, Origin
 from audits.boundary.base import Item
 from audits.boundary.facts import FactSpec, fact_specs, item_specs
+from audits.boundary.meaning import NOT_A_NAME
+from audits.boundary.words import is_remark
 from audits.catalog import Catalog
 from audits.web.forms.base import Form, kind_choices, text_area
 
@@ -138,7 +140,13 @@ class BoundaryForm(Form):
                 continue
             if self.cleaned_data.get(f"{spec.path}-none") and self._given(spec):
                 self.add_error(f"{spec.path}-none", "Either tick this or give a value, not both.")
+            elif spec.none_label and not spec.is_list and self._is_new_remark(spec):
+                self.add_error(spec.path, f"This {NOT_A_NAME}")
         return self.cleaned_data
+
+    def _is_new_remark(self, spec: FactSpec) -> bool:
+        text = self.cleaned_data.get(spec.path) or ""
+        return text != self.initial[spec.path] and is_remark(text, spec.none_label)
 
     def answers(self) -> Boundary:
         builder = BoundaryBuilder("other")
