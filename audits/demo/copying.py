@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -142,7 +143,7 @@ class _Copier:
         if isinstance(row, Deployment):
             changes |= {"slug": copy.slug, "name": copy.name}
             changes["search_text"] = _changed(row, changes).text_to_search()
-        if isinstance(row, Posture | Audit):
+        if isinstance(row, Posture | Audit) and _names_evidence(row.assessment_json):
             changes["assessment_json"] = _EVIDENCE_IN_AN_ASSESSMENT.sub(
                 lambda found: f'"evidence":{self._id(Evidence, int(found[1]), index)}', row.assessment_json
             )
@@ -170,6 +171,11 @@ class _Copier:
         if row.action == "audit.taken":
             changes["summary"], changes["data"]["seal"] = f"Took audit {ids['audit']}", self._seals.pop(ids["audit"])
         self._last_hash = changes["hash"] = _changed(row, changes).true_hash()
+
+
+@lru_cache(maxsize=16)
+def _names_evidence(assessment_json: str) -> bool:
+    return bool(_EVIDENCE_IN_AN_ASSESSMENT.search(assessment_json))
 
 
 def _changed(row: Model, changes: dict[str, Any]) -> Any:

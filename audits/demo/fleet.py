@@ -60,7 +60,8 @@ def seed_fleet(*, teams: int, deployments: int, seed: int = 0, beside_real_ones:
     store_copies(rows, fleet.copies(rows[Deployment], deployments))
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
-            cursor.execute("ANALYZE")
+            # A small sample serves until autovacuum takes its own.
+            cursor.execute("SET LOCAL default_statistics_target = 10; ANALYZE")
 
 
 def _team(number: int) -> Team:

@@ -1,10 +1,12 @@
-"""Loads many rows into PostgreSQL, which checks a key or builds an index far quicker at once than row by row."""
+"""Loads many rows. A database checks a key or builds an index far quicker at once than row by row."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from django.db import connection
 from django.db.models import Model
+
+from governance.statements import run
 
 # For each: the statement that removes it, and the one that puts it back. Unique indexes stay.
 _KEYS_AND_INDEXES = """
@@ -17,19 +19,24 @@ SELECT format('DROP INDEX %%s', indexrelid::regclass), pg_get_indexdef(indexreli
 FROM pg_index WHERE NOT indisunique AND indrelid = ANY(%(tables)s::regclass[]) AND pg_has_role(
     (SELECT relowner FROM pg_class WHERE oid = indrelid), 'USAGE')
 """
+_SQLITE_INDEXES = """
+SELECT 'DROP INDEX "' || name || '"', sql FROM sqlite_master
+WHERE type = 'index' AND sql LIKE 'CREATE INDEX %%' AND tbl_name = %s
+"""
 
 
 @contextmanager
 def checked_afterwards(models: Iterable[type[Model]]) -> Iterator[None]:
-    """Only inside a transaction, which undoes it on a failure. Nobody can read the tables until that ends."""
-    if connection.vendor != "postgresql":
-        yield
-        return
+    """Only inside a transaction, which undoes it on a failure. PostgreSQL lets nobody read the tables until it ends."""
+    tables = [model._meta.db_table for model in models]
     with connection.cursor() as cursor:
-        # A table cannot be altered while one of its checks is put off.
-        connection.check_constraints()
-        cursor.execute(_KEYS_AND_INDEXES, {"tables": [model._meta.db_table for model in models]})
-        statements = cursor.fetchall()
+        if connection.vendor == "postgresql":
+            # A table cannot be altered while one of its checks is put off.
+            connection.check_constraints()
+            cursor.execute(_KEYS_AND_INDEXES, {"tables": tables})
+            statements = cursor.fetchall()
+        else:
+            statements = [one for table in tables for one in run(_SQLITE_INDEXES, [table])]
         for remove, _ in statements:
             cursor.execute(remove)
         yield
