@@ -175,7 +175,7 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["audits.api.authentication.BearerAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["audits.api.authentication.WithinScope"],
     "DEFAULT_THROTTLE_CLASSES": ["audits.api.throttling.TokenThrottle"],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["audits.api.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["audits.api.parsers.JSONParser"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_PAGINATION_CLASS": "audits.api.pagination.Pagination",

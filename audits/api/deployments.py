@@ -216,7 +216,8 @@ def _tag(deployment: Deployment | None) -> str | None:
 
 
 def _described(request: Request, deployment: Deployment, saved: Registered | None = None) -> dict[str, Any]:
-    assessment, uploaded = current_assessment(deployment), saved.files if saved else []
+    assessment = deployment.posture.assessment if saved and saved.created else current_assessment(deployment)
+    uploaded = saved.files if saved else []
     # An audit that was waiting may just have added a revision.
     is_current = saved and saved.revision.number == deployment.revision_number
     revision = saved.revision if saved and is_current else deployment.current_revision()

@@ -2,7 +2,7 @@
 
 import pkgutil
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 
 import audits.importers.formats as formats_package
@@ -53,6 +53,7 @@ def agent_folders() -> frozenset[str]:
     return frozenset(path.rpartition("/")[0] + "/" for path in paths if "/" in path)
 
 
+@lru_cache(maxsize=256)
 def format_by_path(path: str) -> Format | None:
     fits = [
         (len(pattern), found)

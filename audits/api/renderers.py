@@ -1,0 +1,16 @@
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import to_json
+from rest_framework import renderers
+
+
+class JSONRenderer(renderers.JSONRenderer):
+    """Gives the same JSON as DRF's own, several times as fast."""
+
+    def render(
+        self, data: Any, accepted_media_type: str | None = None, renderer_context: Mapping[str, Any] | None = None
+    ) -> bytes:
+        if data is None or self.get_indent(accepted_media_type or "", renderer_context or {}):
+            return bytes(super().render(data, accepted_media_type, renderer_context))
+        return to_json(data, fallback=self.encoder_class().default)
