@@ -15,7 +15,7 @@ def differences(records):
         if record.id not in shipped:
             yield f"{record.id} is not shipped"
             continue
-        for field, theirs in record:
+        for field, theirs in vars(record).items():
             ours = getattr(shipped[record.id], field)
             if field != "summary" and ours != theirs:
                 yield f"{record.id}: {field} is {ours!r}, but the record has {theirs!r}"
