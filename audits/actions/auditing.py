@@ -18,6 +18,7 @@ from audits.models.bulk import create
 from audits.queries.assessing import current_revisions
 from audits.queries.audits import last_audits
 from audits.queries.catalog import current_catalog
+from governance.statements import in_fewer_trips
 
 # These reach many deployments that they turn out not to concern.
 _ONLY_IF_CHANGED = (Trigger.ADVISORY,)
@@ -53,6 +54,7 @@ def take_audit(deployment: Deployment, cause: Cause, *, by: Actor, catalog: Cata
     return next(iter(take_audits([Order(deployment, cause, by)], catalog or current_catalog())), None)
 
 
+@in_fewer_trips()
 def take_audits(orders: Sequence[Order], catalog: Catalog) -> list[Audit]:
     """Of different deployments. The more there are, the fewer queries each one costs."""
     deployments = [order.deployment for order in orders]

@@ -19,12 +19,13 @@ from audits.boundary import AGENTS, AgentName, Boundary
 from audits.boundary.base import storable
 from audits.boundary.redaction import redact
 from audits.importers import FileReport, Reading, SourceFile, read_files
-from audits.models import Deployment, Event, Lifecycle, Organization, Revision, Tier, Trigger
+from audits.models import Deployment, Event, Lifecycle, Organization, Revision, RevisionFile, Tier, Trigger
 from audits.models.bulk import create
 from audits.queries.catalog import current_catalog
 from audits.queries.composing import choose_agent, named_agent, refuse_unreadable
 from audits.queries.deployments import deployment_named
 from governance.accounts.models import Team, User
+from governance.statements import in_fewer_trips
 
 
 class Details(TypedDict, total=False):
@@ -48,9 +49,12 @@ class Registered:
     revision: Revision
     # How each uploaded file was read, those that were not stored too.
     files: list[FileReport]
+    # Those of a new revision, without their ids.
+    stored_files: list[RevisionFile] | None = None
 
 
 @transaction.atomic
+@in_fewer_trips()
 def register_deployment(
     *,
     team: Team,
@@ -98,7 +102,7 @@ def register_deployment(
     else:
         _audit_if_it_matters(deployment, log_events([event])[0], changes, pushed=pushed, by=by)
     revision = revised.revision if revised else cast(Revision, current)
-    return Registered(deployment, created, revised is not None, revision, reading.files)
+    return Registered(deployment, created, revised is not None, revision, reading.files, revised and revised.files)
 
 
 def _save(deployment: Deployment, changes: dict[str, list[str]], *, seen: bool, pushed: bool, by: Actor) -> Event:

@@ -21,8 +21,10 @@ def _advisory(*locks: tuple[str, tuple[int, ...]]) -> list[bool]:
         return [True] * len(locks)
     numbers = count(1)
     calls = (f"{function}({', '.join(f'${next(numbers)}::int' for _ in keys)})" for function, keys in locks)
-    (held,) = run(f"SELECT {', '.join(calls)}", (key for _, keys in locks for key in keys))
-    return [one is not False for one in held]
+    may_fail = any(function == _IF_FREE for function, _ in locks)
+    # Whatever follows a lock that waits runs after it, so its answer is not needed.
+    rows = run(f"SELECT {', '.join(calls)}", (key for _, keys in locks for key in keys), returns_rows=may_fail)
+    return [one is not False for one in rows[0]] if may_fail else [True] * len(locks)
 
 
 def _slug_key(slug: str) -> int:

@@ -19,7 +19,7 @@ from audits.assessment.baseline import other_keys
 from audits.assessment.weights import finding_weights
 from audits.catalog import Catalog
 from audits.models import Acceptance, Cell, Deployment, Evidence, Finding, Posture, Revision
-from audits.models.bulk import create, create_or_replace, insert_rows, update
+from audits.models.bulk import add, create_or_replace, insert_rows, update
 from audits.models.findings import TIME_TO_FIX
 from audits.models.posture import glance_of
 from audits.queries.assessing import assessment_inputs
@@ -129,8 +129,7 @@ def _store_cells(assessments: Mapping[Deployment, Assessment], catalog: Catalog)
     ]
     if stored:
         Cell.objects.filter(pk__in=stored.values()).delete()
-    if new:
-        insert_rows(Cell, _CellValues._fields, new)
+    insert_rows(Cell, _CellValues._fields, new)
 
 
 @prepared
@@ -158,7 +157,7 @@ def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime)
             else:
                 wanted.append((row, values))
     _update(Finding, wanted, now)
-    create(new)
+    add(new)
     if gone := [row.pk for rows in stored.values() for row in rows.values() if row.closed_at is None]:
         Finding.objects.filter(pk__in=gone).update(closed_at=now, accepted_until=None)
         # If the cause returns, it is a new decision.

@@ -19,7 +19,7 @@ from audits.catalog import Catalog
 from audits.importers import MAX_FILE_BYTES, FileReport, Reading, SourceFile
 from audits.models import Deployment, Event, Revision, RevisionFile, Software
 from audits.models.advisories import LONGEST_PACKAGE
-from audits.models.bulk import create
+from audits.models.bulk import add, create
 from audits.queries.composing import compose
 
 _DERIVED = {"origins", "assumptions", "conflicts", "faults", "usual_paths"}
@@ -47,6 +47,7 @@ class Revised(NamedTuple):
     revision: Revision
     # Its audit logs this, so that the log is locked only at the end.
     event: Event
+    files: list[RevisionFile]
 
 
 def revise(
@@ -91,19 +92,19 @@ def revise(
         created_by=by.username,
     )
     create([revision])
-    create([_stored_file(revision, report) for report in composed.files])
     packages = {one.package[:LONGEST_PACKAGE] for one in components(composed.boundary) if one.package}
     if current:
         deployment.software.all().delete()
-    create([Software(deployment=deployment, package=package) for package in sorted(packages)])
+    stored = [_stored_file(revision, report) for report in composed.files]
+    add(stored)
+    add([Software(deployment=deployment, package=package) for package in sorted(packages)])
     if current and current.digests != revision.digests:
         # What the team confirmed is no longer what runs.
         confirmed = deployment.reviews.filter(signed_at=None, confirmed_at__isnull=False)
         confirmed.update(confirmed_by=None, confirmed_at=None, asked_at=timezone.now())
     summary, seal = f"Revision {revision.number}: {cause}", digest_of(revision.sealed_content(texts))
-    return Revised(
-        revision, new_event(by, "revision.added", summary, deployment=deployment, number=revision.number, seal=seal)
-    )
+    event = new_event(by, "revision.added", summary, deployment=deployment, number=revision.number, seal=seal)
+    return Revised(revision, event, stored)
 
 
 def _stored_file(revision: Revision, report: FileReport) -> RevisionFile:

@@ -13,7 +13,7 @@ from audits.actions.locks import lock_log
 from audits.batching import batched
 from audits.catalog import Catalog
 from audits.models import Audit, CauseTotal, Contribution, DayTotal, Deployment, Finding, Total
-from audits.models.bulk import create, upsert_rows
+from audits.models.bulk import add, upsert_rows
 from audits.models.totals import CAUSE, PARTS, TRENDS, Counts, Part, add_counts, total_key
 from governance.prepared import prepared
 
@@ -132,7 +132,7 @@ def recount(
         difference.count_audit(Scope.of(audit.deployment), audit)
     if outdated:
         Contribution.objects.filter(pk__in=outdated).delete()
-    create(fresh)
+    add(fresh)
     difference.save()
 
 

@@ -221,7 +221,7 @@ def _described(request: Request, deployment: Deployment, saved: Registered | Non
     # An audit that was waiting may just have added a revision.
     is_current = saved and saved.revision.number == deployment.revision_number
     revision = saved.revision if saved and is_current else deployment.current_revision()
-    stored = files_without_text(revision=revision.pk)
+    stored = (saved and is_current and saved.stored_files) or files_without_text(revision=revision.pk)
     left_out = [_left_out(one) for one in uploaded if one.source.path not in {file.path for file in stored}]
     posture = {
         "assessment": assessment,

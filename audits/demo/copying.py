@@ -23,7 +23,7 @@ from audits.actions.totals import Difference
 from audits.boundary.digests import digest_of
 from audits.demo.loading import checked_afterwards
 from audits.models import Audit, Contribution, Deployment, Event, Evidence, Posture
-from audits.models.bulk import insert_rows
+from audits.models.bulk import copy_rows
 from audits.queries.log import current_head
 from governance.accounts.models import Team, User
 
@@ -79,7 +79,7 @@ def store_copies(rows: Rows, copies: Mapping[int, Sequence[Copy]]) -> None:
     with checked_afterwards(_TABLES) if not Deployment.objects.exists() else nullcontext():
         for model in _TABLES:
             columns = list(model._meta.concrete_fields)
-            insert_rows(model, [one.column for one in columns], copier.values(model, columns))
+            copy_rows(model, [one.column for one in columns], copier.values(model, columns))
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(_TABLES)):
             cursor.execute(statement)

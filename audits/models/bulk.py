@@ -32,12 +32,13 @@ def _blanks(width: int, height: int, vendor: str) -> str:
     return ", ".join(f"({', '.join(row)})" for row in batched(marks, width))
 
 
-def _insert(model: type[Model], columns: Sequence[str], rows: Rows, ending: str = "") -> list[Any]:
+def insert_rows(model: type[Model], columns: Sequence[str], rows: Rows, ending: str = "") -> list[Any]:
     """Gives what the ending returns."""
     returned: list[Any] = []
     for batch in batched(rows, _VALUES_AT_ONCE // len(columns)):
         blanks = _blanks(len(columns), len(batch), connection.vendor)
-        returned += run(f"INSERT INTO {_into(model, tuple(columns))} VALUES {blanks} {ending}", chain(*batch))
+        statement = f"INSERT INTO {_into(model, tuple(columns))} VALUES {blanks} {ending}"
+        returned += run(statement, chain(*batch), returns_rows=ending.startswith("RETURNING"))
     return returned
 
 
@@ -46,14 +47,22 @@ def _values(rows: Sequence[Model], fields: Sequence[Any]) -> Rows:
     return ([field.get_db_prep_save(field.pre_save(row, True), database) for field in fields] for row in rows)
 
 
-def create(rows: Sequence[_Row]) -> list[_Row]:
-    """As `bulk_create`, for rows of one model whose id the database gives."""
+def _insert_new(rows: Sequence[Model], ending: str) -> list[Any]:
     if not rows:
         return []
-    model = type(rows[0])
-    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    fields = [field for field in rows[0]._meta.concrete_fields if not field.primary_key]
+    return insert_rows(type(rows[0]), [field.column for field in fields], _values(rows, fields), ending)
+
+
+def add(rows: Sequence[Model]) -> None:
+    """As `create`, but the objects do not learn their ids."""
+    _insert_new(rows, "")
+
+
+def create(rows: Sequence[_Row]) -> list[_Row]:
+    """As `bulk_create`, for rows of one model whose id the database gives."""
     # Ids rise with the rows, in whatever order they are returned.
-    ids = sorted(_insert(model, [field.column for field in fields], _values(rows, fields), "RETURNING id"))
+    ids = sorted(_insert_new(rows, "RETURNING id"))
     for row, (pk,) in zip(rows, ids, strict=True):
         row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
     return list(rows)
@@ -75,7 +84,8 @@ def update(model: type[Model], ids: Sequence[int], values: Mapping[str, Any]) ->
     given = [field.get_db_prep_save(values[field.name], database) for field in fields]
     for some in batched(ids, _VALUES_AT_ONCE - len(given)):
         rows = ", ".join(placeholder(len(given) + number) for number in range(1, len(some) + 1))
-        run(f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id IN ({rows})", [*given, *some])
+        statement = f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id IN ({rows})"
+        run(statement, [*given, *some], returns_rows=False)
 
 
 @lru_cache(maxsize=64)
@@ -85,9 +95,10 @@ def _types(model: type[Model], columns: tuple[str, ...]) -> list[str]:
     return [types[column].partition("(")[0] for column in columns]
 
 
-def insert_rows(model: type[Model], columns: Sequence[str], rows: Rows) -> None:
+def copy_rows(model: type[Model], columns: Sequence[str], rows: Rows) -> None:
+    """As `insert_rows`, for very many."""
     if connection.vendor != "postgresql":
-        _insert(model, columns, rows)
+        insert_rows(model, columns, rows)
         return
     # In binary, neither side has to go through long texts to escape them.
     statement = f"COPY {_into(model, tuple(columns))} FROM STDIN (FORMAT BINARY)"
@@ -111,4 +122,4 @@ def upsert_rows(
     changes = [f"{name} = excluded.{name}" for name in map(quote, replace)]
     changes += [f"{name} = {quote(model._meta.db_table)}.{name} + excluded.{name}" for name in map(quote, add)]
     ending = f"ON CONFLICT ({', '.join(map(quote, columns[:keys]))}) DO UPDATE SET {', '.join(changes)}"
-    _insert(model, columns, rows, ending)
+    insert_rows(model, columns, rows, ending)

@@ -17,7 +17,7 @@ from django.db.migrations.recorder import MigrationRecorder
 import governance.settings
 from audits import scheduler, tasks
 from audits.actions import imports
-from audits.actions.locks import lock_organization
+from audits.actions.locks import lock_log, lock_organization
 from audits.models import Deployment
 from governance.outages import announce_import, import_seconds_left, waiting_at_most
 from tests.support.organization import PASSWORD
@@ -32,12 +32,12 @@ def patient(client):
 
 
 @contextmanager
-def another_writer():
+def another_writer(lock=lock_organization):
     holding, done = threading.Event(), threading.Event()
 
     def hold():
         with transaction.atomic():
-            lock_organization()
+            lock()
             holding.set()
             done.wait()
         connection.close()
@@ -60,9 +60,10 @@ def failing_with(error):
 
 
 @with_commits
-def test_a_write_that_waits_too_long_gets_503_and_works_later(org, api, settings):
+@pytest.mark.parametrize("lock", [lock_organization, lock_log])
+def test_a_write_that_waits_too_long_gets_503_and_works_later(org, api, settings, lock):
     settings.LOCK_WAIT_SECONDS, client = 0.05, patient(api(org.owner))
-    with another_writer():
+    with another_writer(lock):
         refused = client.put(DEPLOYMENT, BODY)
     assert (refused.status_code, refused["Retry-After"]) == (503, "5")
     assert refused["Content-Type"] == "application/problem+json"
