@@ -60,7 +60,9 @@ def add_user(
     if is_taken(user.username):
         raise ValidationError({"username": "That user name is taken."})
     user.set_password(password)
-    user.full_clean()
+    # Each check left out costs queries, and is made by another or cannot concern a local user.
+    user.full_clean(validate_unique=False, validate_constraints=False)
+    user.validate_constraints(exclude={"role", "oidc_subject"})
     user.save()
     user.join_only(teams)
     log_event(by, "user.added", f"Added {username} as {role}", role=role, teams=sorted(team.slug for team in teams))
