@@ -6,7 +6,7 @@ from rest_framework import renderers
 
 
 class JSONRenderer(renderers.JSONRenderer):
-    """Gives the same JSON as DRF's own, several times as fast."""
+    """Faster than DRF's own. It would write a decimal, a duration or NaN differently, and no reply holds one."""
 
     def render(
         self, data: Any, accepted_media_type: str | None = None, renderer_context: Mapping[str, Any] | None = None
