@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from audits.assessment.inputs import AssessmentInput
-from audits.assessment.presence import Presence
+from audits.assessment.presence import Presence, any_of
 from audits.assessment.results import CompositionResult, LeftOut, Standing
 from audits.assessment.standing import Ledger
 from audits.assessment.subjects import home_category, pair_kinds, subject_name
@@ -53,13 +53,9 @@ def assess_compositions(
 
 
 def _why_left_out(composition: Composition, found: Mapping[str, Presence], required: str | None) -> LeftOut | None:
-    missing: list[str] = []
-    unknown: list[str] = []
-    for need in composition.needs:
-        answers = [found[part].present for part in need.any_of]
-        if True not in answers:
-            (unknown if None in answers else missing).append(need.label)
-    return _left_out(tuple(missing), tuple(unknown), required) if missing or unknown else None
+    met = [(need.label, any_of([found[part] for part in need.any_of]).present) for need in composition.needs]
+    missing, unknown = (tuple(label for label, present in met if present is answer) for answer in (False, None))
+    return _left_out(missing, unknown, required) if missing or unknown else None
 
 
 @lru_cache(maxsize=512)
