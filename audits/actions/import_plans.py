@@ -261,18 +261,21 @@ class Planner:
                 with self._checking(row, path):
                     builder.set(path, fact_in(cell, spec, earlier.value(path)), _SHEET)
                     touched.append(spec)
-        said, given = earlier, builder.build() if touched else earlier
-        if refused := [path for path in remarks(given) if given.value(path) != earlier.value(path)]:
-            for path in refused:
-                with self._checking(row, path):
-                    raise InputError(NOT_A_NAME.removesuffix("."))
-        elif touched:
-            with self._checking(row, "declared_controls" if given.declared_controls else ""):
-                said = storable_answers(given, said_by="", earlier=earlier, catalog=self.catalog)
+        said = self._storable(row, builder.build(), earlier) if touched else earlier
         changed = [spec for spec in touched if earlier.value(spec.path) != said.value(spec.path)]
         changes = [(spec.title, _answer(spec, earlier), _answer(spec, said)) for spec in changed]
         notes = dict(_notes(changed, earlier, said, deployment)) if deployment and changed else {}
         return said.model_dump_json(exclude_defaults=True, exclude={"origins"}), changes, notes
+
+    def _storable(self, row: Row, given: Boundary, earlier: Boundary) -> Boundary:
+        """Where they are refused, the row has its problems and the earlier answers stand."""
+        for path in (refused := remarks(given, earlier)):
+            with self._checking(row, path):
+                raise InputError(NOT_A_NAME)
+        if not refused:
+            with self._checking(row, "declared_controls" if given.declared_controls else ""):
+                return storable_answers(given, said_by="", earlier=earlier, catalog=self.catalog)
+        return earlier
 
 
 def _answer(spec: FactSpec, answers: Boundary) -> str:

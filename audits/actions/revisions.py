@@ -36,9 +36,8 @@ def storable_answers(answers: Boundary, *, said_by: str, earlier: Boundary | Non
     for control in answers.declared_controls or []:
         if control.kind not in catalog.kinds:
             raise ValidationError({"boundary": f"The catalog has no control kind {redact(control.kind)!r}."})
-    for path in remarks(answers):
-        if not earlier or earlier.value(path) != answers.value(path):
-            raise ValidationError({"boundary": f"The answer under “{fact_specs()[path].title}” {NOT_A_NAME}"})
+    for path in remarks(answers, earlier):
+        raise ValidationError({"boundary": f"The answer under “{fact_specs()[path].title}” {NOT_A_NAME}."})
     redacted = Boundary.model_validate(redact_values(answers.model_dump(exclude=_DERIVED)))
     return attribute(redacted, Origin(kind="person", detail=said_by), earlier=earlier)
 

@@ -10,7 +10,7 @@ from audits.boundary.facts import fact_specs, item_specs, known_facts
 from audits.boundary.model import Boundary
 from audits.boundary.words import is_blank, is_remark, says_none, says_only_none
 
-NOT_A_NAME = "reads as a remark. Give only a name or a link, or “none”, or leave it empty."
+NOT_A_NAME = "reads as a remark. Give only a name or a link, or “none”, or leave it empty"
 # Lists of plain text whose entries defend. Those of any other such list are risks.
 _PROTECTIONS = ("credentials.hidden", "egress.denied_domains")
 
@@ -32,11 +32,12 @@ def as_meant(answers: Boundary) -> dict[str, Any]:
     return facts
 
 
-def remarks(answers: Boundary) -> dict[str, str]:
-    """The answers that give a remark where a name would claim a control, by fact. They are to be refused."""
+def remarks(answers: Boundary, earlier: Boundary | None = None) -> list[str]:
+    """The facts whose answer, unless it is as it was, is a remark where a name would claim a control. Refuse them."""
     said = [(path, answers.value(path)) for path, spec in fact_specs().items() if spec.none_label]
     said += [("static_checks", scanner.name) for scanner in answers.static_checks or []]
-    return {path: text for path, text in said if text and is_remark(text, fact_specs()[path].none_label)}
+    found = dict.fromkeys(path for path, text in said if text and is_remark(text, fact_specs()[path].none_label))
+    return [path for path in found if not earlier or earlier.value(path) != answers.value(path)]
 
 
 def without_unnamed_claims(entry: Item | str) -> Item | str:

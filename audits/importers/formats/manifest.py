@@ -74,9 +74,7 @@ def _check(file: ConfigFile) -> None:
             raise file.broken(f"`{key}` must be {wanted}", node.line)
     file.agents = tuple(agent for agent in AGENTS if agent == root.get("agent").text)
     for path in remarks(_answers(file)):
-        raise file.broken(
-            f"`boundary.{path}` {NOT_A_NAME.removesuffix('.')}", root.get("boundary", *path.split(".")).line
-        )
+        raise file.broken(f"`boundary.{path}` {NOT_A_NAME}", root.get("boundary", *path.split(".")).line)
     _note_unknown_kinds(root.get("boundary", "declared_controls"))
     file.details = {key: text for key in _DETAILS if (text := root.get(key).as_text)}
     file.agent_version = root.get("version") if root.get("version").as_text else None

@@ -141,7 +141,7 @@ class BoundaryForm(Form):
             if self.cleaned_data.get(f"{spec.path}-none") and self._given(spec):
                 self.add_error(f"{spec.path}-none", "Either tick this or give a value, not both.")
             elif spec.none_label and not spec.is_list and self._is_new_remark(spec):
-                self.add_error(spec.path, f"This {NOT_A_NAME}")
+                self.add_error(spec.path, f"This {NOT_A_NAME}.")
         return self.cleaned_data
 
     def _is_new_remark(self, spec: FactSpec) -> bool:
