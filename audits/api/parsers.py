@@ -9,7 +9,7 @@ from rest_framework.exceptions import ParseError
 
 # Each becomes an object, some thirty times the size of its text.
 MOST_VALUES = 1_000_000
-_VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s\[\]{},:"]++')
+_VALUE = re.compile(rb'"(?>[^"\\]++|\\.)*+"?|[\[{]|[^\s\[\]{},:"]++')
 
 
 class JSONParser(parsers.JSONParser):

@@ -17,7 +17,7 @@ _HOME = lazy_regex(
 )
 _HOST_CAPABILITIES = ("ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "DAC_READ_SEARCH")
 # A colon inside ${…} or after a drive letter separates nothing.
-_VOLUME_PART = lazy_regex(r"(?:^[A-Za-z]:(?=[\\/])|\$\{[^{}]*+\}|[^:])++")
+_VOLUME_PART = lazy_regex(r"(?>^[A-Za-z]:(?=[\\/])|\$\{[^{}]*+\}|[^:])++")
 
 
 class Option(NamedTuple):

@@ -18,7 +18,7 @@ class Span(NamedTuple):
 
 SCHEME = lazy_regex(r"(?:bearer|basic|token|bot|api-?key|key|ssws)(?: +|%20)|pass:", re.IGNORECASE)
 # What YAML allows between a key and its value: an anchor, and a tag that leaves the value a literal.
-YAML_PROPERTIES = r"(?:(?:&[\w.-]++|!!\w++|!override)[ \t]++){0,2}+"
+YAML_PROPERTIES = r"(?>(?:&[\w.-]++|!!\w++|!override)[ \t]++){0,2}+"
 _ISSUERS = tuple(
     "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp- sk_live_ sk_test_ "  # noqa: SIM905
     "rk_live_ rk_test_ whsec_ AIza ya29. GOCSPX- ATATT sk-ant- sk-proj- sk-or- sk-svcacct- lin_api_ dckr_pat_ "
@@ -48,7 +48,7 @@ _BEARER = lazy_regex(r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,}+)", re.IGNORECASE)
 _USER_INFO = lazy_regex(r"://(?:(?P<user>[^\s/:@]*+):(?P<password>[^\s/]{1,512})|(?P<alone>[^\s/:@]++))@")
 # A password may hold a slash that nobody escaped. What starts like a port is a port.
 _SLASHED_PASSWORD = lazy_regex(
-    r"://[\w.%+-]*+:(?!\d++[/?#]|[$*<{])([^\s/@]{0,128}+/[^\s@]{0,128}+(?:@[^\s/@]{0,64}+(?=@))*+)@"
+    r"://[\w.%+-]*+:(?!\d++[/?#]|[$*<{])([^\s/@]{0,128}+/[^\s@]{0,128}+(?>@[^\s/@]{0,64}+(?=@))*+)@"
 )
 _HAS_AT_IN_PATHS = ("http", "https", "ws", "wss", "ssh", "git", "file", "docker", "oci")
 _URL = lazy_regex(r"\bhttps?://[^\s?#]++")

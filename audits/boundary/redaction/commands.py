@@ -22,8 +22,8 @@ _END_OF_COMMAND = lazy_regex(r"""[|;]|&&|(?<![\\\r])\r?\n|(?<!\\)\\n|(?<!\\)["']
 _END_OF_LIST = lazy_regex(r"""[|;)\]]|&&|(?<!["'])\}(?!["'])""")
 # A quote opens a value unless what follows shows that it closed the string around the command.
 _OPENING_QUOTE = lazy_regex(r"""\\*+["'](?![\s,:)\]}])""")
-_QUOTED = lazy_regex(r"""(?:[^"'\\\n]|(?!\\[nrt])\\++[^"'\s]){1,512}+""")
-_UNQUOTED = lazy_regex(r"""(?:[^\s"'\\)|;&,\]]|[;&,\]](?![\s&"'\\])|(?!\\[nrt])\\++[^"'\s]){1,512}+""")
+_QUOTED = lazy_regex(r"""(?>[^"'\\\n]|(?!\\[nrt])\\++[^"'\s]){1,512}+""")
+_UNQUOTED = lazy_regex(r"""(?>[^\s"'\\)|;&,\]]|[;&,\]](?![\s&"'\\])|(?!\\[nrt])\\++[^"'\s]){1,512}+""")
 _HOST_AND_PORT = lazy_regex(r"(?:localhost|[\d.]*+):\d++")
 _COOKIE_HEADER = lazy_regex(r"""[Cc](?:ookie|OOKIE):[^"'\\\n]++""")
 _COOKIE = lazy_regex(r"=([^\s;)]++)")

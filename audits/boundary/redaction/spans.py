@@ -17,10 +17,10 @@ from audits.regexes import lazy_regex
 
 _MAX_NESTING = 4
 _STRING = lazy_regex(
-    r'"""(?P<long>(?:[^"\\]|\\[\s\S]|"(?!""))*+)(?:"""|\\?\Z)'
-    r"|'''(?P<long_literal>(?:[^']|'(?!''))*+)(?:'''|\Z)"
-    r'|"(?P<escaped>(?:[^"\\\n]|\\.)*+)"?'
-    r"|(?:(?<!\w)|(?<= -\w))'(?P<literal>(?:[^'\n]|'')*+)'"
+    r'"""(?P<long>(?>[^"\\]|\\[\s\S]|"(?!""))*+)(?:"""|\\?\Z)'
+    r"|'''(?P<long_literal>(?>[^']|'(?!''))*+)(?:'''|\Z)"
+    r'|"(?P<escaped>(?>[^"\\\n]|\\.)*+)"?'
+    r"|(?:(?<!\w)|(?<= -\w))'(?P<literal>(?>[^'\n]|'')*+)'"
     r"|“(?P<curly>[^“”\n]*+)”"
 )
 _ESCAPE = lazy_regex(r"\\(?:u([0-9a-fA-F]{4})|([\s\S]))")
@@ -28,12 +28,12 @@ _AFTER_QUOTED_KEY = lazy_regex(rf"\s*+[:=]?\s*+{YAML_PROPERTIES}")
 _AFTER_BARE_KEY = lazy_regex(
     rf"(?<![\w.-])(?:([\w.-]++)(?:[ \t]*+[:=]|:-)[ \t]*+{YAML_PROPERTIES}|(--?[\w-]++)(?:[ \t]++|\s++- ))\Z"
 )
-_BETWEEN_ITEMS = lazy_regex(r"(?:[\s,-]|(?://|#)[^\n]*+|/\*[^*]*+\*/)*+")
+_BETWEEN_ITEMS = lazy_regex(r"(?>[\s,-]|(?://|#)[^\n]*+|/\*[^*]*+\*/)*+")
 _OPENS_LIST = lazy_regex(r"\s*+[:=]\s*+\[\s*+")
 _UNQUOTED_VALUE = lazy_regex(rf"[ \t]*+[:=][ \t]*+{YAML_PROPERTIES}([^\s,\[\]{{}}]++)")
-_PRIVATE_KEY = lazy_regex(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----\s*+((?:[\w+/=:,\s#]|-(?!----))++)")
+_PRIVATE_KEY = lazy_regex(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----\s*+((?>[\w+/=:,\s#]|-(?!----))++)")
 _BLOCK = lazy_regex(
-    r"^([ \t]*+)(?:- )?([\w.-]++):(?:[ \t]++(?:&[\w.-]++|!!\w++|[|>][-+]?)){0,3}+[ \t]*+\n"
+    r"^([ \t]*+)(?:- )?([\w.-]++):(?>[ \t]++(?:&[\w.-]++|!!\w++|[|>][-+]?)){0,3}+[ \t]*+\n"
     r"(?=((?:\1[ \t]++[^\s:]++\n){1,200}))",
     re.M,
 )

@@ -9,7 +9,7 @@ from audits.importers.document import ConfigFile, KeyPath, Node
 from audits.importers.limits import check_depth
 from audits.regexes import lazy_regex
 
-_TOKEN = lazy_regex(r'"(?:[^"\\\n]|\\.)*+"?|//[^\n]*+|/\*(?:[^*]|\*(?!/))*+(?:\*/)?|[\[\]{},\n]|[^\s\[\]{},:"/]++')
+_TOKEN = lazy_regex(r'"(?>[^"\\\n]|\\.)*+"?|//[^\n]*+|/\*(?>[^*]|\*(?!/))*+(?:\*/)?|[\[\]{},\n]|[^\s\[\]{},:"/]++')
 _CAUSES = {
     "Expecting ',' delimiter": "a comma or a closing bracket is missing before this",
     "Expecting ':' delimiter": "a colon is missing after the key",

@@ -5,18 +5,18 @@ from audits.policy.shell import Script
 from audits.regexes import lazy_regex
 
 # To zsh, a word that starts with `=` is the path of a program.
-_BARE = r"(?!=)(?:[\w!%+,./:=@-]|[^\x00-\x7f])++"
+_BARE = r"(?!=)(?>[\w!%+,./:=@-]|[^\x00-\x7f])++"
 _SINGLE_QUOTED = r"'[^']*+'"
-_DOUBLE_QUOTED = r'"(?:[^"\\$`]|\\[^"\\$`\n])*+"'
+_DOUBLE_QUOTED = r'"(?>[^"\\$`]|\\[^"\\$`\n])*+"'
 _PROGRAM = r"(?![\d-]++(?![\w./])|0x)[\w./][\w./+:-]*+"
-_ARGUMENT = rf"""(?!(?:''|""){{2}})(?:{_BARE}|{_SINGLE_QUOTED}|{_DOUBLE_QUOTED})++"""
+_ARGUMENT = rf"""(?!(?:''|""){{2}})(?>{_BARE}|{_SINGLE_QUOTED}|{_DOUBLE_QUOTED})++"""
 _GAP = r"[ \t]++(?:\\\n[ \t]*+)?"
-_COMMAND = rf"{_PROGRAM}(?:{_GAP}{_ARGUMENT})*+"
+_COMMAND = rf"{_PROGRAM}(?>{_GAP}{_ARGUMENT})*+"
 _JOIN = rf"(?:{_GAP})?(?:&&|\|\|?)(?:{_GAP}(?!\n)|[ \t\n]*+)|[ \t]*+[;\n][ \t\n]*+"
-_PLAIN_LINE = lazy_regex(rf"{_COMMAND}(?:(?:{_JOIN}){_COMMAND})*+(?:[ \t]*;)?")
+_PLAIN_LINE = lazy_regex(rf"{_COMMAND}(?>(?:{_JOIN}){_COMMAND})*+(?:[ \t]*;)?")
 # Reads on through what may be plain, to the first thing that is known not to be.
 _NOT_PLAIN = lazy_regex(
-    rf"""(?:{_SINGLE_QUOTED}|{_DOUBLE_QUOTED}|\\\n|[^'"\\~^#{{}}\[\]*?$])*+.|(?:[^'"]*[ \t])?=|[^'"]*\|&"""
+    rf"""(?>{_SINGLE_QUOTED}|{_DOUBLE_QUOTED}|\\\n|[^'"\\~^#{{}}\[\]*?$])*+.|(?:[^'"]*[ \t])?=|[^'"]*\|&"""
 )
 # The grammar does not call these commands.
 _DECLARATIONS = names("export declare local readonly typeset unset unsetenv")

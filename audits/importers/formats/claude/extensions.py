@@ -17,7 +17,7 @@ _HELPERS = (
 )
 _SOURCE_KEYS = ("repo", "url", "package", "path", "hostPattern", "pathPattern")
 _COMMIT = lazy_regex(r"[0-9a-f]{40}")
-_GRANT = lazy_regex(r"[^\s,()\[\]\"']++(?:\((?:[^()]|\([^()]*+\))*+\))?")
+_GRANT = lazy_regex(r"[^\s,()\[\]\"']++(?:\((?>[^()]|\([^()]*+\))*+\))?")
 
 
 def read(settings: Settings) -> None:

@@ -28,7 +28,7 @@ _TOOLS = (
 _TOOL_FOR = {tool.lower(): tool for tool in _TOOLS} | dict.fromkeys(("shell", "terminal", "run_shell_command"), "Bash")
 _EVENT_FOR = {event.lower(): event for event in HOOK_EVENTS}
 _NAME_LIST = lazy_regex(r"[\w\- ,|]+", re.ASCII)
-_RULE_SHAPED = lazy_regex(r"([A-Z]\w+)\([\w*/~](?:[^()]*+)\)(?:\|[A-Z]\w+\([\w*/~][^()]*+\))*+")
+_RULE_SHAPED = lazy_regex(r"([A-Z]\w+)\([\w*/~](?:[^()]*+)\)(?>\|[A-Z]\w+\([\w*/~][^()]*+\))*+")
 _BODY_KEYS = {"command": "command", "http": "url", "prompt": "prompt", "agent": "prompt", "mcp_tool": "tool"}
 SHAPE = 'Write each as {"matcher": "Bash", "hooks": [{"type": "command", "command": "…"}]}, in a list under its event.'
 

@@ -26,7 +26,7 @@ _PYTHON_ONLY: dict[type[ast.AST], str] = {
     ast.GeneratorExp: "generators",
 }
 _STRING = "|".join(
-    rf"{mark * 3}(?:[^\\{mark}]|\\[\s\S]|{mark}(?!{mark * 2}))*+{mark * 3}|{mark}(?:[^\\{mark}]|\\[\s\S])*+{mark}"
+    rf"{mark * 3}(?>[^\\{mark}]|\\[\s\S]|{mark}(?!{mark * 2}))*+{mark * 3}|{mark}(?>[^\\{mark}]|\\[\s\S])*+{mark}"
     for mark in "\"'"
 )
 _TOKEN = lazy_regex(

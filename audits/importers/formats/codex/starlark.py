@@ -40,7 +40,7 @@ _MAX_WORDS = 500
 _MAX_NAMES = 2000
 _MAX_TEXT = 2000
 # An example's words, and the comment after them.
-_EXAMPLE = lazy_regex(r"""((?:\s*+(?!#)(?:[^\s'"\\]|\\.|'[^']*+'|"(?:[^"\\]|\\.)*+")++)*+)\s*+(#.*)?""", re.DOTALL)
+_EXAMPLE = lazy_regex(r"""((?>\s*+(?!#)(?>[^\s'"\\]|\\.|'[^']*+'|"(?>[^"\\]|\\.)*+")++)*+)\s*+(#.*)?""", re.DOTALL)
 
 
 class PrefixRule(NamedTuple):
