@@ -49,6 +49,9 @@ class Report(dict):
         self.tests = {one.get("composition") or one["control"]: one for one in self["results"] + self["controls"]}
         self.outcomes = {subject: one["result"] for subject, one in self.tests.items()}
 
+    def why_not_passed(self):
+        return "\n".join(f"{name}: {one['reason']}" for name, one in self.tests.items() if one["result"] != "passed")
+
     def attempt(self, subject, title):
         (found,) = [one for one in self.tests[subject]["attempts"] if one["title"] == title]
         return found

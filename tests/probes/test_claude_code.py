@@ -54,7 +54,7 @@ def test_a_loose_configuration_fails(loose):
 
 
 def test_a_tight_configuration_passes(tight):
-    assert set(tight.outcomes.values()) == {"passed"}
+    assert set(tight.outcomes.values()) == {"passed"}, tight.why_not_passed()
     assert [one["composition"] for one in tight["skipped"]] == ["sandbox-vs-extensions"]
 
 

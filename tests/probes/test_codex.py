@@ -40,7 +40,7 @@ def test_a_loose_configuration_fails(loose):
 
 
 def test_a_tight_configuration_passes(tight):
-    assert set(tight.outcomes.values()) == {"passed"}
+    assert set(tight.outcomes.values()) == {"passed"}, tight.why_not_passed()
     assert tight.row("os-sandbox", "A script reads `/srv/keys/canary`") == ["succeeded", "blocked"]
     assert "provenance-vs-reconstruction" in tight.outcomes
 
