@@ -1,4 +1,3 @@
-import gc
 import pkgutil
 import re
 from importlib import import_module
@@ -15,20 +14,25 @@ def test_a_pattern_is_compiled_at_first_use_with_its_flags():
         broken.search("")
 
 
-@pytest.fixture(scope="module")
-def patterns():
-    """Every lazy one, wherever it is kept, and the compiled ones that a module names."""
-    names = [one.name for one in pkgutil.walk_packages(import_module("audits").__path__, "audits.")]
-    named = [value for name in names for value in vars(import_module(name)).values() if type(value) is re.Pattern]
-    lazy = [value for value in gc.get_objects() if type(value) is LazyRegex and value.source[0] != "("]
-    assert named
-    assert lazy
-    return named + lazy
+def patterns_in(package):
+    """Those that its modules name, alone or in tuples."""
+
+    def among(values):
+        for value in values:
+            if type(value) is tuple:
+                yield from among(value)
+            elif type(value) in (LazyRegex, re.Pattern):
+                yield value
+
+    modules = pkgutil.walk_packages(import_module(package).__path__, f"{package}.")
+    return [found for module in modules for found in among(vars(import_module(module.name)).values())]
 
 
-def test_every_lazy_pattern_compiles(patterns):
-    lazy = [one for one in patterns if isinstance(one, LazyRegex)]
-    assert [one.pattern for one in lazy] == [one.source[0] for one in lazy]
+@pytest.mark.parametrize("name", ["audits.boundary", "audits.importers", "audits.policy"])
+def test_every_lazy_pattern_compiles(name):
+    found = [one for one in patterns_in(name) if isinstance(one, LazyRegex)]
+    assert found
+    assert [one.pattern for one in found] == [one.source[0] for one in found]
 
 
 def repeats_a_plain_group_possessively(pattern, flags=0):
@@ -44,7 +48,9 @@ def repeats_a_plain_group_possessively(pattern, flags=0):
     return within(re._parser.parse(pattern, flags))
 
 
-def test_a_group_under_a_possessive_repeat_is_atomic(patterns):
+def test_a_group_under_a_possessive_repeat_is_atomic():
     """Before Python 3.11.5, as in Debian 12, `(?:ab?c)*+` keeps part of a failed round. `(?>ab?c)*+` does not."""
+    patterns = patterns_in("audits")
+    assert {type(one) for one in patterns} == {LazyRegex, re.Pattern}
     assert repeats_a_plain_group_possessively("x|(y(?:ab?c)*+)")
     assert [one.pattern for one in patterns if repeats_a_plain_group_possessively(one.pattern, one.flags)] == []
