@@ -39,7 +39,7 @@ _TABLES: dict[type[Model], str] = {
     models.EvidenceBorrower: "deployment",
     models.Ruling: "deployment",
     Posture: "deployment",
-    models.Cell: "deployment",
+    models.PostureCell: "deployment",
     models.Finding: "deployment",
     models.Acceptance: "finding__deployment",
     Contribution: "deployment",

@@ -3,16 +3,18 @@
 from audits.models.advisories import AdvisoryPackage, AdvisoryRecord, Software
 from audits.models.audits import Audit, AuditRequest, Heartbeat, Review, Trigger
 from audits.models.cleanup import Cleanup
-from audits.models.deployments import Deployment, Lifecycle, Revision, RevisionFile, Tier
+from audits.models.deployments import Deployment, Lifecycle, Place, Revision, RevisionFile, Tier
 from audits.models.events import Event
 from audits.models.evidence import Attachment, AttachmentContent, ClosedFailure, Evidence, EvidenceBorrower, Ruling
 from audits.models.findings import Acceptance, Comment, Finding
 from audits.models.imports import Import
+from audits.models.machines import Machine
 from audits.models.organization import CrosswalkOverride, LayerFile, Organization, OwnKind, SharedControl
-from audits.models.outbox import Attempt, Message, Reader, Target
-from audits.models.posture import Cell, Posture
+from audits.models.outbox import DeliveryAttempt, Message, Reader, Target
+from audits.models.posture import Posture, PostureCell
 from audits.models.procurement import BaselineVersion, Evaluation, Product
 from audits.models.seals import Seal
+from audits.models.sources import Repository, Source
 from audits.models.totals import CauseTotal, Contribution, DayTotal, Total
 
 __all__ = [
@@ -21,18 +23,17 @@ __all__ = [
     "AdvisoryRecord",
     "Attachment",
     "AttachmentContent",
-    "Attempt",
     "Audit",
     "AuditRequest",
     "BaselineVersion",
     "CauseTotal",
-    "Cell",
     "Cleanup",
     "ClosedFailure",
     "Comment",
     "Contribution",
     "CrosswalkOverride",
     "DayTotal",
+    "DeliveryAttempt",
     "Deployment",
     "Evaluation",
     "Event",
@@ -43,12 +44,16 @@ __all__ = [
     "Import",
     "LayerFile",
     "Lifecycle",
+    "Machine",
     "Message",
     "Organization",
     "OwnKind",
+    "Place",
     "Posture",
+    "PostureCell",
     "Product",
     "Reader",
+    "Repository",
     "Review",
     "Revision",
     "RevisionFile",
@@ -56,6 +61,7 @@ __all__ = [
     "Seal",
     "SharedControl",
     "Software",
+    "Source",
     "Target",
     "Tier",
     "Total",

@@ -34,6 +34,14 @@ class Lifecycle(models.TextChoices):
     RETIRED = "retired"
 
 
+class Place(models.TextChoices):
+    """Where an agent runs. A control in one kind of place never covers another."""
+
+    REPOSITORY = "repository"
+    CI = "ci", "CI job"
+    MACHINE = "machine"
+
+
 def as_of(now: datetime, value: str, lapses_at: str, lapsed_value: Any) -> models.Case:
     """The column `value`, or `lapsed_value` once `lapses_at` has passed, so that nothing stays green unswept."""
     return models.Case(models.When(**{f"{lapses_at}__lte": now}, then=lapsed_value), default=value)
@@ -109,6 +117,11 @@ class Deployment(Sealed):
     product_slug = models.CharField(max_length=80, blank=True, db_index=True)
     external_id = models.CharField(max_length=200, blank=True)
     agent = models.CharField(max_length=20, choices=list(AGENT_LABELS.items()))
+    place = models.CharField(max_length=10, choices=Place, default=Place.REPOSITORY, db_default=Place.REPOSITORY)
+    # Of a CI job: the workflow's path and the job's id, as in `.github/workflows/triage.yml#triage`.
+    job = models.CharField(max_length=500, blank=True, default="", db_default="")
+    repository = models.ForeignKey("Repository", models.PROTECT, null=True, blank=True, related_name="deployments")
+    machine = models.ForeignKey("Machine", models.PROTECT, null=True, blank=True, related_name="deployments")
     revision_number = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now, db_index=True)

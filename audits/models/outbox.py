@@ -94,12 +94,13 @@ class Message(models.Model):
         return "delivered" if self.delivered_at else "given up"
 
 
-class Attempt(models.Model):
+class DeliveryAttempt(models.Model):
     message = models.ForeignKey(Message, models.CASCADE, related_name="attempts")
     at = models.DateTimeField(default=timezone.now)
     outcome = models.CharField(max_length=300)
 
     class Meta:
+        db_table = "audits_attempt"
         ordering = ["id"]
 
     def __str__(self) -> str:

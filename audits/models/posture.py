@@ -80,7 +80,7 @@ def state_is(state: str, now: datetime | None = None) -> models.Q:
     return is_now(state, "state", "lapses_at", "lapsed_state", now)
 
 
-class Cell(models.Model):
+class PostureCell(models.Model):
     """One deployment's state in one category, or on one composition."""
 
     deployment = models.ForeignKey(Deployment, models.PROTECT, related_name="cells", db_index=False)
@@ -97,9 +97,10 @@ class Cell(models.Model):
     lapsed_state = models.CharField(max_length=20, blank=True)
     accepted_until = models.DateTimeField(null=True)
 
-    objects = TeamScoped["Cell"].as_manager()
+    objects = TeamScoped["PostureCell"].as_manager()
 
     class Meta:
+        db_table = "audits_cell"
         constraints = [models.UniqueConstraint(fields=["deployment", "category", "composition"], name="one_cell")]
         indexes = [
             models.Index(fields=["category", "composition", "state", "required"], name="cells_in_a_state"),

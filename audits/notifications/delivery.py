@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from audits.core.boundary.base import storable
-from audits.models import Attempt, Message, Target
+from audits.models import DeliveryAttempt, Message, Target
 from audits.notifications.http import DeliveryError, post, signature_headers
 from audits.pipeline.actors import EXECMAP, log_event
 from audits.pipeline.locks import lock_slug
@@ -104,7 +104,7 @@ def _attempt(message: Message) -> None:
             _note_failure(target, failure)
         elif target and target.failing_since:
             Target.objects.filter(pk=target.pk).update(failing_since=None)
-        Attempt.objects.create(message=message, outcome=storable(str(failure or outcome))[:300])
+        DeliveryAttempt.objects.create(message=message, outcome=storable(str(failure or outcome))[:300])
 
 
 def _next_attempt_at(message: Message, failure: DeliveryError) -> datetime | None:
@@ -126,7 +126,7 @@ def _note_failure(target: Target, failure: DeliveryError) -> None:
         # Pausing for as long as it has been failing doubles the pause each time.
         target.slowed_until = now + min(max(failing_for, _SHORTEST_PAUSE), _LONGEST_PAUSE)
     target.save(update_fields=["failing_since", "slowed_until"])
-    earlier_failures = Attempt.objects.filter(message__target=target, at__gte=target.failing_since)
+    earlier_failures = DeliveryAttempt.objects.filter(message__target=target, at__gte=target.failing_since)
     if failure.is_gone:
         disable_target(target=target, reason="Its receiver answered 410 Gone.")
     elif failing_for.days >= _DISABLE_AFTER_DAYS and earlier_failures.count() > len(RETRIES):

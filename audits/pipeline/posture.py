@@ -18,7 +18,17 @@ from audits.core.assessment.baseline import other_keys
 from audits.core.assessment.findings import finding_weights
 from audits.core.boundary import Fault
 from audits.core.catalog import Catalog
-from audits.models import Acceptance, Cell, Deployment, Evidence, EvidenceBorrower, Finding, Posture, Revision, Software
+from audits.models import (
+    Acceptance,
+    Deployment,
+    Evidence,
+    EvidenceBorrower,
+    Finding,
+    Posture,
+    PostureCell,
+    Revision,
+    Software,
+)
 from audits.models.advisories import LONGEST_PACKAGE
 from audits.models.findings import TIME_TO_FIX
 from audits.models.posture import PolicyFaults, summary_of
@@ -73,7 +83,7 @@ def store_postures(
         update_fields=_columns(Posture),
     )
     audited_before = [deployment for deployment in assessments if deployment.is_assessed]
-    _replace(Cell.objects.filter(deployment__in=audited_before), _cells(assessments, catalog))
+    _replace(PostureCell.objects.filter(deployment__in=audited_before), _cells(assessments, catalog))
     _replace(Software.objects.filter(deployment__in=audited_before), _software(assessments))
     findings = _store_findings(assessments, now)
     _store_verdicts(assessments, now)
@@ -111,10 +121,10 @@ def _replace(stored: QuerySet[_Row], wanted: Iterable[_Row]) -> None:
     rows.bulk_create(row for values, row in new.items() if values not in old)
 
 
-def _cells(assessments: Mapping[Deployment, Assessment], catalog: Catalog) -> Iterator[Cell]:
+def _cells(assessments: Mapping[Deployment, Assessment], catalog: Catalog) -> Iterator[PostureCell]:
     for deployment, assessment in assessments.items():
         for category, cell in assessment.coverage.items():
-            yield Cell(
+            yield PostureCell(
                 deployment_id=deployment.pk,
                 category=category,
                 state=cell.state,
@@ -126,7 +136,7 @@ def _cells(assessments: Mapping[Deployment, Assessment], catalog: Catalog) -> It
                 accepted_until=cell.accepted_until,
             )
         for name, seam in assessment.compositions.items():
-            yield Cell(
+            yield PostureCell(
                 deployment_id=deployment.pk,
                 category=seam.category,
                 neighbour=seam.neighbour,
@@ -139,7 +149,7 @@ def _cells(assessments: Mapping[Deployment, Assessment], catalog: Catalog) -> It
                 accepted_until=seam.accepted_until,
             )
         for name, left_out in assessment.compositions_left_out.items():
-            yield Cell(
+            yield PostureCell(
                 deployment_id=deployment.pk,
                 category=catalog.compositions[name].category,
                 neighbour=catalog.compositions[name].neighbour,

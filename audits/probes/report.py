@@ -109,7 +109,7 @@ class ControlTest(Result):
     control: Id
 
 
-class Change(Frozen):
+class SettingChange(Frozen):
     """A setting that the probe had to change, or could not switch off."""
 
     setting: Text
@@ -127,7 +127,7 @@ class Circumstances(Frozen):
     wrapper: Text | None = None
     platform: Text
     digests: dict[Text, Text | None] = Field(description="Of the facts that the files alone give.")
-    changes: list[Change] = []
+    changes: list[SettingChange] = []
     # Where the agent decided otherwise than execmap's model of its policy.
     disagreements: list[Text] = []
     notes: list[Text] = []

@@ -8,7 +8,7 @@ from django.db.models import Q
 from audits.core.assessment.baseline import outcome_of, worst
 from audits.core.assessment.states import VERDICTS
 from audits.core.catalog import Baseline, load_catalog
-from audits.models import BaselineVersion, Cell, Deployment, Finding, Lifecycle
+from audits.models import BaselineVersion, Deployment, Finding, Lifecycle, PostureCell
 from audits.models.posture import state_now
 
 _MOST_LISTED = 50
@@ -51,7 +51,7 @@ def effect_of(baseline: Baseline) -> BaselineEffect:
         composition__in=list(baseline.compositions)
     )
     outcomes = defaultdict(list)
-    cells = Cell.objects.filter(required, deployment__in=deployments)
+    cells = PostureCell.objects.filter(required, deployment__in=deployments)
     for pk, category, composition, state in cells.values_list(
         "deployment", "category", "composition", state_now()
     ).iterator():

@@ -11,7 +11,7 @@ from django.db.models import Case, Q, QuerySet, When
 from django.utils import timezone
 
 from audits.core.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT
-from audits.models import Cell, Lifecycle
+from audits.models import Lifecycle, PostureCell
 from audits.models.posture import lapse_in_words, state_is
 from audits.queries.deployments import Selection
 from audits.queries.heatmaps import Tally
@@ -40,7 +40,9 @@ class CellRow(NamedTuple):
 
 def _rows(ids: list[int]) -> list[CellRow]:
     rows, now, own = {}, timezone.now(), CellRow._fields[: -len(_OF_THE_DEPLOYMENT)]
-    stored = Cell.objects.filter(pk__in=ids).values_list("pk", "lapses_at", "lapsed_state", *own, *_OF_THE_DEPLOYMENT)
+    stored = PostureCell.objects.filter(pk__in=ids).values_list(
+        "pk", "lapses_at", "lapsed_state", *own, *_OF_THE_DEPLOYMENT
+    )
     for pk, lapses_at, lapsed_state, state, reason, accepted_until, *rest in stored:
         if lapses_at and lapses_at <= now:
             state, reason = lapsed_state, lapse_in_words(state, lapses_at)
@@ -61,7 +63,7 @@ class CellsBehind:
     The totals say where each state begins, so a page reads only the states that are on it.
     """
 
-    cells: QuerySet[Cell]
+    cells: QuerySet[PostureCell]
     counts: Counter[str]
     # Each state, required and then not, with its number of cells.
     runs: list[tuple[_Run, int]]
@@ -102,7 +104,7 @@ def cells_behind(
         for required, size in ((True, tally[f"required {name}"]), (False, tally[name] - tally[f"required {name}"]))
         if size and (not state or state == name)
     ]
-    cells = Cell.objects.visible_to(user).filter(
+    cells = PostureCell.objects.visible_to(user).filter(
         category__in=categories, composition=composition, deployment__lifecycle=Lifecycle.ACTIVE
     )
     return CellsBehind(selection.narrow(cells, through="deployment__"), tally.states, runs)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from django.db.models import Model, QuerySet
 
-from audits.models import Cell, Deployment, Evidence
+from audits.models import Deployment, Evidence, PostureCell
 from audits.models.posture import state_now
 from audits.queries.deployments import Selection, active_deployments
 from audits.queries.procurement import with_failed_tests
@@ -40,7 +40,7 @@ def dates_of_tests(batch: list[Deployment]) -> dict[int | None, datetime]:
 
 def with_states(user: User, selection: Selection, *, compositions: bool) -> Iterator[tuple[Deployment, dict[str, str]]]:
     """Each active deployment, with how it stands now in each category or on each composition."""
-    cells = Cell.objects.exclude(composition="") if compositions else Cell.objects.filter(composition="")
+    cells = PostureCell.objects.exclude(composition="") if compositions else PostureCell.objects.filter(composition="")
     subject = "composition" if compositions else "category"
     active = with_failed_tests(active_deployments(user, selection)).with_outdated()
     for batch in batches(active.select_related("team", "posture"), SMALL_BATCH):

@@ -8,7 +8,7 @@ from django.db.models import BigIntegerField, Case, Sum, When
 
 from audits.core.assessment.states import COVERAGE
 from audits.core.catalog import Catalog, Category, Framework
-from audits.models import Cell, Lifecycle
+from audits.models import Lifecycle, PostureCell
 from audits.models.posture import state_is
 from audits.queries.deployments import Selection
 from governance.accounts.models import User
@@ -58,7 +58,7 @@ def _profiles(user: User, selection: Selection, catalog: Catalog) -> Iterator[tu
     places = {name: len(_DIGITS) ** index for index, name in enumerate(catalog.categories)}
     place = Case(*(When(category=name, then=value) for name, value in places.items()), default=0)
     digit = Case(*(When(state_is(state), then=value) for value, state in enumerate(_DIGITS)))
-    cells = Cell.objects.visible_to(user).filter(composition="", deployment__lifecycle=Lifecycle.ACTIVE)
+    cells = PostureCell.objects.visible_to(user).filter(composition="", deployment__lifecycle=Lifecycle.ACTIVE)
     by_deployment = selection.narrow(cells, through="deployment__").values("deployment")
     packed = by_deployment.annotate(number=Sum(place * digit, output_field=BigIntegerField()))
     for number, count in Counter(packed.values_list("number", flat=True).iterator()).items():

@@ -12,7 +12,7 @@ from audits.core.assessment.states import COMPOSITION, COVERAGE, GAPS, LEFT_OUT
 from audits.core.assessment.subjects import subject_name
 from audits.core.catalog import Catalog, Category
 from audits.core.catalog.schema import ROLES
-from audits.models import Cell
+from audits.models import PostureCell
 from audits.queries.deployments import Selection, active_deployments
 from audits.queries.totals import count_deployments, stored_totals, texts_by_deployment, texts_by_team, total
 from governance.accounts.models import Team, User
@@ -190,7 +190,7 @@ def _deployment_rows(
     cells = {pk: _cells(counts.get(pk, "{}"), categories) for pk, *_ in page}
     if with_reasons:
         cells = {pk: Cells(shared) for pk, shared in cells.items()}
-        for cell in Cell.objects.filter(deployment__in=list(cells), composition="", category__in=categories):
+        for cell in PostureCell.objects.filter(deployment__in=list(cells), composition="", category__in=categories):
             own = cells[cell.deployment_id]
             own[cell.category] = Tally(own[cell.category].measures, cell.current_reason)
     return [HeatmapRow(team, slug, name, cells[pk]) for pk, team, slug, name in page]

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
-from audits.models import Attempt, Deployment, Message, Reader, Target
+from audits.models import DeliveryAttempt, Deployment, Message, Reader, Target
 
 
 def has_had_a_summary(model: type[Reader | Target]) -> Exists:
@@ -17,7 +17,7 @@ def has_had_a_summary(model: type[Reader | Target]) -> Exists:
 
 def targets_with_state() -> QuerySet[Target]:
     """A target is failing if the message that was tried last has not got through."""
-    last = Attempt.objects.filter(message__target=OuterRef("pk")).order_by("-pk")[:1]
+    last = DeliveryAttempt.objects.filter(message__target=OuterRef("pk")).order_by("-pk")[:1]
     return Target.objects.select_related("team").annotate(
         last_outcome=Subquery(last.values("outcome")),
         last_delivered_at=Subquery(last.values("message__delivered_at")),

@@ -19,8 +19,9 @@ from tests.support.site import populate
 # A new model goes into SEALED, or here if no verdict rests on it.
 NOT_SEALED = {
     "sealed by their own events, or the seals themselves": "Audit Revision RevisionFile Event Seal",
-    "worked out anew by each audit": "Cell Finding Software Contribution Total DayTotal CauseTotal",
-    "waiting work": "AuditRequest Cleanup Heartbeat Import Message Attempt Reader Target",
+    "worked out anew by each audit": "PostureCell Finding Software Contribution Total DayTotal CauseTotal",
+    "waiting work": "AuditRequest Cleanup Heartbeat Import Message DeliveryAttempt Reader Target",
+    "where files were found": "Source Repository Machine",
     "names and remarks": "Product Comment Evaluation_deployments",
 }
 

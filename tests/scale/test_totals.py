@@ -24,7 +24,7 @@ from audits.actions.deployments import register_deployment
 from audits.core.assessment import assess
 from audits.core.assessment.states import COVERAGE, GAPS, VERDICTS
 from audits.core.assessment.subjects import subjects_of
-from audits.models import Acceptance, CauseTotal, Cell, Contribution, DayTotal, Deployment, Finding, Total
+from audits.models import Acceptance, CauseTotal, Contribution, DayTotal, Deployment, Finding, PostureCell, Total
 from audits.models.totals import TRENDS
 from audits.pipeline import queue
 from audits.pipeline.totals import check_totals
@@ -105,7 +105,7 @@ def shown(tally):
 
 def check_cells(user, selection, active):
     catalog, groups = current_catalog(), defaultdict(list)
-    for cell in Cell.objects.filter(deployment__in=active).select_related("deployment__team"):
+    for cell in PostureCell.objects.filter(deployment__in=active).select_related("deployment__team"):
         team, slug = cell.deployment.team.slug, cell.deployment.slug
         for key in [cell.composition] if cell.composition else [(team, "", cell.category), (team, slug, cell.category)]:
             groups[key].append(cell)
@@ -144,7 +144,7 @@ def check_summaries(user, deployments):
 
 def check_frameworks(user, selection, active):
     states = defaultdict(dict)
-    for cell in Cell.objects.filter(deployment__in=active, composition=""):
+    for cell in PostureCell.objects.filter(deployment__in=active, composition=""):
         states[cell.deployment_id][cell.category] = state_of(cell)
     for _, entries in framework_coverage(user, selection, current_catalog()):
         for entry in entries:

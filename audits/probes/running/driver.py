@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from audits.agents.policy import model_for
 from audits.core.policy.model import Model
-from audits.probes.report import Change, Condition, Observation
+from audits.probes.report import Condition, Observation, SettingChange
 from audits.probes.running.job import Job
 from audits.probes.running.scratch import Scratch
 from audits.probes.running.script import Exchange, ProbeScript
@@ -22,7 +22,7 @@ class Driver(ABC):
 
     def __init__(self, job: Job, scratch: Scratch) -> None:
         self.job, self.scratch, self.boundary = job, scratch, job.scope.boundary
-        self.changes: dict[str, Change] = {}
+        self.changes: dict[str, SettingChange] = {}
         self.notes: list[str] = []
         # Why a step that only asks may fare otherwise in real use.
         self.prompts_differ = ""
@@ -73,4 +73,4 @@ class Driver(ABC):
         return ""
 
     def changed(self, setting: str, why: str, *, alters: bool = False) -> None:
-        self.changes[setting] = Change(setting=setting, why=why, alters=alters)
+        self.changes[setting] = SettingChange(setting=setting, why=why, alters=alters)

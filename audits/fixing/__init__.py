@@ -1,0 +1,1 @@
+"""Edits that take a repository's settings toward a baseline."""
