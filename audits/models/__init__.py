@@ -14,7 +14,7 @@ from audits.models.outbox import DeliveryAttempt, Message, Reader, Target
 from audits.models.posture import Posture, PostureCell
 from audits.models.procurement import BaselineVersion, Evaluation, Product
 from audits.models.seals import Seal
-from audits.models.sources import Repository, Source
+from audits.models.sources import Discovery, Repository, Source
 from audits.models.totals import CauseTotal, Contribution, DayTotal, Total
 
 __all__ = [
@@ -35,6 +35,7 @@ __all__ = [
     "DayTotal",
     "DeliveryAttempt",
     "Deployment",
+    "Discovery",
     "Evaluation",
     "Event",
     "Evidence",
