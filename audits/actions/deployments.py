@@ -16,7 +16,8 @@ from audits.core.boundary.answers import without_unused_descriptions
 from audits.core.boundary.base import storable
 from audits.core.catalog import Catalog
 from audits.core.redaction import redact
-from audits.models import Deployment, Event, Lifecycle, Organization, Revision, Tier, Trigger
+from audits.models import Deployment, Event, Lifecycle, Machine, Organization, Repository, Revision, Tier, Trigger
+from audits.models.deployments import Place
 from audits.pipeline.actors import Actor, log_events, new_event, require_reviewer, require_writer
 from audits.pipeline.auditing import Cause, Order, take_audit, take_audits
 from audits.pipeline.locks import lock_slug
@@ -49,6 +50,8 @@ class Details(TypedDict, total=False):
     external_id: str
     pushed_from: str
     owner: User | None
+    repository: Repository | None
+    machine: Machine | None
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,8 @@ class Registration:
     # The revision that it follows, or 0 for a new deployment.
     follows: int
     agent: AgentName
+    # The CI job that its files were given for, or empty.
+    job: str
     analysis: Analysis
     uploaded: list[FileReport]
     # From a manifest among the files.
@@ -144,7 +149,7 @@ def analyse_registration(
         return said.model_copy(update={"agent": said.agent.model_copy(update={"name": chosen})})
 
     if current and stored_agent and files is None and asked in (None, stored_agent):
-        chosen, reading = stored_agent, Reading([], {})
+        chosen, reading = stored_agent, Reading([], {}, job=deployment.job)
         analysis = analyse_stored(deployment, current, answers_for(chosen), catalog)
     else:
         own_files = with_redacted_paths(files) if files is not None else current.own_files() if current else []
@@ -169,6 +174,7 @@ def analyse_registration(
         slug=slug,
         follows=current.number if current else 0,
         agent=chosen,
+        job=reading.job,
         analysis=analysis,
         uploaded=reading.files,
         details=details_to_take(deployment, from_manifest) if files is not None else {},
@@ -185,7 +191,10 @@ def store_registration(registration: Registration, *, details: Details, pushed: 
     current = deployment.current_revision() if deployment.pk else None
     if registration.follows != (current.number if current else 0):
         raise OutdatedError
-    changes = _apply_details(deployment, registration.details | dict(details), registration.agent, by)
+    machine = details.get("machine", deployment.machine_id)
+    place = Place.CI if registration.job else Place.MACHINE if machine else Place.REPOSITORY
+    given = registration.details | dict(details) | {"job": registration.job, "place": place.value}
+    changes = _apply_details(deployment, given, registration.agent, by)
     event = _save(deployment, changes, seen=registration.has_files or registration.has_answers, pushed=pushed, by=by)
 
     cause = "Registered" if not current else "Edited" if registration.has_answers else "Files uploaded"

@@ -1,7 +1,7 @@
 """Picks the configuration files out of a folder or an archive."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from audits.agents.registry import AGENTS
 from audits.core.formats import skills
 from audits.core.parsing.decoding import decode_anything, normalise, source_from
 from audits.core.parsing.document import ConfigFile
-from audits.core.parsing.limits import MAX_FILE_BYTES, MAX_FILES, LimitError, check_file_size
+from audits.core.parsing.limits import MAX_FILE_BYTES, MAX_FILES, TOO_LARGE, LimitError, check_file_size
 from audits.core.parsing.paths import clean_path
 from audits.core.parsing.scripts import summarise
 from audits.core.parsing.types import TOP, InputError, SourceFile, UnreadError
@@ -72,6 +72,35 @@ def select(paths: Collection[str], fetch: Fetch, chosen: str = "", most_opened: 
     sources = [selected[path] for path in sorted(selected)]
     # Where there are several folders, each is made to fit when it is read.
     return fit(sources) if all(folder_of(file.path) == TOP for file in counting) else sources
+
+
+def select_in_rounds(paths: Iterable[str], fetch_all: Callable[[list[str]], Mapping[str, bytes]]) -> list[SourceFile]:
+    """As `select`, where files are fetched in batches: first those that paths suggest, then those that they name.
+
+    `fetch_all` may cut a file after MAX_FILE_BYTES + 1 bytes. One that it leaves out is reported as unread.
+    """
+    listed = {path for path in paths if not is_skipped(path)}
+    fetched: dict[str, bytes | None] = {}
+    wanted = set(_candidates(listed, MOST_OPENED))
+
+    def fetch(path: str, most: int) -> bytes | None:
+        if path not in fetched:
+            wanted.update({path} & listed)
+            return None
+        if (data := fetched[path]) is None or len(data[:most]) > MAX_FILE_BYTES:
+            raise UnreadError("it could not be fetched" if data is None else TOO_LARGE)
+        return data[:most]
+
+    files: list[SourceFile] = []
+    while wanted:
+        fetched |= dict.fromkeys(wanted) | dict(fetch_all(sorted(wanted)))
+        wanted.clear()
+        files = select(listed, fetch)
+    return files
+
+
+def is_skipped(path: str) -> bool:
+    return not SKIPPED_FOLDERS.isdisjoint(path.split("/")[:-1]) or bool(SKIPPED_PATHS.search(path))
 
 
 def fit(sources: Sequence[SourceFile]) -> list[SourceFile]:

@@ -1,7 +1,6 @@
 """`execmap push`."""
 
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,28 +10,19 @@ from typer import Option
 
 from audits.core.assessment.states import VERDICTS
 from audits.core.boundary import AgentName
-from audits.core.boundary.digests import digest_of
 from audits.core.catalog import Tier
 from audits.core.formats.manifest import MANIFEST
 from audits.core.redaction import redact
-from audits.reading import TOP, Reading, errors_of, files_of
+from audits.reading import TOP, Reading, deployments, errors_of, files_of
+from audits.reading.deployments import errors_in, has_one_folder, named_teams
+from audits.reading.remotes import remote_name, within
 from governance.cli.options import AgentChoice, FolderOption, PathArgument, text_option
-from governance.cli.reading import (
-    chosen_deployments,
-    chosen_folders,
-    details_of,
-    errors_in,
-    named_teams,
-    read_path,
-    titled,
-)
-from governance.cli.repository import places_of, project_folder, remote_name, within
+from governance.cli.reading import chosen_deployments, chosen_folders, read_path, titled
+from governance.cli.repository import places_of, project_folder
 from governance.cli.server import Server
 from governance.cli.terminal import BAD_USE, DONE, CommandError, complain, counted, printable, show, show_json
 
 _SLUG = re.compile(r"[A-Za-z0-9_-]{1,80}")
-_MOST_FROM_FOLDER = 60
-_LONGEST_SLUG = 80
 
 
 @dataclass(frozen=True)
@@ -131,7 +121,7 @@ def _upload(reading: Reading, agent: AgentName, options: PushOptions, alone: boo
 
 def names_one_folder(readings: list[Reading], chosen: list[Reading], options: PushOptions) -> bool:
     """Whether only one folder has agents: among those chosen if --slug is given, or else in the repository."""
-    return len({one.folder for one in (chosen if options.slug else readings) if one.boundaries}) == 1
+    return has_one_folder(chosen if options.slug else readings)
 
 
 def identify(
@@ -139,36 +129,21 @@ def identify(
 ) -> tuple[str, str, dict[str, str], dict[str, Any]]:
     """The deployment's team, slug and details, from the options or else the manifests, and its source fields."""
     given = {name: value for name in ("team", "slug", "name", "tier") if (value := getattr(options, name)) is not None}
-    top, details = details_of(reading, agent, TOP) | given, details_of(reading, agent)
-    if reading.folder == TOP or alone:
-        details = top | details | given
-        is_chosen = "slug" in details
-    else:
-        is_chosen = "slug" in top or "slug" in details
-        # For a folder below the top, the repository's slug and name are only prefixes.
-        derived = {"slug": _default_slug(top.get("slug") or _folder_slug(options.path), reading.folder, agent)}
-        derived |= {"name": f"{top['name']} ({reading.folder})"[:200]} if "name" in top else {}
-        details = derived | details | {name: given[name] for name in ("team", "tier") if name in given}
-        details |= {"name": given["name"]} if "name" in given and options.folder else {}
-    details = {name: redact(value) for name, value in details.items()}
-    if "team" not in details:
+    found = deployments.identify(reading, agent, project_folder(options.path).name, alone=alone, given=given)
+    details = found.details | ({"name": redact(options.name)} if options.name is not None and options.folder else {})
+    if not found.team:
         if teams := named_teams(reading):
             raise CommandError(
                 f"The manifests give other agents' teams ({redact(', '.join(teams))}), and none for {agent}. "
                 f"Name the team with --agent {agent} --team TEAM."
             )
         raise CommandError("Name the team with --team, or with `team` in execmap.yaml.")
-    team = details.pop("team")
-    slug = details.pop("slug", _default_slug(_folder_slug(options.path), reading.folder, agent))
+    team, slug = found.team, found.slug
     for name, value in (("team", team), ("slug", slug)):
         if not _SLUG.fullmatch(value):
             raise CommandError(f'The {name} "{value}" must be 1 to 80 letters, digits, hyphens or underscores.')
-    return (
-        team,
-        slug,
-        details,
-        _source_fields(reading.folder, agent, options) | ({} if is_chosen else {"any_slug": True}),
-    )
+    source = _source_fields(reading.job or reading.folder, agent, options)
+    return team, slug, details, source | ({} if found.slug_is_chosen else {"any_slug": True})
 
 
 def _source_fields(folder: str, agent: AgentName, options: PushOptions) -> dict[str, Any]:
@@ -183,29 +158,6 @@ def _source_fields(folder: str, agent: AgentName, options: PushOptions) -> dict[
         earlier += [within(old, folder), *([old.lower()] if is_whole and folder != TOP else [])]
     moved = {"moved_from": [redact(one) for one in earlier]} if earlier else {}
     return {"agent": agent, "pushed_from": redact(within(place, folder)), **moved}
-
-
-def _default_slug(repository: str, folder: str, agent: AgentName) -> str:
-    """Two hyphens stand for a slash, which keeps `a/b` apart from `a-b`."""
-    if folder == TOP:
-        return f"{repository}-{agent}"
-    names = (re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-") for name in folder.split("/"))
-    start = "--".join([repository, *names])
-    room = _LONGEST_SLUG - len(agent) - 1
-    if len(start) > room or start[len(repository) + 2 :].replace("--", "/") != folder:
-        # Folders that lose letters here must not get the same slug.
-        start = f"{start[: room - 9].rstrip('-')}-{digest_of([repository, folder])[:8]}"
-    return f"{start}-{agent}"
-
-
-def _folder_slug(path: Path) -> str:
-    name = project_folder(path).name
-    letters = "".join(one for one in unicodedata.normalize("NFKD", name.lower()) if not unicodedata.combining(one))
-    slug = re.sub(r"[^a-z0-9_]+", "-", letters).strip("-")
-    if slug and letters.isascii() and len(slug) <= _MOST_FROM_FOLDER:
-        return slug
-    # Names that lose letters here must not get the same slug.
-    return f"{slug[: _MOST_FROM_FOLDER - 9]}-{digest_of(letters)[:8]}".lstrip("-")
 
 
 def _show_reply(upload: Upload, created: bool, reply: dict[str, Any]) -> None:

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from audits.agents.registry import AGENT_LABELS
 from audits.core.boundary import AgentName
-from audits.core.formats.manifest import MANIFEST
-from audits.reading import TOP, InputError, Reading, files_of, for_folder, read_files, read_folder, read_folders
-from audits.reading.places import is_within
+from audits.reading import TOP, Reading, read_folder
+from audits.reading.deployments import errors_in, read_repository
 from governance.cli.terminal import CommandError, counted
 
 
@@ -16,21 +15,7 @@ def read_path(
 ) -> list[Reading]:
     """A reading for each folder, the top one first. `folder` is read even if it looks like a sample."""
     files = [replace(file, as_written=as_written) for file in read_folder(path, folder or "")]
-    readings = read_folders(files, chosen=folder or "", agent_version=agent_version)
-    return [replace(one, boundaries={}) if _is_only_a_manifest(one, readings) else one for one in readings]
-
-
-def _is_only_a_manifest(reading: Reading, readings: list[Reading]) -> bool:
-    """Whether the folder holds only a manifest for the agents in folders below it, and so is no deployment."""
-    if any(file.format != MANIFEST.name for agent in reading.boundaries for file in files_of(reading, agent)):
-        return False
-    below = {
-        agent
-        for one in readings
-        if one is not reading and is_within(one.folder, reading.folder)
-        for agent in one.boundaries
-    }
-    return bool(below) and set(reading.boundaries) <= {"other", *below}
+    return read_repository(files, chosen=folder or "", agent_version=agent_version)
 
 
 def chosen_folders(readings: list[Reading], path: Path, folder: str | None) -> list[Reading]:
@@ -74,28 +59,9 @@ def chosen_deployments(
     return [(reading, agent) for reading, agent in found if asked in (None, agent)]
 
 
-def errors_in(readings: list[Reading]) -> list[InputError]:
-    """The files' errors, without repeats: several folders may read one file."""
-    return list({str(file.error): file.error for one in readings for file in one.files if file.error}.values())
-
-
 def titled(agent: AgentName, folder: str) -> str:
     return AGENT_LABELS[agent] if folder == TOP else f"{AGENT_LABELS[agent]} in {folder}"
 
 
 def nothing_found(path: Path) -> str:
     return f"No agent configuration was found in {path}."
-
-
-def details_of(reading: Reading, agent: AgentName, folder: str = "") -> dict[str, str]:
-    """What the manifests say of this agent's deployment. One that names another agent gives only the folder's team."""
-    manifests = [file.source for file in files_of(reading, agent) if file.format == MANIFEST.name]
-    details = read_files(for_folder(manifests, folder or reading.folder), agent=agent).details
-    if "team" not in details and len(teams := named_teams(reading)) == 1:
-        return details | {"team": teams[0]}
-    return details
-
-
-def named_teams(reading: Reading) -> list[str]:
-    manifests = (file.source for file in reading.files if file.format == MANIFEST.name and not file.passed_over)
-    return sorted({team for one in manifests if (team := read_files([one]).details.get("team"))})

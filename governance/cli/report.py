@@ -11,8 +11,9 @@ from audits.core.assessment.results import Finding
 from audits.core.boundary import AgentName, Boundary
 from audits.core.catalog import Tier, load_catalog
 from audits.reading import TOP, FileReport, InputError, Reading
+from audits.reading.deployments import details_of, errors_in
 from governance.cli.known import Known, Name, is_known
-from governance.cli.reading import chosen_folders, details_of, errors_in, read_path, titled
+from governance.cli.reading import chosen_folders, read_path, titled
 
 
 class ScannedDeployment(NamedTuple):

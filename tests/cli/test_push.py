@@ -8,8 +8,8 @@ import pytest
 
 from audits.actions.withdrawals import withdraw_deployment
 from audits.models import Deployment
+from audits.reading.remotes import remote_name
 from governance.accounts.actions.tokens import issue_token
-from governance.cli.repository import remote_name
 from governance.cli.server import Server
 from tests.cli.samples import BROKEN, CODEX, LEAKY_SANDBOX, NO_APPROVALS, SECRET, SETTINGS, WITH_SECRET
 

@@ -39,11 +39,13 @@ class SourceFile:
     passed_over: str = ""
     # True where nothing is to be dropped from it. What is read from such a file must never be shown, sent or stored.
     as_written: bool = False
+    # The CI job that it was given for, as in `.github/workflows/triage.yml#triage`.
+    job: str = ""
 
     @classmethod
-    def stored(cls, path: str, text: str, layer: str, inherited_from: str, folder: str = "") -> Self:
+    def stored(cls, path: str, text: str, layer: str, inherited_from: str, folder: str = "", job: str = "") -> Self:
         """A revision's file. Only an inherited one was given its layer."""
-        return cls(path, text, cast(Layer, layer) if inherited_from else None, inherited_from, folder=folder)
+        return cls(path, text, cast(Layer, layer) if inherited_from else None, inherited_from, folder=folder, job=job)
 
 
 @dataclass(frozen=True)
@@ -77,3 +79,5 @@ class Reading:
     folder: str = TOP
     # Each folder among the files that has deployments, this one too, nearest the top first.
     agents_by_folder: dict[str, list[AgentName]] = field(default_factory=dict)
+    # The CI job that starts the agents, or empty.
+    job: str = ""
