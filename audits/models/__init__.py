@@ -8,7 +8,7 @@ from audits.models.events import Event
 from audits.models.evidence import Attachment, AttachmentContent, ClosedFailure, Evidence, EvidenceBorrower, Ruling
 from audits.models.findings import Acceptance, Comment, Finding
 from audits.models.imports import Import
-from audits.models.machines import Machine
+from audits.models.machines import Machine, ManagedFile
 from audits.models.organization import CrosswalkOverride, LayerFile, Organization, OwnKind, SharedControl
 from audits.models.outbox import DeliveryAttempt, Message, Reader, Target
 from audits.models.posture import Posture, PostureCell
@@ -46,6 +46,7 @@ __all__ = [
     "LayerFile",
     "Lifecycle",
     "Machine",
+    "ManagedFile",
     "Message",
     "Organization",
     "OwnKind",

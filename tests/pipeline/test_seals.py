@@ -21,7 +21,7 @@ NOT_SEALED = {
     "sealed by their own events, or the seals themselves": "Audit Revision RevisionFile Event Seal",
     "worked out anew by each audit": "PostureCell Finding Software Contribution Total DayTotal CauseTotal",
     "waiting work": "AuditRequest Cleanup Heartbeat Import Message DeliveryAttempt Reader Target",
-    "where files were found": "Source Repository Discovery Machine",
+    "where files were found": "Source Repository Discovery Machine ManagedFile",
     "names and remarks": "Product Comment Evaluation_deployments",
 }
 
