@@ -9,9 +9,9 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from audits.core.network import NetworkError, parse_url
 from audits.models import Message, Target
 from audits.notifications.daily_summary import slack_body
-from audits.notifications.http import DeliveryError, parse_target
 from audits.pipeline.actors import Actor, log_event, require_admin
 from audits.pipeline.locks import lock_organization
 from audits.pipeline.outbox import enqueue_messages, webhook_message
@@ -24,8 +24,8 @@ from governance.task_dispatch import wake
 def add_target(*, name: str, kind: str, url: str, team: Team | None = None, by: Actor) -> Target:
     require_admin(by)
     try:
-        parse_target(url, allow_private=settings.ALLOW_PRIVATE_TARGETS)
-    except DeliveryError as error:
+        parse_url(url, allow_private=settings.ALLOW_PRIVATE_TARGETS)
+    except NetworkError as error:
         raise ValidationError({"url": str(error)}) from None
     secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}" if kind == Target.Kind.WEBHOOK else ""
     target = Target(name=name, kind=kind, url=url, team=team, secret=secret)
