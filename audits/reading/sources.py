@@ -152,7 +152,11 @@ def _read_tree(root: Path, chosen: str) -> list[SourceFile]:
         return data
 
     unread: dict[str, str] = {}
-    files = select(list(_walk(root, prefix, unread)), fetch, chosen)
+    return with_unread_folders(select(list(_walk(root, prefix, unread)), fetch, chosen), unread)
+
+
+def with_unread_folders(files: list[SourceFile], unread: dict[str, str]) -> list[SourceFile]:
+    """Adds the folders that could not be looked into, each with its cause: all of the agents', and a few others."""
     folders = sorted(unread.keys() - {file.path for file in files}, key=lambda path: (not is_agents(path), path))
     room = max(min(MAX_FILES - len(files), _MOST_UNREAD_FOLDERS), sum(map(is_agents, folders)))
     return files + [SourceFile(path, "", unread=unread[path]) for path in folders[:room]]
@@ -211,5 +215,8 @@ def _follows(root: Path, link: os.DirEntry[str], shown: str) -> bool:
 
 
 def _hides_configuration(root: Path, link: os.DirEntry[str], shown: str) -> bool:
-    in_agents_folder = any(f"/{folder}" in f"/{shown}" for folder in agent_folders())
-    return in_agents_folder and not Path(os.path.realpath(link.path)).is_relative_to(root)
+    return is_in_agents_folder(shown) and not Path(os.path.realpath(link.path)).is_relative_to(root)
+
+
+def is_in_agents_folder(path: str) -> bool:
+    return any(f"/{folder}" in f"/{path}" for folder in agent_folders())

@@ -1,0 +1,1 @@
+"""The servers that list repositories, and take pull requests and issues."""

@@ -1,0 +1,144 @@
+"""Reads the agents' files of a remote repository's default branch, as a scan of its checkout would."""
+
+import posixpath
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from audits.core.parsing.limits import MAX_FILE_BYTES, TOO_LARGE
+from audits.core.parsing.types import InputError, SourceFile, UnreadError
+from audits.reading.selection import SKIPPED_FOLDERS, SKIPPED_PATHS, select
+from audits.reading.sources import is_in_agents_folder, with_unread_folders
+from audits.sources.git import GitRemote, Head, open_remote
+from audits.sources.owners import LOCATIONS
+from audits.sources.types import Connection, SourceError
+
+# About half a million files.
+MAX_LISTING_BYTES = 64 * 1024 * 1024
+_NOT_FOLLOWED = {b"120000": "it is a link, and is not followed", b"160000": "it is a submodule, and is not followed"}
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    head: Head
+    # As `read_folder` gives them for a checkout.
+    files: list[SourceFile]
+    # The text of the CODEOWNERS file that the forge uses, for `owners_of`.
+    codeowners: str = ""
+
+    @property
+    def partial(self) -> list[str]:
+        """What could not be read, and why. If there is any, an agent that is not among the files may still be there."""
+        return [f"{file.path}: {file.unread}" for file in self.files if file.unread and not file.passed_over]
+
+
+def read_repository(connection: Connection, url: str, head: Head | None = None) -> Snapshot:
+    """Give the `head` that `find_head` has just returned, to save asking again. Raises SourceError."""
+    with open_remote(connection, url) as remote:
+        head = head or remote.head()
+        if not head.commit:
+            return Snapshot(head, [])
+        tree = Tree(remote, head)
+        try:
+            files, codeowners = tree.reading(lambda: (_agent_files(tree), _codeowners(tree, connection)))
+        except InputError as error:
+            raise SourceError(str(error)) from None
+        return Snapshot(tree.head, files, codeowners)
+
+
+class Tree:
+    """The files of one commit. A blob is downloaded only once something has asked for it."""
+
+    def __init__(self, remote: GitRemote, head: Head) -> None:
+        self._remote, self.head = remote, Head(remote.fetch_trees(head), head.branch)
+        listing = remote.run("ls-tree", "-r", "-z", self.head.commit, most=MAX_LISTING_BYTES)
+        # Each path's blob.
+        self.ids: dict[str, str] = {}
+        # Links and submodules, each with the reason.
+        self.not_followed: dict[str, str] = {}
+        for entry in listing.read_bytes().split(b"\0")[:-1]:
+            about, _, name = entry.partition(b"\t")
+            (mode, _, blob), path = about.split(), name.decode(errors="surrogateescape")
+            if mode in _NOT_FOLLOWED:
+                self.not_followed[path] = _NOT_FOLLOWED[mode]
+            else:
+                self.ids[path] = blob.decode()
+        # The file, offset and size at which each blob was unpacked.
+        self._unpacked: dict[str, tuple[Path, int, int]] = {}
+        self._wanted: set[str] = set()
+        self._lacks_blobs = False
+
+    def reading(self, read: Callable[[], _Result]) -> _Result:
+        """Calls `read` until all that it fetches is here. One file can name others, so it may take a few rounds."""
+        while True:
+            result = read()
+            if not self._wanted:
+                return result
+            # A server without partial clone has sent every blob already.
+            missing = self._wanted if self._lacks_blobs else self._unpack(self._wanted)
+            if missing:
+                self._lacks_blobs = True
+                self._remote.fetch_blobs(missing)
+                if self._unpack(missing):
+                    raise SourceError("The server did not send all the files that were asked for.")
+            self._wanted = set()
+
+    def fetch(self, path: str, most: int) -> bytes | None:
+        """The file's first bytes. Call it inside `reading`, since a blob that is not yet here is None as well."""
+        path = inner = posixpath.normpath(path)
+        while inner.strip("/"):
+            if inner in self.not_followed:
+                raise UnreadError(self.not_followed[inner])
+            inner = posixpath.dirname(inner)
+        if not (blob := self.ids.get(path)):
+            return None
+        if blob not in self._unpacked:
+            self._wanted.add(blob)
+            return None
+        file, offset, size = self._unpacked[blob]
+        if min(size, most) > MAX_FILE_BYTES:
+            raise UnreadError(TOO_LARGE)
+        with file.open("rb") as stream:
+            stream.seek(offset)
+            data = stream.read(min(size, most))
+        if data.startswith(_LFS_POINTER):
+            raise UnreadError("it is stored in Git LFS, which is not followed")
+        return data
+
+    def _unpack(self, blobs: Collection[str]) -> list[str]:
+        """Returns those that have not been downloaded."""
+        file = self._remote.run("cat-file", "--batch", lines=blobs)
+        with file.open("rb") as stream:
+            while header := stream.readline().split():
+                if header[-1] != b"missing":
+                    self._unpacked[header[0].decode()] = (file, stream.tell(), int(header[2]))
+                    stream.seek(int(header[2]) + 1, 1)
+        return [blob for blob in blobs if blob not in self._unpacked]
+
+
+def _is_scanned(path: str) -> bool:
+    parts = path.split("/")
+    # Git refuses to check out a path with such a part.
+    is_valid = {"", ".", ".."}.isdisjoint(parts)
+    return is_valid and SKIPPED_FOLDERS.isdisjoint(parts[:-1]) and not SKIPPED_PATHS.search(path)
+
+
+def _agent_files(tree: Tree) -> list[SourceFile]:
+    files = select(list(filter(_is_scanned, (*tree.ids, *tree.not_followed))), tree.fetch)
+    hiding = {
+        path: reason
+        for path, reason in tree.not_followed.items()
+        if is_in_agents_folder(f"{path}/") and _is_scanned(f"{path}/file")
+    }
+    return with_unread_folders(files, hiding)
+
+
+def _codeowners(tree: Tree, connection: Connection) -> str:
+    path = next((path for path in LOCATIONS[connection.kind] if path in tree.ids), None)
+    try:
+        return ((path and tree.fetch(path, MAX_FILE_BYTES + 1)) or b"").decode("utf-8-sig", errors="replace")
+    except UnreadError:
+        return ""
