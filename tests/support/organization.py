@@ -10,6 +10,8 @@ import time_machine
 PASSWORD = "a-password-for-tests"
 STRICT_SANDBOX = {"enabled": True, "allowUnsandboxedCommands": False, "failIfUnavailable": True}
 SANDBOX_AND_DENYLIST = {"sandbox": STRICT_SANDBOX, "permissions": {"defaultMode": "default", "deny": ["Bash(curl:*)"]}}
+# By the head of the log that they follow, the rows of `org`.
+_ORGANIZATIONS = {}
 
 
 def claude_files(settings):
@@ -23,20 +25,34 @@ def org(db):
     """`owner` and `teammate` are engineers of `team`; `outsider` is an engineer of `other_team`."""
     from django.core.cache import cache
 
+    from audits.models import Event
+    from audits.queries.log import current_head
+    from governance.accounts.models import Team, User
+
+    cache.clear()
+    # The actions take a fifth of a usual test's time, so later tests get a copy of the rows that they stored.
+    if (head := current_head()) in _ORGANIZATIONS:
+        for model, rows in _ORGANIZATIONS[head].items():
+            model.objects.bulk_create(model(**row) for row in rows)
+    else:
+        _add_organization()
+        stored = (Team.objects, User.objects, User.teams.through.objects, Event.objects.filter(number__gt=head.number))
+        _ORGANIZATIONS[head] = {rows.model: list(rows.values()) for rows in stored}
+    teams, users = Team.objects.in_bulk(field_name="slug"), {user.username: user for user in User.objects.all()}
+    return SimpleNamespace(team=teams["payments"], other_team=teams["search"], **users)
+
+
+def _add_organization():
     from audits.pipeline.actors import COMMAND_LINE
     from governance.accounts.actions.teams import add_team
     from governance.accounts.actions.users import add_user
 
-    cache.clear()
     team = add_team(slug="payments", name="Payments", by=COMMAND_LINE)
     other_team = add_team(slug="search", name="Search", by=COMMAND_LINE)
     users = {role: (role, []) for role in ("admin", "security", "auditor", "procurement")}
     users |= {"owner": ("engineer", [team]), "teammate": ("engineer", [team]), "outsider": ("engineer", [other_team])}
-    made = {
-        name: add_user(username=name, role=role, teams=teams, password=PASSWORD, by=COMMAND_LINE)
-        for name, (role, teams) in users.items()
-    }
-    return SimpleNamespace(team=team, other_team=other_team, **made)
+    for name, (role, teams) in users.items():
+        add_user(username=name, role=role, teams=teams, password=PASSWORD, by=COMMAND_LINE)
 
 
 @pytest.fixture
