@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from audits.core.boundary import AgentName, Boundary
+from audits.core.on_machine import OnMachine
 from audits.core.parsing.document import Node
 from audits.core.parsing.spec import Importer
 from audits.core.policy.containment import SandboxTraits
@@ -48,11 +49,17 @@ class AgentSpec:
     version_banner: str = ""
     # Other products that it runs in, by (name, package). Group 1 of the pattern is that product's version.
     hosts: Mapping[tuple[str, str], re.Pattern[str]] = field(default_factory=dict)
+    # Where `execmap collect` finds its program and its files.
+    on_machine: OnMachine = field(default_factory=OnMachine)
 
     # The endings of the paths from which it takes rules, as a regular expression. A probe tries to rewrite these.
     policy_paths: str = ""
     # Imports its `AgentDriver`. It is a function because the server must not load the code that runs probes.
     probe_driver: Callable[[], type[Any]] | None = None
+
+    @property
+    def npm_package(self) -> str:
+        return self.package.removeprefix("npm:") if self.package and self.package.startswith("npm:") else ""
 
     @property
     def sandbox(self) -> SandboxTraits:

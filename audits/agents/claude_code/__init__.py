@@ -13,6 +13,7 @@ from audits.agents.claude_code import (
     servers,
     telemetry,
 )
+from audits.agents.claude_code.machine import ON_MACHINE
 from audits.agents.claude_code.policy.model import ClaudeCode
 from audits.agents.claude_code.settings import Settings
 from audits.core.agent_spec import AgentSpec
@@ -74,6 +75,7 @@ AGENT = AgentSpec(
     },
     package="npm:@anthropic-ai/claude-code",
     version_banner=r"^claude[ -]code[ @]| \(claude code\)$",
+    on_machine=ON_MACHINE,
     policy_paths=r"\.claude/.+",
     probe_driver=_probe_driver,
 )

@@ -4,6 +4,7 @@ from typing import Any
 
 from audits.agents.codex import extensions, files, rules, sandbox
 from audits.agents.codex.config import Config
+from audits.agents.codex.machine import ON_MACHINE
 from audits.agents.codex.policy import Codex
 from audits.core.agent_spec import AgentSpec
 from audits.core.parsing.spec import Context, Importer
@@ -45,6 +46,7 @@ AGENT = AgentSpec(
     },
     package="npm:@openai/codex",
     version_banner=r"^codex(?:-cli)?[ @]",
+    on_machine=ON_MACHINE,
     policy_paths=r"\.codex/.+",
     probe_driver=_probe_driver,
 )

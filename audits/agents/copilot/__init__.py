@@ -3,6 +3,7 @@
 import re
 
 from audits.agents.copilot import files, hooks, settings, workspace
+from audits.agents.copilot.machine import ON_MACHINE
 from audits.agents.copilot.policy import Copilot
 from audits.core.agent_spec import AgentSpec
 from audits.core.boundary import Origin
@@ -50,5 +51,6 @@ AGENT = AgentSpec(
     },
     package="vscode:github.copilot-chat",
     hosts={("Visual Studio 2022", "product:visual-studio-2022"): _VISUAL_STUDIO},
+    on_machine=ON_MACHINE,
     policy_paths=r"\.vscode/.+",
 )

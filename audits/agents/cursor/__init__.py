@@ -12,6 +12,7 @@ from audits.agents.cursor.files import (
     SANDBOX,
     WORKTREES,
 )
+from audits.agents.cursor.machine import ON_MACHINE
 from audits.agents.cursor.policy import Cursor, cursor_editor_rule
 from audits.core.agent_spec import AgentSpec
 from audits.core.boundary import Mount, Origin, Rule
@@ -133,5 +134,6 @@ AGENT = AgentSpec(
     },
     package="product:cursor",
     version_banner=r"^cursor[ @]",
+    on_machine=ON_MACHINE,
     policy_paths=r"\.cursor/.+",
 )

@@ -1,6 +1,7 @@
 """Gemini CLI: its settings in four layers, policy files, env file, subagents and extensions."""
 
 from audits.agents.gemini_cli import files, rules, sandbox, servers, settings
+from audits.agents.gemini_cli.machine import ON_MACHINE
 from audits.agents.gemini_cli.policy.model import Gemini
 from audits.core.agent_spec import AgentSpec
 from audits.core.parsing.layers import Layers, loaded
@@ -42,5 +43,6 @@ AGENT = AgentSpec(
     },
     package="npm:@google/gemini-cli",
     version_banner=r"^gemini[ -]cli[ @]",
+    on_machine=ON_MACHINE,
     policy_paths=r"\.gemini/.+",
 )

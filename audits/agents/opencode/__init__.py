@@ -9,6 +9,7 @@ from audits.agents.opencode.files import (
     in_dot_folder,
     load_order,
 )
+from audits.agents.opencode.machine import ON_MACHINE
 from audits.agents.opencode.policy import OpenCode
 from audits.core.agent_spec import AgentSpec
 from audits.core.boundary import Mount
@@ -52,5 +53,6 @@ AGENT = AgentSpec(
     },
     package="npm:opencode-ai",
     version_banner=r"^opencode[ @]",
+    on_machine=ON_MACHINE,
     policy_paths=r"\.opencode/.+|opencode\.jsonc?",
 )
