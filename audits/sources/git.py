@@ -24,6 +24,9 @@ _ENVIRONMENT = {
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_TERMINAL_PROMPT": "0",
+    "GIT_AUTHOR_NAME": "execmap",
+    "GIT_COMMITTER_NAME": "execmap",
+    "EMAIL": "execmap@execmap.invalid",
     "GIT_NO_REPLACE_OBJECTS": "1",
     # A small download can unpack to any size.
     "GIT_ALLOC_LIMIT": "256m",
@@ -44,7 +47,6 @@ _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--filter=
 _CAUSES = {
     "could not read Username|Authentication failed|error: 40[13]": "The server refused access. Check the token.",
     "error: 30[0-9]": "The address redirects, which is not followed. Give the final one; it often ends in .git.",
-    "repository .* not found|not appear to be a git repo": "There is no repository here, or the token cannot see it.",
     "dubious ownership": "The repository belongs to another user of this machine, so Git does not read it.",
 }
 
@@ -84,27 +86,29 @@ class GitRemote:
         (folder / "HEAD").write_text("ref: refs/heads/none\n")
 
     def head(self) -> Head:
-        listed = self.run("ls-remote", "--symref", "origin", "HEAD", "refs/heads/*", online=True)
-        refs = listed.read_text("utf-8", errors="replace")
+        refs = self.ask("ls-remote", "--symref", "origin", "HEAD", "refs/heads/*", online=True)
         commit = re.search(r"^([0-9a-f]{40,64})\tHEAD$", refs, re.MULTILINE)
         branch = re.search(r"^ref: refs/heads/(.+)\tHEAD$", refs, re.MULTILINE)
         if not commit and "\trefs/heads/" in refs:
             raise SourceError("The repository has branches, but its default branch (HEAD) is not one of them.")
         return Head(commit[1], branch[1] if branch else "") if commit else Head()
 
-    def fetch_trees(self, head: Head) -> str:
-        """Fetches the default branch, without blobs if the server can. Returns its commit, which may have moved on."""
-        if len(head.commit) == 64:
+    def fetch_trees(self, name: str, expected: str) -> str:
+        """Fetches a ref or a commit, without blobs if the server can. Returns the commit, which may have moved on."""
+        if len(expected) == 64:
             (self._folder / "config").write_text("[core]\nrepositoryFormatVersion=1\n[extensions]\nobjectFormat=sha256")
-        self.run(*_FETCH, "--depth=1", "origin", "HEAD", online=True)
+        self.run(*_FETCH, "--depth=1", "origin", name, online=True)
         if not (commit := (self._folder / "FETCH_HEAD").read_bytes().partition(b"\t")[0].decode()):
-            raise SourceError("The server sent no commit for the default branch.")
+            raise SourceError("The server sent no commit.")
         return commit
 
-    def fetch_blobs(self, ids: Iterable[str]) -> None:
-        self.run(*_FETCH, "--no-write-fetch-head", "--stdin", "origin", lines=ids, online=True)
+    def ask(self, *arguments: str, given: bytes = b"", online: bool = False) -> str:
+        return self.run(*arguments, given=given, online=online).read_text("utf-8", errors="replace").strip()
 
-    def run(self, *arguments: str, lines: Iterable[str] = (), online: bool = False, most: int = 0) -> Path:
+    def fetch_blobs(self, ids: Iterable[str]) -> None:
+        self.run(*_FETCH, "--no-write-fetch-head", "--stdin", "origin", given=as_lines(ids), online=True)
+
+    def run(self, *arguments: str, given: bytes = b"", online: bool = False, most: int = 0) -> Path:
         """Returns the file that holds the command's output. `most` is a further limit on its size."""
         environment = {
             **_ENVIRONMENT,
@@ -114,14 +118,14 @@ class GitRemote:
             **(self._online if online else {"GIT_ALLOW_PROTOCOL": ""}),
         }
         with (
-            tempfile.TemporaryFile(dir=self._folder) as given,
+            tempfile.TemporaryFile(dir=self._folder) as stdin,
             tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as output,
         ):
-            given.write("".join(f"{line}\n" for line in lines).encode())
-            given.seek(0)
+            stdin.write(given)
+            stdin.seek(0)
             with subprocess.Popen(
                 ["git", *arguments],
-                stdin=given,
+                stdin=stdin,
                 stdout=output,
                 stderr=subprocess.PIPE,
                 cwd=self._folder,
@@ -161,8 +165,14 @@ class GitRemote:
         if "error: 429" in said:
             # Git does not pass on Retry-After.
             return SourceError("The server's rate limit is used up.", retry_after=timedelta(minutes=1))
+        if re.search("fatal: (repository .* not found|.* does not appear to be a git repository)", said):
+            return SourceError("There is no repository here, or the token cannot see it.", status=404)
         known = (cause for pattern, cause in _CAUSES.items() if re.search(pattern, said))
         return SourceError(next(known, "") or f"Git failed: {self._connection.quote(said) or 'it was stopped'}")
+
+
+def as_lines(lines: Iterable[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def _remote_environment(connection: Connection, address: str) -> dict[str, str]:

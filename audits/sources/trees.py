@@ -10,7 +10,7 @@ from audits.core.parsing.limits import MAX_FILE_BYTES, TOO_LARGE
 from audits.core.parsing.types import InputError, SourceFile, UnreadError
 from audits.reading.selection import SKIPPED_FOLDERS, SKIPPED_PATHS, select
 from audits.reading.sources import is_in_agents_folder, with_unread_folders
-from audits.sources.git import GitRemote, Head, open_remote
+from audits.sources.git import GitRemote, Head, as_lines, open_remote
 from audits.sources.owners import LOCATIONS
 from audits.sources.types import Connection, SourceError
 
@@ -41,22 +41,24 @@ def read_repository(connection: Connection, url: str, head: Head | None = None) 
         head = head or remote.head()
         if not head.commit:
             return Snapshot(head, [])
-        tree = Tree(remote, head)
+        head = Head(remote.fetch_trees("HEAD", head.commit), head.branch)
+        tree = Tree(remote, head.commit)
         try:
             files, codeowners = tree.reading(lambda: (_agent_files(tree), _codeowners(tree, connection)))
         except InputError as error:
             raise SourceError(str(error)) from None
-        return Snapshot(tree.head, files, codeowners)
+        return Snapshot(head, files, codeowners)
 
 
 class Tree:
     """The files of one commit. A blob is downloaded only once something has asked for it."""
 
-    def __init__(self, remote: GitRemote, head: Head) -> None:
-        self._remote, self.head = remote, Head(remote.fetch_trees(head), head.branch)
-        listing = remote.run("ls-tree", "-r", "-z", self.head.commit, most=MAX_LISTING_BYTES)
+    def __init__(self, remote: GitRemote, commit: str) -> None:
+        self._remote = remote
+        listing = remote.run("ls-tree", "-r", "-z", commit, most=MAX_LISTING_BYTES)
         # Each path's blob.
         self.ids: dict[str, str] = {}
+        self.executables: set[str] = set()
         # Links and submodules, each with the reason.
         self.not_followed: dict[str, str] = {}
         for entry in listing.read_bytes().split(b"\0")[:-1]:
@@ -66,6 +68,8 @@ class Tree:
                 self.not_followed[path] = _NOT_FOLLOWED[mode]
             else:
                 self.ids[path] = blob.decode()
+            if mode == b"100755":
+                self.executables.add(path)
         # The file, offset and size at which each blob was unpacked.
         self._unpacked: dict[str, tuple[Path, int, int]] = {}
         self._wanted: set[str] = set()
@@ -88,11 +92,7 @@ class Tree:
 
     def fetch(self, path: str, most: int) -> bytes | None:
         """The file's first bytes. Call it inside `reading`, since a blob that is not yet here is None as well."""
-        path = inner = posixpath.normpath(path)
-        while inner.strip("/"):
-            if inner in self.not_followed:
-                raise UnreadError(self.not_followed[inner])
-            inner = posixpath.dirname(inner)
+        self.refuse_links(path := posixpath.normpath(path))
         if not (blob := self.ids.get(path)):
             return None
         if blob not in self._unpacked:
@@ -108,9 +108,16 @@ class Tree:
             raise UnreadError("it is stored in Git LFS, which is not followed")
         return data
 
+    def refuse_links(self, path: str) -> None:
+        """Raises UnreadError for a link or a submodule, and for what lies below one."""
+        while path:
+            if path in self.not_followed:
+                raise UnreadError(self.not_followed[path])
+            path = path.rpartition("/")[0]
+
     def _unpack(self, blobs: Collection[str]) -> list[str]:
         """Returns those that have not been downloaded."""
-        file = self._remote.run("cat-file", "--batch", lines=blobs)
+        file = self._remote.run("cat-file", "--batch", given=as_lines(blobs))
         with file.open("rb") as stream:
             while header := stream.readline().split():
                 if header[-1] != b"missing":

@@ -12,6 +12,7 @@ from audits.core.network import NetworkError, parse_url
 from audits.core.redaction import redact
 
 ForgeKind = Literal["github", "gitlab", "gitea", "git"]
+TicketKind = Literal["pull_request", "issue"]
 
 
 class SourceError(Exception):
@@ -79,12 +80,27 @@ class RemoteRepository:
     name: str
     clone_url: str
     web_url: str = ""
+    # It is never fetched from, but it is what a push from such a clone calls the repository.
+    ssh_url: str = ""
     default_branch: str = ""
     # None where nothing says.
     is_public: bool | None = None
     is_archived: bool = False
     is_fork: bool = False
     topics: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """A pull request, a merge request or an issue."""
+
+    number: int
+    url: str
+    state: Literal["open", "closed", "merged"]
+    title: str
+    body: str
+    # Set by `open_pull_request` where a person has pushed to the branch, which was therefore left alone.
+    is_taken_over: bool = False
 
 
 def origin(url: httpx.URL) -> httpx.URL:
