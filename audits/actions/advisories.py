@@ -7,6 +7,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from audits.batching import batched
@@ -16,26 +17,30 @@ from audits.core.advisories.model import newest
 from audits.core.assessment.wording import day
 from audits.core.boundary.base import storable
 from audits.models import AdvisoryPackage, AdvisoryRecord, Deployment, Heartbeat, Organization, Software, Trigger
-from audits.models.advisories import LONGEST_PACKAGE
+from audits.models.advisories import LONGEST_PACKAGE, AdvisoryName
 from audits.pipeline import heartbeats
 from audits.pipeline.actors import EXECMAP, Actor, log_event, require_admin, require_reviewer
 from audits.pipeline.auditing import Cause
 from audits.pipeline.locks import lock_organization
 from audits.pipeline.queue import audit_all
 from audits.queries.advisories import COMPLETE_IMPORT
+from audits.queries.exposure import EXPOSED, exposure_to
 from governance.task_dispatch import wake
 
 _BATCH = 500
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
 class Imported:
     read: int
     changed: int
+    # Whom the new and changed advisories affect, in words.
+    hits: str = ""
 
     def __str__(self) -> str:
         records, were = "record" if self.read == 1 else "records", "was" if self.changed == 1 else "were"
-        return f"Read {self.read:,} {records}, of which {self.changed:,} {were} new or changed."
+        return f"Read {self.read:,} {records}, of which {self.changed:,} {were} new or changed. {self.hits}".rstrip()
 
 
 @transaction.atomic
@@ -44,19 +49,33 @@ def import_advisories(*, advisories: Sequence[Advisory], source: str, by: Actor)
     require_reviewer(by, "import advisories")
     lock_organization()
     source, given = storable(source)[:200], newest(advisories)
-    changed, packages = 0, set()
+    stored, packages = [], set()
     for batch in batched(given, _BATCH):
-        count, named = _store(batch, source)
-        changed += count
+        some, named = _store(batch, source)
+        stored += some
         packages |= named
-    if not changed:
+    if not (changed := len(stored)):
         return Imported(len(given), 0)
     what = "advisory" if changed == 1 else "advisories"
     event = log_event(by, "advisories.imported", f"Took in {changed:,} new or changed {what} from {source}")
     in_use = packages.intersection(Software.objects.values_list("package", flat=True).distinct())
-    running = Deployment.objects.filter(pk__in=Software.objects.filter(package__in=in_use).values("deployment"))
+    running = Deployment.objects.filter(
+        pk__in=Software.objects.assessed().filter(package__in=in_use).values("deployment")
+    )
     audit_all(running, Cause.of(Trigger.ADVISORY, event, "The advisories changed"), by=by)
-    return Imported(len(given), changed)
+    return Imported(len(given), changed, _hits([one for one in stored if one.packages & in_use]))
+
+
+def _hits(advisories: Sequence[Advisory]) -> str:
+    rows, sentences = exposure_to(advisories, Software.objects.all()).rows, []
+    affected, possibly = (Q(pk__in=rows.filter(status=status).values("deployment")) for status in EXPOSED)
+    for words, condition in (("Affected", affected), ("May be affected", possibly & ~affected)):
+        found = Deployment.objects.filter(condition).order_by("-urgency", "pk")
+        if count := found.count():
+            names = ["/".join(one) for one in found.values_list("team__slug", "slug")[:_MOST_NAMED]]
+            more = f" and {count - len(names):,} more" if count > len(names) else ""
+            sentences.append(f"{words}: {', '.join(names)}{more}.")
+    return " ".join(sentences) or "No deployment is affected."
 
 
 @transaction.atomic
@@ -71,8 +90,8 @@ def import_complete_export(*, advisories: Sequence[Advisory], source: str, by: A
     return imported
 
 
-def _store(advisories: Sequence[Advisory], source: str) -> tuple[int, set[str]]:
-    """Stores new and changed advisories. Returns their count, and the packages that they name or used to name."""
+def _store(advisories: Sequence[Advisory], source: str) -> tuple[list[Advisory], set[str]]:
+    """Stores new and changed advisories. Returns them, and the packages that they name or used to name."""
     held = {row.name: row for row in AdvisoryRecord.objects.filter(name__in=[one.id for one in advisories])}
     rows, packages, now = [], set(), timezone.now()
     for advisory in advisories:
@@ -91,7 +110,12 @@ def _store(advisories: Sequence[Advisory], source: str) -> tuple[int, set[str]]:
         for row, advisory in rows
         for package in advisory.packages
     )
-    return len(rows), {package[:LONGEST_PACKAGE] for package in packages}
+    AdvisoryName.objects.bulk_create(
+        AdvisoryName(record=row, name=name.upper()[:LONGEST_PACKAGE])
+        for row, advisory in rows
+        for name in {advisory.id, *advisory.aliases}
+    )
+    return [advisory for _, advisory in rows], {package[:LONGEST_PACKAGE] for package in packages}
 
 
 @transaction.atomic
@@ -122,7 +146,7 @@ def refresh_if_due() -> None:
     succeeded = last and last.finished_at and last.started_at and last.finished_at >= last.started_at
     if not heartbeats.claim(Heartbeat.ADVISORY_REFRESH, every=timedelta(hours=24 if succeeded else 1)):
         return
-    in_use = Software.objects.exclude(deployment__lifecycle="retired").values_list("package", flat=True).distinct()
+    in_use = Software.objects.assessed().values_list("package", flat=True).distinct()
     packages, fetched, failure = list(filter(can_ask_about, in_use)), [], ""
     try:
         fetched = fetch_advisories(packages, base_url=settings.OSV_URL)

@@ -26,7 +26,7 @@ from audits.core.boundary import Boundary
 from audits.core.boundary.base import storable
 from audits.core.boundary.put_back import own_answers, shows_other_origins
 from audits.core.redaction import redact
-from audits.models import Deployment, Lifecycle, Product, Tier
+from audits.models import Deployment, Lifecycle, Place, Product, Tier
 from audits.models.deployments import DeploymentQuerySet
 from audits.pipeline.locks import lock_slug
 from audits.pipeline.queue import current_assessment
@@ -55,6 +55,8 @@ class DeploymentSummarySerializer(serializers.Serializer[Any]):
     slug = serializers.CharField()
     name = serializers.CharField()
     agent = serializers.ChoiceField(list(AGENT_LABELS))
+    place = serializers.ChoiceField(Place.values)
+    job = serializers.CharField(allow_blank=True, help_text="Of a CI job: the workflow's path, `#` and the job's id.")
     tier = serializers.ChoiceField(Tier.values)
     environment = serializers.CharField(allow_blank=True)
     lifecycle = serializers.ChoiceField(Lifecycle.values)
@@ -78,7 +80,7 @@ class DeploymentSummarySerializer(serializers.Serializer[Any]):
 
 
 class ListedDeploymentSerializer(DeploymentSummarySerializer):
-    """Procurement gets no owner, environment, revision or schedule, and only an external id from an evaluation."""
+    """Procurement gets no owner, environment, job, revision or schedule, and only an evaluation's external id."""
 
     revision = serializers.IntegerField(source="revision_number", allow_null=True)
     last_seen_at = serializers.DateTimeField(allow_null=True)
@@ -89,7 +91,7 @@ class ListedDeploymentSerializer(DeploymentSummarySerializer):
         row: dict[str, Any] = super().to_representation(deployment)
         if caller(self.context["request"]).reads_details:
             return row
-        withheld = dict.fromkeys(["owner", "revision", "last_seen_at", "audit_due_at"]) | {"environment": ""}
+        withheld = dict.fromkeys(["owner", "revision", "last_seen_at", "audit_due_at"]) | {"environment": "", "job": ""}
         is_known = any(one.external_id == deployment.external_id for one in deployment.evaluations.all())
         return row | withheld | {"external_id": deployment.external_id if is_known else ""}
 
@@ -197,6 +199,7 @@ class DeploymentFilter(django_filters.FilterSet):  # type: ignore[misc]
     team = django_filters.CharFilter("team__slug")
     tier = choice_filter(choices=Tier.choices)
     agent = choice_filter(choices=list(AGENT_LABELS.items()))
+    place = choice_filter(choices=Place.choices)
     lifecycle = choice_filter(choices=Lifecycle.choices)
     environment = django_filters.CharFilter(method="by_environment")
     product = django_filters.CharFilter(method="by_product", label="A product's name or slug")

@@ -27,7 +27,7 @@ class FindingSelectionSerializer(SelectionSerializer):
     rule = serializers.CharField(required=False)
 
 
-class _Download(APIView):
+class Download(APIView):
     permission_classes = [ReadsDetails]
     scope = "exports"
 
@@ -41,7 +41,7 @@ def _route(file: str) -> URLPattern:
     filters = FindingSelectionSerializer if export.name == "findings" else SelectionSerializer
     body = OpenApiTypes.OBJECT if extension == "json" else OpenApiTypes.BINARY
 
-    class ExportFile(_Download):
+    class ExportFile(Download):
         @extend_schema(
             operation_id=f"exports_{export.name}_{extension}",
             description=f"{export.title}, as {extension.upper()}. {export.summary}",
@@ -58,7 +58,7 @@ def _route(file: str) -> URLPattern:
     return path(f"exports/{file}", ExportFile.as_view(), name=f"export_{export.name}_{extension}")
 
 
-class EvidencePack(_Download):
+class EvidencePack(Download):
     # It holds configuration files, and attachments that are not redacted.
     also_reads = ("deployments", "evidence")
 

@@ -15,7 +15,7 @@ from audits.api.authentication import ReadsDetails, caller
 from audits.api.fields import Input
 from audits.core.assessment.states import COMPOSITION
 from audits.core.catalog import ROLES, Catalog
-from audits.models import Tier
+from audits.models import Place, Tier
 from audits.queries import heatmaps
 from audits.queries.catalog import current_catalog
 from audits.queries.deployments import Selection, active_deployments, get_team
@@ -31,6 +31,7 @@ class SelectionSerializer(Input):
     tier = serializers.ChoiceField(Tier.values, required=False)
     agent = serializers.ChoiceField(list(AGENT_LABELS), required=False)
     environment = serializers.CharField(required=False)
+    place = serializers.ChoiceField(Place.values, required=False)
 
 
 class RowsSerializer(SelectionSerializer):

@@ -24,6 +24,8 @@ class Pagination(CursorPagination):
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any] | None:
         """Every list comes through here. A filter that is misspelt or empty would otherwise select every row."""
         filters = view.filterset_class.base_filters if hasattr(view, "filterset_class") else ()
+        if hasattr(view, "query_serializer"):
+            filters = view.query_serializer().fields
         known = {*filters, self.cursor_query_param, self.page_size_query_param}
         faults = {
             name: "This may not be blank." if name in known else "There is no such filter."

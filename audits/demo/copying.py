@@ -192,7 +192,9 @@ def _changed(row: Model, changes: dict[str, Any]) -> Any:
 
 def _add_to_totals(rows: Rows, copies: Mapping[int, Sequence[Copy]]) -> None:
     scopes = {
-        one.pk: Counter(TotalsScope(copy.team.pk, one.tier, one.agent, copy.environment) for copy in copies[one.pk])
+        one.pk: Counter(
+            TotalsScope.of(one)._replace(team_id=copy.team.pk, environment=copy.environment) for copy in copies[one.pk]
+        )
         for one in rows[Deployment]
     }
     difference = Difference()

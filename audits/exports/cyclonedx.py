@@ -109,6 +109,8 @@ def _deployment(one: Deployment, unknown: list[str]) -> Json:
         revision=one.revision_number,
         tier=one.tier,
         environment=one.environment,
+        place=one.place,
+        job=one.job or None,
         verdict=one.current_verdict,
         outdated=one.is_outdated or None,
         unknown=" ".join(unknown),

@@ -151,6 +151,8 @@ def _result(deployment: Deployment, dates: dict[int | None, datetime], catalog: 
             tier=deployment.tier,
             agent=deployment.agent,
             environment=deployment.environment,
+            place=deployment.place,
+            job=deployment.job or None,
             verdict=deployment.current_verdict,
             outdated=deployment.is_outdated,
             verdict_reasons=assessment.judgement and " ".join(assessment.judgement.reasons),

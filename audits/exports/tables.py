@@ -21,7 +21,7 @@ from audits.queries.heatmaps import composition_heatmap
 from audits.queries.sheets import details_of, last_reviewed, with_answers
 from audits.queries.totals import count_outdated
 from audits.spreadsheets.cells import fact_cell
-from audits.spreadsheets.columns import COLUMNS
+from audits.spreadsheets.columns import COLUMNS, PLACE_COLUMNS
 from governance.accounts.models import User
 
 Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
@@ -36,13 +36,17 @@ def _deployment(one: Deployment) -> list[str]:
     return [one.team.slug, one.slug, one.name, one.tier, one.agent, one.environment, one.current_verdict]
 
 
+def _place(one: Deployment) -> list[str]:
+    return [one.place, one.job]
+
+
 def _outdated(one: Deployment) -> str:
     return "yes" if one.is_outdated else "no"
 
 
 def _matrix_row(one: Any, states: Iterable[str]) -> list[Any]:
     judgement = one.posture.current.judgement
-    return [*_deployment(one), one.failed_tests, *states, _outdated(one), " ".join(judgement.reasons)]
+    return [*_deployment(one), one.failed_tests, *states, _outdated(one), " ".join(judgement.reasons), *_place(one)]
 
 
 def _with_advisory_warning(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
@@ -56,7 +60,7 @@ def category_table(user: User, selection: Selection) -> Table:
         _matrix_row(deployment, (states.get(name, "unknown") for name in categories))
         for deployment, states in with_states(user, selection, compositions=False)
     )
-    return _with_advisory_warning([*_MATRIX, *categories, "outdated", "reasons"], rows)
+    return _with_advisory_warning([*_MATRIX, *categories, "outdated", "reasons", *PLACE_COLUMNS], rows)
 
 
 def composition_table(user: User, selection: Selection) -> Table:
@@ -66,14 +70,14 @@ def composition_table(user: User, selection: Selection) -> Table:
         _matrix_row(deployment, (states.get(name, "") for name in seams))
         for deployment, states in with_states(user, selection, compositions=True)
     )
-    return _with_advisory_warning([*_MATRIX, *seams, "outdated", "reasons"], rows)
+    return _with_advisory_warning([*_MATRIX, *seams, "outdated", "reasons", *PLACE_COLUMNS], rows)
 
 
 def finding_table(user: User, selection: Selection, **filters: Any) -> Table:
     catalog, found = current_catalog(), find_findings(user, selection, **filters)
     marked = found.annotate(was_outdated=is_outdated("deployment"))
     rows = (_finding(one, catalog) for batch in batches(marked) for one in batch)
-    return _with_advisory_warning([*_DEPLOYMENT, *_FINDING, *_FINDING_DATES, "outdated"], rows)
+    return _with_advisory_warning([*_DEPLOYMENT, *_FINDING, *_FINDING_DATES, "outdated", *PLACE_COLUMNS], rows)
 
 
 def _finding(one: Any, catalog: Catalog) -> list[Any]:
@@ -85,6 +89,7 @@ def _finding(one: Any, catalog: Catalog) -> list[Any]:
         *(one.owner.username if one.owner else "", one.message, one.fix, one.file, one.line or ""),
         *(date.isoformat(timespec="seconds") if date else "" for date in dates),
         _outdated(one.deployment),
+        *_place(one.deployment),
     ]
 
 
@@ -108,11 +113,11 @@ def deployment_table(user: User, selection: Selection, **filters: Any) -> Table:
     """The sheet that the import reads. It has only people's answers: a file's facts would come back as claims."""
     deployments = selection.narrow(cast(DeploymentQuerySet, with_answers(user)))
     deployments = filter_deployments(user, deployments, **filters).order_by("team__slug", "slug")
-    return COLUMNS, map(_register_row, deployments.iterator(chunk_size=500))
+    return [*COLUMNS, *PLACE_COLUMNS], map(_register_row, deployments.iterator(chunk_size=500))
 
 
 def _register_row(deployment: Any) -> list[object]:
     answers = Boundary.model_validate_json(deployment.answers_json)
     facts = {path: fact_cell(spec, answers.value(path)) for path, spec in fact_specs().items()}
     cells: dict[str, object] = {**details_of(deployment), "last reviewed": last_reviewed(deployment), **facts}
-    return [cells[column] for column in COLUMNS]
+    return [*(cells[column] for column in COLUMNS), *_place(deployment)]

@@ -1,6 +1,7 @@
 """The advisories held, and the software that deployments run."""
 
 from functools import cached_property
+from typing import ClassVar, Self
 
 from django.db import models
 
@@ -10,6 +11,8 @@ from audits.models.deployments import Deployment
 from audits.models.seals import Sealed
 
 LONGEST_PACKAGE = 400
+# Together they must fit into an index's row.
+LONGEST_VERSION = 200
 
 
 class AdvisoryRecord(Sealed):
@@ -35,18 +38,56 @@ class AdvisoryPackage(Sealed):
         return self.package
 
 
+class AdvisoryName(models.Model):
+    """An advisory's id or one of its aliases, in capitals."""
+
+    record = models.ForeignKey(AdvisoryRecord, models.CASCADE, related_name="names")
+    name = models.CharField(max_length=LONGEST_PACKAGE, db_index=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def searchable(text: str) -> str:
+    return text.lower().replace("_", "-")
+
+
+class SoftwareQuerySet(TeamScoped["Software"]):
+    def assessed(self) -> Self:
+        """The packages that audits check against the advisories."""
+        return self.exclude(outcome="")
+
+
 class Software(models.Model):
-    """A package in a deployment's latest assessment. A new advisory finds the deployment by it."""
+    """Something that a deployment runs or names, as of its latest audit. A retired deployment has no rows."""
 
     deployment = models.ForeignKey(Deployment, models.PROTECT, related_name="software")
-    package = models.CharField(max_length=LONGEST_PACKAGE, db_index=True)
+    # These five are those of `core.advisories.mentions.Mention`.
+    kind = models.CharField(max_length=20, default="package")
+    package = models.CharField(max_length=LONGEST_PACKAGE, blank=True)
     name = models.TextField(default="")
     version = models.TextField(blank=True, default="")
     blocked = models.BooleanField(default=False)
-    outcome = models.CharField(max_length=20, default="cannot_tell")
+    # Empty for what audits do not check against the advisories.
+    outcome = models.CharField(max_length=20, blank=True, default="cannot_tell")
     reason = models.TextField(default="")
+    file = models.TextField(blank=True, default="")
+    line = models.PositiveIntegerField(null=True, blank=True)
+    # The package without its ecosystem, and the name. On PostgreSQL a migration gives it a trigram index.
+    search_text = models.TextField(default="")
 
-    objects = TeamScoped["Software"].as_manager()
+    objects: ClassVar = SoftwareQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["package", "version", "blocked", "id"], name="software_by_version")]
 
     def __str__(self) -> str:
         return self.package
+
+    @property
+    def label(self) -> str:
+        return self.name if self.kind == "credential" else self.package.removeprefix("host:") or self.name
+
+    @property
+    def kind_name(self) -> str:
+        return "host of" if self.kind == "host" and self.name else self.kind.replace("-", " ")

@@ -40,6 +40,7 @@ class Counted(models.Model):
     tier = models.CharField(max_length=10, blank=True)
     agent = models.CharField(max_length=20, blank=True)
     environment = models.CharField(max_length=100, blank=True)
+    place = models.CharField(max_length=10, blank=True, default="")
 
     # By category, and by "composition category neighbour". See queries.heatmaps.Tally for their measures.
     categories = models.TextField(default="{}")
@@ -79,8 +80,9 @@ class Contribution(Counted):
         return f"Contribution of {self.deployment}"
 
 
-def total_key(team_id: int | None, tier: str = "", agent: str = "", environment: str = "") -> str:
-    return f"{team_id or ''}/{tier}/{agent}/{environment}"
+def total_key(team_id: int | None, tier: str = "", agent: str = "", environment: str = "", place: str = "") -> str:
+    key = f"{team_id or ''}/{tier}/{agent}/{environment}"
+    return f"{place}/{key}" if place else key
 
 
 class TotalQuerySet(TeamScoped["Total"]):

@@ -17,25 +17,26 @@ from audits.models.totals import ANY, PARTS, Counts, Part, add_counts, total_key
 
 
 class TotalsScope(NamedTuple):
-    """What a total counts. With no team, all teams; with no tier, all tiers, agents and environments."""
+    """What a total counts. With no team, all teams; with no tier, all tiers, agents, environments and places."""
 
     team_id: int | None = None
     tier: str = ""
     agent: str = ""
     environment: str = ""
+    place: str = ""
 
     @classmethod
     def of(cls, row: Deployment | Contribution) -> "TotalsScope":
-        return cls(row.team_id, row.tier, row.agent, row.environment)
+        return cls(row.team_id, row.tier, row.agent, row.environment, row.place)
 
     @property
     def key(self) -> str:
         return total_key(*self)
 
     def by_one_filter(self) -> list["TotalsScope"]:
-        """The team's totals for its tier alone, its agent alone, and its environment alone."""
-        scopes = [TotalsScope(self.team_id, self.tier, ANY), TotalsScope(self.team_id, ANY, self.agent)]
-        return [*scopes, TotalsScope(self.team_id, ANY, ANY, self.environment)] if self.environment else scopes
+        """The team's totals for each of its tier, agent, environment and place alone."""
+        widest = TotalsScope(self.team_id, ANY, ANY)
+        return [widest._replace(**{name: value}) for name in self._fields[1:] if (value := getattr(self, name))]
 
     def and_wider(self) -> list["TotalsScope"]:
         return [self, self._replace(team_id=None), TotalsScope(self.team_id), TotalsScope()]

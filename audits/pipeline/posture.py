@@ -13,10 +13,11 @@ from django.db.models import Model, QuerySet
 from django.utils import timezone
 from pydantic_core import to_json
 
+from audits.core.advisories.mentions import Mention, mentions, origin_of
 from audits.core.assessment import Assessment, assess
 from audits.core.assessment.baseline import other_keys
 from audits.core.assessment.findings import finding_weights
-from audits.core.boundary import Fault
+from audits.core.boundary import Boundary, Fault
 from audits.core.catalog import Catalog
 from audits.models import (
     Acceptance,
@@ -24,12 +25,13 @@ from audits.models import (
     Evidence,
     EvidenceBorrower,
     Finding,
+    Lifecycle,
     Posture,
     PostureCell,
     Revision,
     Software,
 )
-from audits.models.advisories import LONGEST_PACKAGE
+from audits.models.advisories import LONGEST_PACKAGE, LONGEST_VERSION, searchable
 from audits.models.findings import TIME_TO_FIX
 from audits.models.posture import PolicyFaults, summary_of
 from audits.pipeline.old_acceptances import with_old_acceptances
@@ -84,7 +86,9 @@ def store_postures(
     )
     audited_before = [deployment for deployment in assessments if deployment.is_assessed]
     _replace(PostureCell.objects.filter(deployment__in=audited_before), _cells(assessments, catalog))
-    _replace(Software.objects.filter(deployment__in=audited_before), _software(assessments))
+    in_use = [one for one in assessments if one.lifecycle != Lifecycle.RETIRED]
+    software = (row for one in in_use for row in _software(one, revisions[one].boundary))
+    _replace(Software.objects.filter(deployment__in=audited_before), software)
     findings = _store_findings(assessments, now)
     _store_verdicts(assessments, now)
     return findings
@@ -160,19 +164,37 @@ def _cells(assessments: Mapping[Deployment, Assessment], catalog: Catalog) -> It
             )
 
 
-def _software(assessments: Mapping[Deployment, Assessment]) -> Iterator[Software]:
-    for deployment, assessment in assessments.items():
-        for one in assessment.software:
-            if one.package:
-                yield Software(
-                    deployment_id=deployment.pk,
-                    package=one.package[:LONGEST_PACKAGE],
-                    name=one.name,
-                    version=one.version or "",
-                    blocked=one.blocked,
-                    outcome=one.outcome,
-                    reason=one.reason,
-                )
+def _software(deployment: Deployment, boundary: Boundary) -> Iterator[Software]:
+    assessed = [
+        (
+            Mention(
+                one.role,
+                one.package,
+                one.name,
+                origin_of(boundary, one.role, one.name, one.blocked),
+                one.version or "",
+                one.blocked,
+                one.reason,
+            ),
+            one.outcome,
+        )
+        for one in deployment.posture.assessment.software
+        if one.package
+    ]
+    for one, outcome in [*assessed, *((one, "") for one in mentions(boundary))]:
+        yield Software(
+            deployment_id=deployment.pk,
+            kind=one.kind,
+            package=one.package[:LONGEST_PACKAGE],
+            name=one.name,
+            version=one.version[:LONGEST_VERSION],
+            blocked=one.blocked,
+            outcome=outcome,
+            reason=one.reason,
+            file=(one.origin and one.origin.file) or "",
+            line=one.origin.line if one.origin else None,
+            search_text=searchable(f"{one.package.split(':', 1)[-1]} {one.name}"),
+        )
 
 
 def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime) -> list[Finding]:

@@ -8,12 +8,12 @@ from django.utils import timezone
 from pydantic_core import from_json
 
 from audits.agents.registry import AGENT_LABELS
-from audits.models import Deployment, Posture
+from audits.models import Deployment, Place, Posture
 from audits.models.deployments import as_of, is_outdated, shown_verdict
 from audits.models.posture import summary_of
 from governance.accounts.models import User
 
-_DETAILS = ("team__slug", "team__name", "slug", "name", "tier", "agent", "product", "environment", "lifecycle")
+_DETAILS = ("team__slug", "team__name", "slug", "name", "tier", "agent", "product", "environment", "lifecycle", "place")
 _HIDDEN: dict[str, Any] = {"environment": "", "states": {}, "never_tested": 0, "unknown_seams": 0, "open_findings": 0}
 
 
@@ -29,6 +29,7 @@ class DeploymentSummary(NamedTuple):
     product: str
     environment: str
     lifecycle: str
+    place: str
     states: dict[str, str]
     never_tested: int
     open_findings: int
@@ -41,6 +42,10 @@ class DeploymentSummary(NamedTuple):
     @property
     def agent_name(self) -> str:
         return AGENT_LABELS[self.agent]
+
+    @property
+    def place_name(self) -> str:
+        return Place(self.place).label
 
 
 _STORED = frozenset(DeploymentSummary._fields) - {

@@ -27,6 +27,7 @@ class Selection:
     tier: str = ""
     agent: str = ""
     environment: str = ""
+    place: str = ""
 
     def narrow(self, rows: _Rows, *, through: str = "") -> _Rows:
         """Deployments, their totals, or rows that lead to a deployment `through` a lookup's prefix."""
@@ -37,7 +38,7 @@ class Selection:
 
     @property
     def is_within_teams(self) -> bool:
-        return bool(self.tier or self.agent or self.environment)
+        return bool(self.given().keys() - {"team"})
 
 
 def active_deployments(user: User, selection: Selection) -> DeploymentQuerySet:

@@ -20,6 +20,8 @@ DETAILS = {
     "last reviewed": ("Starts its audit period. Only a reviewer can set it.", "a date that is not in the future"),
 }
 COLUMNS = [*DETAILS, *fact_specs()]
+# The export adds these. They follow from a deployment's files, so the import passes over them.
+PLACE_COLUMNS = ("place", "job")
 _ALIASES = {spec.title: path for path, spec in fact_specs().items()} | {
     "team name": "team",
     "deployment": "name",
@@ -31,7 +33,9 @@ _ALIASES = {spec.title: path for path, spec in fact_specs().items()} | {
 
 
 def read_deployments(name: str, data: bytes) -> Table:
-    return read_table(name, data, columns=COLUMNS, needs=("team", "name"), aliases=_ALIASES)
+    table = read_table(name, data, columns=COLUMNS, needs=("team", "name"), aliases=_ALIASES)
+    table.unknown = [title for title in table.unknown if title not in PLACE_COLUMNS]
+    return table
 
 
 def guide() -> list[tuple[str, str, str]]:

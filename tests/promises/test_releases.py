@@ -32,6 +32,15 @@ def rows_of(path, like=None):
     return found
 
 
+def without_places(tables):
+    """The totals' keys have gained a place, and each team a total for that place alone."""
+    for name in ("audits_total", "audits_daytotal"):
+        columns, rows = tables[name]
+        kept = [row for row in rows if not any(str(value).endswith("/*/*/") for value in row)]
+        tables[name] = columns, {tuple(v.removeprefix("repository/") if type(v) is str else v for v in r) for r in kept}
+    return tables
+
+
 @pytest.fixture(params=VERSIONS)
 def release(request, tmp_path):
     """Its database file once migrated, and the addresses that opened in it."""
@@ -43,7 +52,7 @@ def release(request, tmp_path):
     migrated = rows_of(path, like=stored)
     [sealing] = [event for event in migrated["audits_event"][1] if "rows.sealed" in event]
     migrated["audits_event"][1].remove(sealing)
-    assert migrated == stored
+    assert without_places(migrated) == stored
     return path, json.loads((RELEASES / f"{request.param}.json").read_text())
 
 
@@ -53,6 +62,10 @@ def assert_everything_is_there(environment, addresses):
         assert signs_in(browser, "admin", PASSWORD)
         assert [url for url in addresses if (api if url.startswith("/api/") else browser).get(url).is_error] == []
         assert api.get("/api/v1/audits/", params={"trigger": "analysis"}).json()["results"]
+        for url in ("/api/v1/heatmaps/categories/", "/api/v1/heatmaps/compositions/"):
+            assert api.get(url, params={"place": "repository"}).json() == api.get(url).json()
+        for text in ("claude", "CVE-2025-59536"):
+            assert api.get("/api/v1/exposure/", params={"q": text}).json()["results"]
         assert api.get("/api/v1/attachments/1/").content == b"made up"
         assert "What the probe found" in browser.get("/evidence/4/").text
         # A control that was only named counts once somebody says that it is in place.
@@ -76,6 +89,7 @@ def assert_everything_is_there(environment, addresses):
 def assert_is_tuned(database):
     """The migration passes over a step that fails, so a mistake in one would go unseen."""
     assert database.execute("SELECT 1 FROM pg_indexes WHERE indexname = 'deployments_by_text'").fetchone()
+    assert database.execute("SELECT 1 FROM pg_indexes WHERE indexname = 'software_by_text'").fetchone()
     assert database.execute("SELECT stxname, stxstattarget FROM pg_statistic_ext").fetchall() == [("cells_alike", 500)]
     compressed = database.execute(
         "SELECT attrelid::regclass::text, attname FROM pg_attribute WHERE attcompression = 'l'"

@@ -65,6 +65,7 @@ SELECTIONS = [
     Selection(tier="high"),
     Selection(environment="CI"),
     Selection(agent="claude-code"),
+    Selection(place="repository"),
     Selection(team="search", tier="critical", agent="claude-code"),
 ]
 any_one = st.integers(0, 11)

@@ -50,6 +50,12 @@ def highest(package: str, versions: list[str]) -> str | None:
     return max(ordered)[1] if ordered else max(versions, default=None)
 
 
+def order(package: str, version: str, other: str) -> int | None:
+    """-1, 0 or 1 as `version` comes before, with or after `other`. None if either cannot be read."""
+    first, second = (_parse(_scheme(package), one) for one in (version, other))
+    return None if first is None or second is None else int(first > second) - int(first < second)
+
+
 def compare(entry: Affected, version: str) -> VersionMatch:
     scheme = _scheme(entry.key)
     ranges = [span for span in entry.ranges if span.type != "GIT"]

@@ -8,8 +8,9 @@ from django.http import Http404
 from audits.agents.registry import AGENT_LABELS
 from audits.core.assessment.states import VERDICTS
 from audits.core.catalog import Catalog
-from audits.models import Lifecycle, Tier
+from audits.models import Lifecycle, Place, Tier
 from audits.queries.deployments import Selection, environments, team_names
+from audits.queries.exposure import LONGEST_SEARCH, Status
 from audits.web.forms.base import Choices, Form
 from governance.accounts.models import User
 
@@ -22,6 +23,7 @@ class SelectionForm(Form):
     team = forms.ChoiceField(required=False)
     tier = forms.ChoiceField(required=False, choices=[("", "All tiers"), *Tier.choices])
     agent = forms.ChoiceField(required=False, choices=[("", "All agents"), *AGENT_LABELS.items()])
+    place = forms.ChoiceField(required=False, choices=[("", "All places"), *Place.choices])
     environment = forms.ChoiceField(required=False)
 
     def __init__(self, user: User, data: Any) -> None:
@@ -40,6 +42,13 @@ class SelectionForm(Form):
         if not self.is_valid():
             raise Http404
         return Selection(**{name: self.cleaned_data.get(name, "") for name in SelectionForm.base_fields})
+
+
+class ExposureForm(SelectionForm):
+    q = forms.CharField(label="Search", required=False, max_length=LONGEST_SEARCH, widget=forms.SearchInput)
+    status = forms.ChoiceField(required=False, choices=[("", "All statuses"), *Status.choices])
+
+    field_order = ["q", "status"]
 
 
 class DeploymentFilterForm(SelectionForm):

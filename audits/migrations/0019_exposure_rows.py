@@ -1,0 +1,57 @@
+"""Written by hand. It fills the new columns from what is stored. Reading the files again then adds the other rows."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from django.db import DatabaseError, migrations, transaction
+from django.db.models import TextField, Value
+from django.db.models.functions import Concat, Lower, Replace, StrIndex, Substr
+
+# A short pending list, since every search reads it whole.
+SEARCH_INDEX = """
+CREATE INDEX IF NOT EXISTS software_by_text ON audits_software USING gin (search_text gin_trgm_ops)
+    WITH (gin_pending_list_limit = 256);
+"""
+
+
+def add_index(apps: Any, schema_editor: Any) -> None:
+    """It only adds speed, so a server without pg_trgm goes without it."""
+    if schema_editor.connection.vendor == "postgresql":
+        with suppress(DatabaseError), transaction.atomic(using=schema_editor.connection.alias):
+            schema_editor.execute(SEARCH_INDEX)
+
+
+def fill(apps: Any, schema_editor: Any) -> None:
+    names = ("Software", "AdvisoryRecord", "AdvisoryName", "Total", "DayTotal", "Contribution")
+    software, records, aliases, totals, days, contributions = (
+        apps.get_model("audits", name).objects.using(schema_editor.connection.alias) for name in names
+    )
+    software.filter(deployment__lifecycle="retired").delete()
+    name = Substr("package", StrIndex("package", Value(":")) + 1)
+    software.update(search_text=Replace(Lower(name), Value("_"), Value("-")))
+    aliases.bulk_create(
+        (
+            aliases.model(record_id=pk, name=one.upper()[:400])
+            for pk, own, text in records.values_list("pk", "name", "advisory_json").iterator()
+            for one in {own, *json.loads(text)["aliases"]}
+        ),
+        batch_size=1000,
+    )
+
+    # Every deployment so far is a repository's.
+    contributions.update(place="repository")
+    narrowest = totals.exclude(tier__in=["", "*"]).exclude(agent="*")
+    days.filter(total__in=narrowest).update(total=Concat(Value("repository/"), "total", output_field=TextField()))
+    narrowest.update(key=Concat(Value("repository/"), "key"), place="repository")
+    totals.bulk_create(
+        totals.model(
+            key=f"repository/{team}/*/*/", team_id=team, tier="*", agent="*", place="repository", categories=text
+        )
+        for team, text in totals.filter(tier="", team__isnull=False).values_list("team", "categories")
+    )
+
+
+class Migration(migrations.Migration):
+    dependencies = [("audits", "0018_exposure")]
+    operations = [migrations.RunPython(add_index, migrations.RunPython.noop), migrations.RunPython(fill)]
