@@ -9,7 +9,7 @@ from django.utils import timezone
 from audits.core.advisories import Component, check
 from audits.core.assessment import Assessment
 from audits.core.assessment.wording import day
-from audits.models import AdvisoryRecord, Heartbeat, Lifecycle, Software
+from audits.models import AdvisoryRecord, Heartbeat, Software
 from governance.accounts.models import User
 
 # The refresh is daily, so this allows for a long weekend's outage.
@@ -41,14 +41,7 @@ def advisory_feed() -> AdvisoryFeed:
 
 
 def software_in_use(user: User) -> QuerySet[Software]:
-    rows = Software.objects.visible_to(user).exclude(deployment__lifecycle=Lifecycle.RETIRED)
-    return rows.select_related("deployment__team")
-
-
-def flagged_software(user: User) -> QuerySet[Software]:
-    """What is affected comes first, then what may be, then either of these that is blocked."""
-    flagged = software_in_use(user).filter(outcome__in=["affected", "may_be_affected"])
-    return flagged.order_by("blocked", "outcome", "package", "deployment__name", "pk")
+    return Software.objects.visible_to(user).assessed().select_related("deployment__team")
 
 
 def advisories_since(assessment: Assessment) -> list[str]:

@@ -81,7 +81,6 @@ def test_an_unpinned_server_that_may_be_affected_is_listed(running, take_in, org
     assert listed(api(org.owner), outcome="may_be_affected") == {"checkout": ("may_be_affected", False)}
     for page in (
         "/settings/advisories/",
-        "/settings/advisories/?package=npm:demo",
         f"{unpinned.get_absolute_url()}findings/",
     ):
         assert as_user(org.auditor).get(page).text.count("May be affected") == 1
@@ -93,8 +92,8 @@ def test_a_blocked_server_stays_in_the_inventory(running, take_in, org, api, as_
     take_in(MALWARE)
     deployment.refresh_from_db()
     assert (deployment.current_verdict, listed(api(org.owner))) == ("meets", {"checkout": ("affected", True)})
-    for page in ("/settings/advisories/", f"{deployment.get_absolute_url()}findings/"):
-        assert "Affected if it ran" in as_user(org.auditor).get(page).text
+    assert "Affected if it ran" in as_user(org.auditor).get(f"{deployment.get_absolute_url()}findings/").text
+    assert "1 Blocked" in as_user(org.auditor).get("/exposure/?q=MAL-2026-1").text
     inventory = json.loads(b"".join(api(org.owner).get("/api/v1/exports/cyclonedx.json").streaming_content))
     assert [one["name"] for one in inventory["components"] if one.get("scope") == "excluded"] == ["demo"]
 

@@ -13,13 +13,12 @@ from django.views.decorators.http import require_POST, require_safe
 
 from audits.actions import advisories as advisory_actions
 from audits.actions import reviews, targets
-from audits.core.advisories import package_key
 from audits.core.advisories.reading import read_advisories
-from audits.core.boundary.base import storable
 from audits.models import AdvisoryPackage, AdvisoryRecord, Event, Heartbeat, Message, Organization, Target
 from audits.notifications import daily_summary
-from audits.queries.advisories import flagged_software, software_in_use
-from audits.queries.deployments import teams_with_counts
+from audits.queries.advisories import software_in_use
+from audits.queries.deployments import Selection, teams_with_counts
+from audits.queries.exposure import advisory_hits
 from audits.queries.outbox import deployments_of, targets_with_state
 from audits.web.access import Request, admins, overseers, reviewers
 from audits.web.forms.base import refusals_as_messages, refusals_into
@@ -29,7 +28,7 @@ from audits.web.views.common import form_page, page_of, sent
 from governance.accounts.actions.teams import add_team, rename_team
 from governance.accounts.models import Team
 
-_MOST_FLAGGED = 50
+_MOST_HITS = 10
 
 
 @form_page
@@ -64,16 +63,15 @@ def advisories(request: Request) -> HttpResponse:
             result = advisory_actions.import_advisories(advisories=read, source=source, by=request.user)
             messages.success(request, str(result))
             return redirect("advisories")
-    package = package_key(storable(request.GET.get("package", "")))
-    in_use = software_in_use(request.user)
-    if package:
-        page = page_of(request, in_use.filter(package=package).order_by("blocked", "outcome", "deployment__name", "pk"))
-        return render(request, "settings/package.html", {"package": package, "page": page})
-    counted = in_use.values_list("package").annotate(
-        running=Count("deployment", distinct=True, filter=Q(blocked=False)),
-        stopped=Count("deployment", distinct=True, filter=Q(blocked=True)),
+    counted = (
+        software_in_use(request.user)
+        .values_list("package")
+        .annotate(
+            running=Count("deployment", distinct=True, filter=Q(blocked=False)),
+            stopped=Count("deployment", distinct=True, filter=Q(blocked=True)),
+        )
     )
-    page, flagged = page_of(request, counted.order_by("package")), flagged_software(request.user)
+    page, hits = page_of(request, counted.order_by("package")), advisory_hits(request.user, Selection())
     held = (
         AdvisoryPackage.objects.filter(package__in=[row[0] for row in page])
         .values_list("package")
@@ -83,8 +81,8 @@ def advisories(request: Request) -> HttpResponse:
         "form": form,
         "page": page,
         "held": dict(held),
-        "flagged": flagged[:_MOST_FLAGGED],
-        "flagged_count": flagged.count(),
+        "hits": hits[:_MOST_HITS],
+        "hit_count": len(hits),
         "total": AdvisoryRecord.objects.count(),
         "refreshes": Organization.current().refresh_advisories,
         "refresh": Heartbeat.objects.filter(job=Heartbeat.ADVISORY_REFRESH).first(),

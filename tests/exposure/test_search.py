@@ -1,0 +1,78 @@
+"""The exposure search, on its page, in the API and as CSV."""
+
+import csv
+import json
+
+import pytest
+
+from audits.actions.advisories import import_advisories
+from audits.actions.deployments import register_deployment
+from audits.core.boundary import Boundary
+from audits.reading import SourceFile
+from tests.advisories.records import read, record
+from tests.support.site import text_of
+
+PACKAGE = "@acme/docs-mcp"
+YES, MAYBE, NO, BLOCKED = "affected", "may_be_affected", "not_affected", "blocked"
+
+
+@pytest.fixture
+def fleet(org):
+    def add(slug, spec, team=org.team, version=None, more=None, **settings):
+        server = {"command": "npx", "args": ["-y", spec], "env": {"DOCS_TOKEN": "${DOCS_TOKEN}"}}
+        documents = {".mcp.json": {"mcpServers": {"=docs": server, **(more or {})}}, "managed-settings.json": settings}
+        files = [SourceFile(path, json.dumps(content, indent=1)) for path, content in documents.items()]
+        answers = Boundary(agent={"name": "claude-code", "version": version})
+        register_deployment(team=team, slug=slug, files=files, answers=answers, agent="claude-code", by=org.security)
+
+    network = {"allowedDomains": ["*.example.com"], "deniedDomains": ["paste.example.org"]}
+    add("old", f"{PACKAGE}@1.0.0", version="2.1.3", more={"wiki": {"type": "http", "url": "https://mcp.example.com/"}})
+    add("fixed", f"{PACKAGE}@2.0.0", version="2.1.30", sandbox={"enabled": True, "network": network})
+    add("unpinned", PACKAGE)
+    add("blocked", f"{PACKAGE}@1.0.0", team=org.outsider.teams.get(), deniedMcpServers=[{"serverName": "=docs"}])
+
+
+def found(client, text, **filters):
+    rows = client.get("/api/v1/exposure/", {"q": text, **filters}).json()["results"]
+    return {row["deployment"]: row["status"] for row in rows}
+
+
+def test_each_kind_of_search(fleet, org, api):
+    client, by_version = api(org.auditor), {"old": YES, "fixed": NO, "unpinned": MAYBE, "blocked": BLOCKED}
+    assert found(client, "docs-mcp") == {"old": MAYBE, "fixed": MAYBE, "unpinned": MAYBE, "blocked": BLOCKED}
+    assert found(client, "docs-mcp < 2") == found(client, "pkg:npm/%40acme/docs-mcp@1.0.0") == by_version
+    assert found(client, "claude code 2.1.3") == by_version | {"blocked": MAYBE}
+    assert found(client, "mcp.example.com") == {"old": YES, "fixed": MAYBE}
+    assert found(client, "paste.example.org") == {"fixed": BLOCKED}
+    assert found(client, "docs_token") == dict.fromkeys(["old", "fixed", "unpinned"], YES)
+    assert found(client, "%") == found(client, "docs-mcp", place="ci") == {}
+    assert "nobody was checked" in client.get("/api/v1/exposure/?q=CVE-2030-1").json()["note"]
+
+    flaw = record(package=f"npm:{PACKAGE}") | {"aliases": ["CVE-2030-1"]}
+    imported = str(import_advisories(advisories=read(flaw), source="a test", by=org.security))
+    assert imported.endswith("Affected: payments/old. May be affected: payments/unpinned.")
+    assert found(client, "cve-2030-1") == found(client, "TEST-1") == found(client, "docs-mcp") == by_version
+    assert found(client, "TEST-1", status=NO) == {"fixed": NO}
+    assert found(api(org.outsider), "TEST-1") == {"blocked": BLOCKED}
+    assert api(org.outsider).get("/api/v1/exposure/?q=TEST-1").json()["counts"][YES] == 0
+
+    register_deployment(team=org.team, slug="old", details={"lifecycle": "retired"}, by=org.security)
+    assert "old" not in found(client, "docs-mcp")
+    for query in ("", "q=a<b", "q=a&stauts=affected", "q=a&status=bad"):
+        assert client.get(f"/api/v1/exposure/?{query}").status_code == 400
+
+
+def test_the_page_and_its_export(fleet, org, api, as_user):
+    import_advisories(advisories=read(record(package=f"npm:{PACKAGE}")), source="a test", by=org.security)
+    browser = as_user(org.owner)
+    assert "?q=TEST-1&amp;status=affected" in browser.get("/exposure/").text
+    assert "TEST-1" not in as_user(org.outsider).get("/exposure/").text
+    page = browser.get("/exposure/", {"q": "docs-mcp"})
+    assert [row.deployment.slug for row, _ in page.context["rows"]] == ["old", "unpinned", "fixed"]
+    assert ".mcp.json:3" in text_of(page)
+    assert "cannot be read as versions" in browser.get("/exposure/", {"q": "docs < soon"}).text
+
+    sent = b"".join(browser.get("/exposure/?q=docs-mcp&format=csv").streaming_content)
+    assert sent == b"".join(api(org.owner).get("/api/v1/exports/exposure.csv?q=docs-mcp").streaming_content)
+    rows = list(csv.DictReader(sent.decode("utf-8-sig").splitlines()))
+    assert [(row["status"], row["name"], row["line"]) for row in rows] == [(s, "'=docs", "3") for s in (YES, NO, MAYBE)]
