@@ -114,6 +114,7 @@ def register_deployment(
         answers=answers,
         agent=agent,
         expected_revision=expected_revision,
+        on_machine=bool(details and details.get("machine")),
         catalog=catalog,
         by=by,
     )
@@ -132,6 +133,7 @@ def analyse_registration(
     answers: Boundary | None = None,
     agent: AgentName | None = None,
     expected_revision: int | None = None,
+    on_machine: bool = False,
     catalog: Catalog,
     by: Actor,
 ) -> Registration:
@@ -139,6 +141,8 @@ def analyse_registration(
     deployment = deployment_named(team, storable(slug)) or _new_deployment(team, slug, by)
     current = deployment.current_revision() if deployment.pk else None
     _check_expected(deployment, expected_revision)
+    if on_machine:
+        deployment.place = Place.MACHINE
     if not current and not files and answers is None:
         raise ValidationError("A new deployment needs files, a boundary, or both.")
     stored_agent, asked = deployment.agent or None, agent or named_agent(answers)

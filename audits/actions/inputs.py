@@ -13,7 +13,16 @@ from audits.pipeline.locks import lock_slug
 from audits.reading import MAX_FILE_BYTES
 from audits.reading.keeping.answers import kept_answers
 
-_DERIVED = {"origins", "assumptions", "conflicts", "faults", "unconfirmed", "blocked_tool_servers", "usual_paths"}
+_DERIVED = {
+    "job",
+    "origins",
+    "assumptions",
+    "conflicts",
+    "faults",
+    "unconfirmed",
+    "blocked_tool_servers",
+    "usual_paths",
+}
 
 
 def storable_answers(answers: Boundary, *, said_by: str, earlier: Boundary | None, catalog: Catalog) -> Boundary:

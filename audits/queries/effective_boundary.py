@@ -11,10 +11,12 @@ from audits.agents.registry import AGENT_LABELS
 from audits.core.assessment.wording import listing
 from audits.core.boundary import AgentName, Boundary, BoundaryBuilder, DeclaredControl, Layer, Origin
 from audits.core.boundary.answers import apply_answers, overlay
+from audits.core.boundary.facts import known_facts
 from audits.core.boundary.model import entry_path
 from audits.core.catalog import Catalog
 from audits.core.parsing.paths import clean_path
 from audits.models import Deployment, LayerFile, Organization, SharedControl
+from audits.models.deployments import Place
 from audits.reading import (
     TOP,
     FileReport,
@@ -30,6 +32,8 @@ from audits.reading.places import folder_of
 from governance.accounts.models import Team
 
 _SHARED = Origin(kind="shared", detail="the organization")
+# What holds wherever an agent runs. The rest of what the organization shares is about workstations.
+_ABOUT_ANY_PLACE = ("assurances", "static_checks", "approval_gates.diff_review")
 
 
 @dataclass(frozen=True)
@@ -92,12 +96,16 @@ def compose(
 ) -> Composed:
     """`alone` is `read_files(files)`, which serves again where nothing else bears on the files."""
     team_id = team.pk if team else None
-    inherited, version = _inherited_files(team_id) if inherits else [], answers.agent.version
+    place = _place_of(files, deployment)
+    # The attached files are those of workstations. A machine reports its own.
+    inherited = _inherited_files(team_id) if inherits and place == Place.REPOSITORY else []
+    version = answers.agent.version
     same = alone if alone and list(alone.boundaries) == [agent] and not inherited and not version else None
     reading = same or read_files([*files, *inherited], agent=agent, agent_version=version, limit_entries=False)
-    said = overlay(Organization.current().answers, answers) if inherits else answers
+    said = overlay(_organizations_answers(place), answers) if inherits else answers
     builder = BoundaryBuilder.starting_from(apply_answers(reading.boundaries[agent], said))
-    for shared in _shared_controls(team=team_id, deployment=deployment.pk if deployment else None) if inherits else []:
+    kinds = _kinds_for_any_place(catalog) if place == Place.CI else None
+    for shared in _shared_controls(team_id, deployment.pk if deployment else None, kinds) if inherits else []:
         control = DeclaredControl(kind=shared.kind, name=shared.name, detail=shared.detail or None)
         # It takes the place of a person's entry, but not of another shared control.
         if builder.origins.get(entry_path("declared_controls", control)) == _SHARED:
@@ -112,6 +120,26 @@ def compose(
     )
 
 
+def _place_of(files: Sequence[SourceFile], deployment: Deployment | None) -> Place:
+    if any(file.job for file in files):
+        return Place.CI
+    return Place.MACHINE if deployment and deployment.place == Place.MACHINE else Place.REPOSITORY
+
+
+def _organizations_answers(place: Place) -> Boundary:
+    builder = BoundaryBuilder.starting_from(answers := Organization.current().answers)
+    if place != Place.CI:
+        return answers
+    for path in known_facts(answers):
+        if not path.startswith(_ABOUT_ANY_PLACE):
+            builder.forget(path)
+    return builder.build()
+
+
+def _kinds_for_any_place(catalog: Catalog) -> list[str]:
+    return [name for name, kind in catalog.kinds.items() if set(kind.facets) <= set(_ABOUT_ANY_PLACE)]
+
+
 def layer_source(path: str, text: str, layer: str, *, of_team: bool) -> SourceFile:
     """Its path starts with its owner and layer, so that it never collides with another file of the same name."""
     owner = "team" if of_team else "organization"
@@ -123,10 +151,13 @@ def _inherited_files(team_id: int | None) -> list[SourceFile]:
     return [layer_source(row.path, row.text, row.layer, of_team=row.team_id is not None) for row in rows]
 
 
-def _shared_controls(*, team: int | None, deployment: int | None) -> QuerySet[SharedControl]:
+def _shared_controls(team: int | None, deployment: int | None, kinds: list[str] | None) -> QuerySet[SharedControl]:
+    """`kinds` limits those that reach it through its team or the organization."""
     reaching = Q(everyone=True)
     if team:
         reaching |= Q(pk__in=SharedControl.teams.through.objects.filter(team=team).values("sharedcontrol"))
+    if kinds is not None:
+        reaching &= Q(kind__in=kinds)
     if deployment:
         attached = SharedControl.deployments.through.objects.filter(deployment=deployment)
         reaching |= Q(pk__in=attached.values("sharedcontrol"))

@@ -105,6 +105,7 @@ def _unknown_boundary(last: Boundary, policy_faults: Sequence[Fault], cause: str
     ]
     return Boundary(
         agent=last.agent,
+        job=last.job,
         tool_servers=servers or None,
         blocked_tool_servers=last.blocked_tool_servers,
         faults=[unread, *(first[key] for key in sorted(first))],

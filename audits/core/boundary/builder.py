@@ -8,6 +8,7 @@ from audits.core.boundary.base import Item
 from audits.core.boundary.facets import AgentName
 from audits.core.boundary.facts import fact_specs, known_facts
 from audits.core.boundary.items import Extension, ToolServer
+from audits.core.boundary.job import Job
 from audits.core.boundary.model import Boundary, Conflict, Fault, Origin, Unconfirmed, entry_key, entry_path
 
 _Item = TypeVar("_Item", bound=Item)
@@ -16,6 +17,7 @@ _Item = TypeVar("_Item", bound=Item)
 class BoundaryBuilder:
     def __init__(self, agent: AgentName) -> None:
         self.agent = agent
+        self.job: Job | None = None
         self.origins: dict[str, Origin] = {}
         self.assumptions: list[str] = []
         self.conflicts: list[Conflict] = []
@@ -29,6 +31,7 @@ class BoundaryBuilder:
     @classmethod
     def starting_from(cls, boundary: Boundary) -> Self:
         builder = cls(boundary.agent.name)
+        builder.job = boundary.job
         builder.origins = dict(boundary.origins)
         builder.assumptions = list(boundary.assumptions)
         builder.conflicts = list(boundary.conflicts)
@@ -118,6 +121,7 @@ class BoundaryBuilder:
                 data[facet] = self.get(path)
         return Boundary(
             **data,
+            job=self.job,
             origins=self.origins,
             assumptions=list(dict.fromkeys(self.assumptions)),
             conflicts=self.conflicts,

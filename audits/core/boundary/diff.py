@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from audits.core.boundary.digests import digests
-from audits.core.boundary.facts import FactSpec, describe, fact_specs, section_title
+from audits.core.boundary.facts import FactSpec, describe, fact_specs, job_specs, section_title
 from audits.core.boundary.model import Boundary, Origin, entry_key
 
 
@@ -22,7 +22,7 @@ def diff(old: Boundary, new: Boundary) -> list[FactChange]:
     changes = []
     if old.agent.name != new.agent.name:
         changes.append(FactChange("agent.name", "Agent", "Agent", old.agent.name, new.agent.name, None))
-    for spec in fact_specs().values():
+    for spec in (*job_specs(), *fact_specs().values()):
         changes += [
             FactChange(spec.path, section_title(spec.section), spec.title, *difference)
             for difference in _differences(spec, old, new)

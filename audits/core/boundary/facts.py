@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, cast, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from audits.core.boundary.base import Frozen, Item
+from audits.core.boundary.job import Job
 from audits.core.boundary.model import FACETS, Boundary, Conflict
 
 SECTIONS = ("agent", *FACETS, "declared_controls")
@@ -92,6 +93,12 @@ def fact_specs() -> dict[str, FactSpec]:
             specs |= {f"{section}.{name}": _spec(f"{section}.{name}", f) for name, f in facet.model_fields.items()}
     del specs["agent.name"]
     return specs
+
+
+@cache
+def job_specs() -> list[FactSpec]:
+    """A CI job's own facts, which are shown and compared, but not asked for."""
+    return [_spec(f"job.{name}", field) for name, field in Job.model_fields.items()]
 
 
 @cache

@@ -7,8 +7,10 @@ from pydantic import Field
 from audits.core.boundary import facets
 from audits.core.boundary.base import Frozen, Item, Text, fact
 from audits.core.boundary.items import Mount, StaticCheck, ToolServer
+from audits.core.boundary.job import Job
 
-Layer = Literal["managed", "user", "project", "local"]
+# "job" is a CI job's inputs and flags.
+Layer = Literal["managed", "user", "project", "local", "job"]
 Severity = Literal["low", "medium", "high", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 FacetName = Literal[
@@ -125,6 +127,7 @@ class Boundary(Frozen):
     declared_controls: list[DeclaredControl] | None = fact("Other controls", "Which other controls does it have?")
 
     # The rest describes the facts, and no digest covers it.
+    job: Job | None = Field(default=None, title="CI job")
     origins: dict[Text, Origin] = {}
     assumptions: list[Text] = []
     conflicts: list[Conflict] = []
