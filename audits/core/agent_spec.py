@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from audits.core.boundary import AgentName, Boundary
+from audits.core.fixes.fixer import Fixer
 from audits.core.on_machine import OnMachine
 from audits.core.parsing.document import Node
 from audits.core.parsing.spec import Importer
@@ -40,6 +41,8 @@ class AgentSpec:
 
     # How it decides on a command.
     policy: type[Model] | None = None
+    # Proposes edits to its files, and its managed files.
+    fixer: type[Fixer] = Fixer
     # The corrected setting for a fault that the facts show, by the fault's cause.
     fixes: Mapping[str, str] = field(default_factory=dict)
 

@@ -13,6 +13,7 @@ from audits.agents.claude_code import (
     servers,
     telemetry,
 )
+from audits.agents.claude_code.fixes import ClaudeCodeFixer
 from audits.agents.claude_code.machine import ON_MACHINE
 from audits.agents.claude_code.policy.model import ClaudeCode
 from audits.agents.claude_code.settings import Settings
@@ -63,6 +64,7 @@ AGENT = AgentSpec(
     skipped_folders=(".claude/worktrees", ".claude/plugins", ".claude/projects"),
     check_variable=environment.report_address,
     policy=ClaudeCode,
+    fixer=ClaudeCodeFixer,
     fixes={
         "unsandboxed-retry": 'Set `"allowUnsandboxedCommands": false` under `sandbox`.',
         "excluded-commands": "Empty `sandbox.excludedCommands`, and allow the paths and hosts "

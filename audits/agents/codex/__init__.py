@@ -4,6 +4,7 @@ from typing import Any
 
 from audits.agents.codex import extensions, files, rules, sandbox
 from audits.agents.codex.config import Config
+from audits.agents.codex.fixes import CodexFixer
 from audits.agents.codex.machine import ON_MACHINE
 from audits.agents.codex.policy import Codex
 from audits.core.agent_spec import AgentSpec
@@ -36,6 +37,7 @@ AGENT = AgentSpec(
     folder=".codex",
     skills_in_subfolders=True,
     policy=Codex,
+    fixer=CodexFixer,
     fixes={
         "unsandboxed-retry": 'Set `approvals_reviewer = "user"`, so that a person decides, or `approval_policy = '
         '"never"`.',

@@ -3,6 +3,7 @@
 import re
 
 from audits.agents.copilot import files, hooks, settings, workspace
+from audits.agents.copilot.fixes import CopilotFixer
 from audits.agents.copilot.machine import ON_MACHINE
 from audits.agents.copilot.policy import Copilot
 from audits.core.agent_spec import AgentSpec
@@ -45,6 +46,7 @@ AGENT = AgentSpec(
     reads_mcp_json=True,
     editor_settings=("chat", "github.copilot", "mcp", "task", "security"),
     policy=Copilot,
+    fixer=CopilotFixer,
     fixes={
         "unsandboxed-retry": 'Set `"chat.agent.sandbox.allowUnsandboxedCommands": false`.',
         "approvals-off": "Remove `chat.tools.global.autoApprove`, and set `chat.permissions.default` to `default`.",

@@ -12,6 +12,7 @@ from audits.agents.cursor.files import (
     SANDBOX,
     WORKTREES,
 )
+from audits.agents.cursor.fixes import CursorFixer
 from audits.agents.cursor.machine import ON_MACHINE
 from audits.agents.cursor.policy import Cursor, cursor_editor_rule
 from audits.core.agent_spec import AgentSpec
@@ -129,6 +130,7 @@ AGENT = AgentSpec(
     importer=Importer(formats=(MCP, CLI, PERMISSIONS, HOOKS, SANDBOX, ENVIRONMENT, WORKTREES), read=_read),
     folder=".cursor",
     policy=Cursor,
+    fixer=CursorFixer,
     fixes={
         "approvals-off": 'Set `"approvalMode": "allowlist"`, or choose that run mode in the editor.',
     },

@@ -1,6 +1,7 @@
 """Gemini CLI: its settings in four layers, policy files, env file, subagents and extensions."""
 
 from audits.agents.gemini_cli import files, rules, sandbox, servers, settings
+from audits.agents.gemini_cli.fixes import GeminiFixer
 from audits.agents.gemini_cli.machine import ON_MACHINE
 from audits.agents.gemini_cli.policy.model import Gemini
 from audits.core.agent_spec import AgentSpec
@@ -36,6 +37,7 @@ AGENT = AgentSpec(
     ),
     folder=".gemini",
     policy=Gemini,
+    fixer=GeminiFixer,
     fixes={
         "approvals-off": "Remove the entry of `tools.allowed` or `tools.core`, or the policy rule, that allows all"
         " of `run_shell_command`. Name each command to allow, as in `run_shell_command(npm "

@@ -9,6 +9,7 @@ from audits.agents.opencode.files import (
     in_dot_folder,
     load_order,
 )
+from audits.agents.opencode.fixes import OpenCodeFixer
 from audits.agents.opencode.machine import ON_MACHINE
 from audits.agents.opencode.policy import OpenCode
 from audits.core.agent_spec import AgentSpec
@@ -48,6 +49,7 @@ AGENT = AgentSpec(
     folder=".opencode",
     skills_in_subfolders=True,
     policy=OpenCode,
+    fixer=OpenCodeFixer,
     fixes={
         "approvals-off": 'Put `"*": "ask"` first under `permission.bash`, and list the commands to allow after it.',
     },
