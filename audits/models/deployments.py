@@ -244,12 +244,13 @@ class Revision(Immutable):
     def all_files(self) -> list[SourceFile]:
         """With those that it inherited, as they were read."""
         return [
-            SourceFile.stored(file.path, file.text, file.layer, file.inherited_from, file.folder)
+            SourceFile.stored(file.path, file.text, file.layer, file.inherited_from, file.folder, self.deployment.job)
             for file in self.files.all()
         ]
 
     def own_files(self) -> list[SourceFile]:
-        return [SourceFile(file.path, file.text, folder=file.folder) for file in self.files.filter(inherited_from="")]
+        own = self.files.filter(inherited_from="")
+        return [SourceFile(file.path, file.text, folder=file.folder, job=self.deployment.job) for file in own]
 
 
 class RevisionFile(Immutable):
