@@ -68,7 +68,7 @@ class Finding(Stamped):
     """One cause in one deployment. It closes when the cause goes, and reopens when it returns."""
 
     deployment = models.ForeignKey(Deployment, models.PROTECT, related_name="findings", db_index=False)
-    # Its deployment's, which never changes. With it, a team's findings can be read in order from an index.
+    # Its deployment's, and moved with it. With it, a team's findings can be read in order from an index.
     team = models.ForeignKey(Team, models.PROTECT, related_name="+", db_index=False)
     # The same cause has the same key in every deployment.
     key = models.CharField(max_length=80)

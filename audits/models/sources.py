@@ -51,6 +51,14 @@ class Source(models.Model):
         return self.name
 
     @property
+    def has_token(self) -> bool:
+        return bool(self.encrypted_token or self.token_variable)
+
+    @property
+    def has_write_token(self) -> bool:
+        return bool(self.encrypted_write_token or self.write_token_variable)
+
+    @property
     def is_slowed(self) -> bool:
         return self.slowed_until > timezone.now()
 
@@ -65,7 +73,7 @@ class RepositoryQuerySet(TeamScoped["Repository"]):
 
     def covered(self) -> Self:
         """Those that a sync reads."""
-        return self.exclude(status__in=[Repository.Status.EXCLUDED, Repository.Status.GONE])
+        return self.filter(status__in=Repository.COVERED)
 
 
 class Repository(models.Model):
@@ -77,12 +85,17 @@ class Repository(models.Model):
         EXCLUDED = "excluded"
         GONE = "gone", "No longer listed"
 
+    COVERED = (Status.AGENTS, Status.NO_AGENTS, Status.FAILED, Status.WAITING)
+
     source = models.ForeignKey(Source, models.PROTECT, related_name="repositories")
     name = models.CharField(max_length=400)
-    # The forge's id, which a new name does not change. For a list of addresses, its place.
+    # The forge's id, which a new name does not change. In a list of addresses, its address.
     key = models.CharField(max_length=500, default="")
     # What `execmap push` calls it, such as `github.com/acme/shop`.
     place = models.CharField(max_length=500, default="", db_index=True)
+    # What a clone may call it instead: by its ssh address, and by its previous name.
+    other_place = models.CharField(max_length=500, blank=True, default="", db_index=True)
+    former_place = models.CharField(max_length=500, blank=True, default="", db_index=True)
     # The rest of what the forge listed, such as its addresses, default branch and topics.
     listing = models.JSONField(default=dict)
     listed_at = models.DateTimeField(default=timezone.now)
@@ -103,6 +116,9 @@ class Repository(models.Model):
 
     class Meta:
         verbose_name_plural = "repositories"
+        constraints = [
+            models.UniqueConstraint(fields=["source", "key"], condition=~models.Q(key=""), name="one_row_of_a_key")
+        ]
         indexes = [
             models.Index(fields=["source", "key"], name="repositories_by_key"),
             models.Index(fields=["status", "name"], name="repositories_by_status"),
@@ -117,6 +133,7 @@ class Discovery(models.Model):
 
     class TeamFrom(models.TextChoices):
         PERSON = "person", "a person"
+        MANIFEST = "manifest", "execmap.yaml"
         CODEOWNERS = "codeowners", "CODEOWNERS"
         FORGE = "forge", "the forge's teams"
         TOPIC = "topic", "a topic"

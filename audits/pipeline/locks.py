@@ -39,6 +39,11 @@ def lock_slug(team_id: int, slug: str) -> None:
     _advisory((_SHARED, _ORGANIZATION), (_ALONE, (team_id, _slug_key(slug))))
 
 
+def lock_place(pushed_from: str) -> None:
+    """Keep two first pushes or syncs of one place, for any teams, from making two deployments."""
+    lock_slug(0, pushed_from)
+
+
 def lock_deployment(deployment: Deployment) -> None:
     lock_slug(deployment.team_id, deployment.slug)
     deployment.refresh_from_db()

@@ -23,6 +23,7 @@ _INHERITED_CHANGES = (
     "shared_control.saved",
     "shared_control.removed",
     "organization.answered",
+    "deployment.moved",
 )
 
 _Arguments = ParamSpec("_Arguments")

@@ -1,13 +1,16 @@
 """Finds the deployment that a push is meant for, by the repository and folder that it comes from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.core.exceptions import ValidationError
+from django.db.models import Q
 
-from audits.models import Deployment
+from audits.models import Deployment, Discovery, Lifecycle, Repository
 from audits.queries.deployments import deployment_named
-from governance.accounts.models import Team
+from audits.reading import TOP
+from audits.reading.remotes import within
+from governance.accounts.models import Team, User
 
 # Starts the name of a place that has no remote. It differs between machines.
 _LOCAL = "local/"
@@ -24,6 +27,54 @@ class Sender:
     @property
     def places(self) -> list[str]:
         return [self.pushed_from, *self.moved_from]
+
+
+def is_local(place: str) -> bool:
+    return place.startswith(_LOCAL)
+
+
+def current_name(place: str) -> str:
+    """A clone may have a repository's ssh address or its former name. This gives the name that a sync uses."""
+    parts = place.split("/")
+    starts = ["/".join(parts[:end]) for end in range(2, len(parts) + 1)]
+    named = Q(place__in=starts) | Q(other_place__in=starts) | Q(former_place__in=starts)
+    known = list(Repository.objects.covered().filter(named).values_list("place", "other_place", "former_place")[:2])
+    if len(known) != 1:
+        return place
+    return known[0][0] + place.removeprefix(next(name for name in known[0] if name in starts))
+
+
+def with_current_name(sender: Sender) -> Sender:
+    name = current_name(sender.pushed_from)
+    return sender if name == sender.pushed_from else replace(sender, pushed_from=name, moved_from=sender.places)
+
+
+def discovered_for(team: Team, slug: str, sender: Sender) -> Deployment | None:
+    """The sender's deployment that a sync keeps under another team or slug, if the push would make a second."""
+    same = Deployment.objects.filter(pushed_from__in=sender.places, agent=sender.agent)
+    if not (synced := list(same.filter(repository__isnull=False, discovery__isnull=False).order_by("pk"))):
+        return None
+    named = deployment_named(team, slug)
+    if named and (_may_update(sender, named) or not sender.any_slug):
+        return None
+    if not same.filter(team=team).exists():
+        return synced[0]
+    unchosen = (one for one in synced if one.team == team and one.discovery.team_from != Discovery.TeamFrom.PERSON)
+    return None if sender.any_slug else next(unchosen, None)
+
+
+def pushed_from_within(user: User, place: str) -> list[tuple[Deployment, str]]:
+    """Those that the user may change, and that a push of all of `place` would send again. Each has its folder."""
+    place = current_name(place)
+    below = Deployment.objects.filter(Q(pushed_from=place) | Q(pushed_from__startswith=f"{place}/"), machine=None)
+    own = below.filter(team__in=Team.objects.writable_by(user)).exclude(lifecycle=Lifecycle.RETIRED)
+    found = []
+    for one in own.select_related("team").order_by("pk"):
+        folder = next((file.folder for file in one.current_revision().own_files()), "") or TOP
+        # Otherwise it was pushed with another PATH, from which its files look different.
+        if one.pushed_from == within(place, one.job or folder):
+            found.append((one, folder))
+    return found
 
 
 def slug_for(team: Team, slug: str, sender: Sender) -> str:
@@ -52,7 +103,7 @@ def _may_update(sender: Sender, deployment: Deployment) -> bool:
     if not stored or stored in sender.moved_from:
         return True
     # Without a remote, only a slug that somebody chose can show that two machines have the same project.
-    if not sender.any_slug and (stored.startswith(_LOCAL) or sender.pushed_from.startswith(_LOCAL)):
+    if not sender.any_slug and (is_local(stored) or is_local(sender.pushed_from)):
         return True
     return (stored, deployment.agent) == (sender.pushed_from, sender.agent)
 
@@ -60,7 +111,7 @@ def _may_update(sender: Sender, deployment: Deployment) -> bool:
 def place_to_store(deployment: Deployment | None, sender: Sender) -> str:
     """A copy without a remote does not take the place of what is known."""
     stored = deployment.pushed_from if deployment else ""
-    is_copy = stored and stored not in sender.moved_from and sender.pushed_from.startswith(_LOCAL)
+    is_copy = stored and stored not in sender.moved_from and is_local(sender.pushed_from)
     return stored if is_copy else sender.pushed_from
 
 

@@ -30,7 +30,7 @@ from governance.accounts.models import KEPT_FORMS_COOKIE, KeptForm
 
 # The fields that hold a configuration file's text, each with the field that holds its path.
 FILE_FIELDS = {"file_text": "file_path", "paste_text": "paste_path", "text": "path"}
-PASSWORD_FIELDS = {"password", "again", "current"}
+PASSWORD_FIELDS = {"password", "again", "current", "token", "write_token"}
 # A form with no values but these is only a button, so there is nothing to keep.
 _BUTTON_FIELDS = {"seen", "do"}
 _MOST_KEPT = 20
