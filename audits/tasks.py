@@ -1,10 +1,12 @@
 """The recurring work. Each task is safe to run at any time, twice, or on several workers at once."""
 
-from audits.actions import advisories, imports
+from audits.actions import advisories, imports, listing, syncing
 from audits.notifications import daily_summary, delivery
 from audits.pipeline import queue, reevaluating, submissions, sweeping
 from governance.celery import app
 from governance.task_dispatch import wake
+
+_MOST_SYNCING = 16
 
 
 def sweep() -> None:
@@ -38,5 +40,21 @@ def refresh_advisories() -> None:
     advisories.refresh_if_due()
 
 
-for _task in (sweep, take_audits, deliver, run_imports, refresh_advisories):
+def list_sources() -> bool:
+    """Lists one source that is due, and starts workers on the repositories that wait."""
+    if more := listing.list_due_source():
+        wake("list_sources")
+    if waiting := syncing.due_repositories().filter(source__is_active=True)[:_MOST_SYNCING].count():
+        wake("sync_repository", workers=waiting)
+    return more
+
+
+def sync_repository() -> bool:
+    """Reads one repository. It then queues itself again, so other tasks never wait behind a whole organization."""
+    if more := syncing.sync_next_repository():
+        wake("sync_repository")
+    return more
+
+
+for _task in (sweep, take_audits, deliver, run_imports, refresh_advisories, list_sources, sync_repository):
     app.task(_task)
