@@ -130,7 +130,7 @@ class Deployment(Sealed):
     pushes = models.PositiveIntegerField(default=0)
     last_pushed_at = models.DateTimeField(null=True, blank=True, db_index=True)
     # The repository and folder that `execmap push` sends it from. Empty until a push says.
-    pushed_from = models.CharField(max_length=500, blank=True, default="", db_default="")
+    pushed_from = models.CharField(max_length=500, blank=True, default="", db_default="", db_index=True)
 
     # Null where it follows its tier.
     cadence_days = models.PositiveSmallIntegerField(null=True, blank=True)
