@@ -38,10 +38,12 @@ lint: .venv/.lint
 bench: .venv/.test
 	@$(BIN)/python -m benchmarks.fleet $(ARGS)
 
-# The real agents and sandboxes that some tests drive. It needs npm.
+# The real agents and sandboxes that some tests drive, which need npm, and Gitea, which needs micromamba.
 tools:
 	mkdir -p .tools && cp tools/package.json .tools/
 	npm install --prefix .tools --no-package-lock --no-audit --no-fund --ignore-scripts --loglevel=error
+	test -x .tools/gitea/bin/gitea || ! command -v micromamba || micromamba create --yes --quiet --no-deps \
+		--prefix "$(CURDIR)/.tools/gitea" --override-channels --channel conda-forge gitea=1.25
 
 openapi: setup
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py spectacular --format openapi-json --file docs/openapi.json

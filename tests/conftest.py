@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.fresh_pages import FreshPageClient
 
-pytest_plugins = ["tests.support.commands", "tests.support.organization"]
+pytest_plugins = ["tests.support.commands", "tests.support.gitea", "tests.support.organization"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
