@@ -17,8 +17,6 @@ def push_branch(
     """Returns False, and changes nothing, where the branch ends in a commit that execmap did not make."""
     if not head.branch or branch.casefold() == head.branch.casefold():
         raise SourceError(f"{branch} may be the default branch, to which execmap never pushes.")
-    if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", commit):
-        raise SourceError("Give the whole id of the commit that the change is made on.")
     ref, old, message = f"refs/heads/{branch}", "", ""
     if f"\t{ref}\n" in remote.ask("ls-remote", "origin", ref, online=True) + "\n":
         old = remote.fetch_trees(ref, commit)

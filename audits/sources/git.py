@@ -35,6 +35,9 @@ _SETTINGS = (
     ("core.hooksPath", os.devnull),
     ("core.bigFileThreshold", "8m"),
     ("http.followRedirects", "false"),
+    # So Git also gives up on a silent server when the worker that watched it has been killed.
+    ("http.lowSpeedLimit", "1"),
+    ("http.lowSpeedTime", str(MAX_SECONDS)),
     ("maintenance.auto", "false"),
     # One pack, and not a file for each object.
     ("fetch.unpackLimit", "1"),
@@ -95,6 +98,8 @@ class GitRemote:
 
     def fetch_trees(self, name: str, expected: str) -> str:
         """Fetches a ref or a commit, without blobs if the server can. Returns the commit, which may have moved on."""
+        if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", expected):
+            raise SourceError("That is not the whole id of a commit.")
         if len(expected) == 64:
             (self._folder / "config").write_text("[core]\nrepositoryFormatVersion=1\n[extensions]\nobjectFormat=sha256")
         self.run(*_FETCH, "--depth=1", "origin", name, online=True)

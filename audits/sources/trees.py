@@ -50,6 +50,17 @@ def read_repository(connection: Connection, url: str, head: Head | None = None) 
         return Snapshot(head, files, codeowners)
 
 
+def read_files(connection: Connection, url: str, commit: str, paths: Collection[str]) -> dict[str, bytes]:
+    """The files as they are, secrets included, to make a change from. A path that the commit lacks is left out."""
+    with open_remote(connection, url) as remote:
+        tree = Tree(remote, remote.fetch_trees(commit, commit))
+        try:
+            found = tree.reading(lambda: {path: tree.fetch(path, MAX_FILE_BYTES + 1) for path in paths})
+        except InputError as error:
+            raise SourceError(str(error)) from None
+    return {path: data for path, data in found.items() if data is not None}
+
+
 class Tree:
     """The files of one commit. A blob is downloaded only once something has asked for it."""
 
@@ -100,19 +111,19 @@ class Tree:
             return None
         file, offset, size = self._unpacked[blob]
         if min(size, most) > MAX_FILE_BYTES:
-            raise UnreadError(TOO_LARGE)
+            raise UnreadError(TOO_LARGE, file=path)
         with file.open("rb") as stream:
             stream.seek(offset)
             data = stream.read(min(size, most))
         if data.startswith(_LFS_POINTER):
-            raise UnreadError("it is stored in Git LFS, which is not followed")
+            raise UnreadError("it is stored in Git LFS, which is not followed", file=path)
         return data
 
     def refuse_links(self, path: str) -> None:
         """Raises UnreadError for a link or a submodule, and for what lies below one."""
         while path:
             if path in self.not_followed:
-                raise UnreadError(self.not_followed[path])
+                raise UnreadError(self.not_followed[path], file=path)
             path = path.rpartition("/")[0]
 
     def _unpack(self, blobs: Collection[str]) -> list[str]:
