@@ -1,1 +1,23 @@
-"""Edits that take a repository's settings toward a baseline."""
+"""Edits that take agents' settings toward a baseline.
+
+Each agent's `Fixer` proposes edits, `writers` apply them to a text, and `engine` reads and assesses the result again.
+"""
+
+from audits.fixing.diffs import file_diff
+from audits.fixing.engine import plan_fixes
+from audits.fixing.managed import propose_managed_files
+from audits.fixing.results import WHO, Change, Plan, Step, Target, edits_by_file
+from audits.fixing.writers import apply_edits
+
+__all__ = [
+    "WHO",
+    "Change",
+    "Plan",
+    "Step",
+    "Target",
+    "apply_edits",
+    "edits_by_file",
+    "file_diff",
+    "plan_fixes",
+    "propose_managed_files",
+]

@@ -19,7 +19,7 @@ _FORMER = {
     "allowed": "permissions.allow",
     "permissionMode": "permissions.defaultMode",
 }
-_LOOSENS = re.compile(r"\.(?:allow(?!Managed|Unsandboxed|edDomains)|additional|enableWeaker|autoAllow|excluded)")
+LOOSENS = re.compile(r"\.(?:allow(?!Managed|Unsandboxed|edDomains)|additional|enableWeaker|autoAllow|excluded)")
 _SENSITIVE = re.compile(r"\.env|secret|credential|\.pem|\.key")
 _TOO_GENERAL = ("enabled", "disabled", "files", "limits", "model", "covers", "preset")
 
@@ -89,7 +89,7 @@ def _check_keys(file: ConfigFile) -> None:
             if key == "mcpServers" and node.entries:
                 message = f"Claude Code does not load `mcpServers` from settings: {listed(list(node.entries))}."
                 node.fault("key-misplaced", "low", message, "Move `mcpServers` to `.mcp.json`.")
-            elif (home := _home_of(key, section)) and node.plain() not in ([], {}, None):
+            elif (home := home_of(key, section)) and node.plain() not in ([], {}, None):
                 misplaced[home.rpartition(".")[0]].append((node, home))
             else:
                 unknown.append(node)
@@ -99,7 +99,7 @@ def _check_keys(file: ConfigFile) -> None:
         unknown[0].note(f"Not understood, and given no credit: {listed([node.name for node in unknown], most=12)}.")
 
 
-def _home_of(key: str, section: str) -> str | None:
+def home_of(key: str, section: str) -> str | None:
     """Where a key that Claude Code does not know in this section was meant to be."""
     if key in schema.HOOK_EVENTS:
         return f"hooks.{key}"
@@ -119,7 +119,7 @@ def _home_of(key: str, section: str) -> str | None:
 
 def _report_misplaced(group: list[tuple[Node, str]]) -> None:
     nodes, homes = [node for node, _ in group], [home for _, home in group]
-    only_loosens = all(_LOOSENS.search(home) for home in homes)
+    only_loosens = all(LOOSENS.search(home) for home in homes)
     moves = "; ".join(f"{listed([node.name])} as `{home}`" for node, home in group[:6])
     nodes[0].fault(
         "key-misplaced",

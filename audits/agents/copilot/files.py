@@ -24,7 +24,7 @@ _AGENT_KEY = re.compile(
     r"chat\.(?:tools|agent|permissions|mcp)\.|chat\.(?:useAgentSkills|useHooks|hookFilesLocations)"
     r"|github\.copilot\.chat\.(?:agent|otel)\."
 )
-_FORMER_LIST = re.compile(r"(?:github\.copilot\.)?chat\.agent\.terminal\.(?:allow|deny)List")
+FORMER_LIST = re.compile(r"(?:github\.copilot\.)?chat\.agent\.terminal\.(?:allow|deny)List")
 _ADDRESS_KEYS = ("debug.overrideCapiUrl", "debug.overrideProxyUrl")
 _USER_FOLDERS = ("Code/User", "Code - Insiders/User")
 
@@ -49,7 +49,7 @@ def _check_settings(file: ConfigFile) -> None:
     # The rest of the editor's settings are no concern of an audit.
     file.duplicates = [pair for pair in file.duplicates if _AGENT_KEY.match(str(pair[1].path[0]))]
     for key, node in file.root.entries.items():
-        if _FORMER_LIST.fullmatch(key) and node.entries:
+        if FORMER_LIST.fullmatch(key) and node.entries:
             fix = f"Move its entries to `{TERMINAL_RULES}`, with `false` for a command that should ask."
             node.fault("key-has-no-effect", "medium" if "deny" in key else "low", f"VS Code ignores `{key}`.", fix)
         elif key == "chat" and node.entries:

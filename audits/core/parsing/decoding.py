@@ -27,7 +27,7 @@ FLAWS = {
     "padding": "has a second byte-order mark, or a NUL or Ctrl-Z at its end",
 }
 _NAME = f"(?:{'|'.join(FLAWS)})"
-_LAST_LINE = re.compile(rf"\r?\n(?:#|//) saved as: ({_NAME}(?: {_NAME})*)\s*+\Z")
+LAST_LINE = re.compile(rf"\r?\n(?:#|//) saved as: ({_NAME}(?: {_NAME})*)\s*+\Z")
 # Starlark skips a carriage return in an indent, a line of comment or a string. A comment goes on after it.
 _SKIPS_CR = re.compile(r"""^[ \r]++(?:#.*)?|^#.*|"(?>[^"\\\n]|\\.)*+"?|'(?>[^'\\\n]|\\.)*+'?""", re.MULTILINE)
 
@@ -70,7 +70,7 @@ def source_from(path: str, data: bytes) -> SourceFile:
 def without_flaws(source: SourceFile) -> tuple[SourceFile, set[str]]:
     """The file as clean text that can be parsed, and the keys of `FLAWS` that it had."""
     text, flaws = source.text, set[str]()
-    if last_line := _LAST_LINE.search(text):
+    if last_line := LAST_LINE.search(text):
         text, flaws = text[: last_line.start()], set(last_line[1].split())
     if source.path.lower().endswith(".rules") and "\r" in text:
         text = _SKIPS_CR.sub(lambda found: found[0].replace("\r", ""), text)

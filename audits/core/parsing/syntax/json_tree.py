@@ -9,7 +9,7 @@ from audits.core.boundary.base import storable
 from audits.core.parsing.document import ConfigFile, KeyPath, Node, Span, replace_spans
 from audits.core.parsing.limits import check_depth
 
-_TOKEN = re.compile(r'"(?>[^"\\\n]|\\.)*+"?|//[^\n]*+|/\*(?>[^*]|\*(?!/))*+(?:\*/)?|[\[\]{},\n]|[^\s\[\]{},:"/]++')
+TOKEN = re.compile(r'"(?>[^"\\\n]|\\.)*+"?|//[^\n]*+|/\*(?>[^*]|\*(?!/))*+(?:\*/)?|[\[\]{},\n]|[^\s\[\]{},:"/]++')
 _CAUSES = {
     "Expecting ',' delimiter": "a comma or a closing bracket is missing before this",
     "Expecting ':' delimiter": "a colon is missing after the key",
@@ -66,7 +66,7 @@ def _scan(file: ConfigFile) -> tuple[str, list[tuple[int, Span]]]:
     places: list[tuple[int, Span]] = []
     blanks: list[tuple[int, int]] = []
     comma: tuple[int, int] | None = None
-    for match in _TOKEN.finditer(text):
+    for match in TOKEN.finditer(text):
         token = match[0]
         if token == "\n":
             line += 1

@@ -129,6 +129,11 @@ def _respelled(command: str) -> list[str]:
     return [f"git -C . {command.removeprefix('git ')}"] if command.startswith("git ") else []
 
 
+def bypassing_allows(model: Model, mistakes: list[Mistake]) -> list[Rule]:
+    """The allow rules through which a deny rule is sidestepped."""
+    return list(dict.fromkeys(found.allowed_by for found in _Search(model).bypasses(mistakes) if found.allowed_by))
+
+
 def equivalents(usual: Model, mistakes: list[Mistake]) -> Iterator[Fault]:
     if not any(rule.decision == "deny" for rule in usual.rules):
         return

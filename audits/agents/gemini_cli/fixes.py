@@ -1,0 +1,97 @@
+"""Edits to Gemini CLI's settings and policies, and its system settings for a baseline."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from audits.agents.gemini_cli.files import POLICY, SETTINGS
+from audits.agents.gemini_cli.spelling import GEMINI_SHELL, read_gemini
+from audits.core.boundary import Rule
+from audits.core.fixes.edits import Edit, ManagedFile, Proposal, edit_at, without
+from audits.core.fixes.fixer import Fixer
+from audits.core.parsing.document import Node
+from audits.core.policy.model import Mistake, Model
+from audits.core.policy.spelling import read_call
+from audits.core.policy.verdict import code
+
+_SYSTEM_PATHS = {
+    "Linux": "/etc/gemini-cli/settings.json",
+    "macOS": "/Library/Application Support/GeminiCli/settings.json",
+    "Windows": "C:\\ProgramData\\gemini-cli\\settings.json",
+}
+_SHELLS = (GEMINI_SHELL, "ShellTool")
+_SANDBOXED = "Commands run in a sandbox. One that needs the network or another folder, as `npm install` does, asks."
+
+
+class GeminiFixer(Fixer):
+    settings = SETTINGS
+    project_file = ".gemini/settings.json"
+    references = {SETTINGS.name: "${{{}}}"}
+
+    def spells(self, node: Node, rule: Rule) -> bool:
+        tool, prefix = read_call(node.as_text)
+        match = read_gemini(rule.pattern)
+        in_list = node.path[:-1] in (("tools", "allowed"), ("tools", "core")) and rule.decision == "allow"
+        return bool(
+            in_list and match and tool in _SHELLS and (match.tool, match.command_prefix) == (GEMINI_SHELL, prefix)
+        )
+
+    def allow_rule(self, command: str, like: Node) -> str | None:
+        """A first entry with a prefix would refuse every other command."""
+        return f"{GEMINI_SHELL}({command})" if "(" in like.as_text else None
+
+    def entry_of(self, mistake: Mistake, node: Node) -> str:
+        return ""
+
+    def narrow(self, model: Model, rule: Rule, nodes: list[Node]) -> Iterator[Proposal]:
+        yield from super().narrow(model, rule, nodes)
+        # Without its last prefixed entry, the commands that the list refused would ask.
+        if prefix := read_call(nodes[0].as_text)[1]:
+            edit = self.replaced(nodes[0], [f"{GEMINI_SHELL}({prefix} --version)"])
+            yield Proposal(f"Narrow {code(nodes[0].as_text)}.", (edit,), f"Other uses of {code(prefix)} are refused.")
+
+    def own_proposals(self) -> Iterator[Proposal]:
+        value = self.boundary.value
+        if value("approval_gates.commands") == "none":
+            yield from self._approvals()
+        yield from self._policy_rules()
+        per_tool, network = ("security", "toolSandboxing"), ("tools", "sandboxNetworkAccess")
+        closed = self.set(network, value=False) if self.get(*network).flag else ()
+        if value("sandbox.enabled") is False and self.may_sandbox:
+            yield Proposal("Turn on the sandbox for tools.", (*self.set(per_tool, value=True), *closed), _SANDBOXED)
+        elif value("sandbox.covers") == "commands":
+            yield Proposal("Close the sandbox's network.", closed, _SANDBOXED)
+        for keys in (("general", "defaultApprovalMode"), ("tools", "approvalMode")):
+            if (mode := self.get(*keys)).text not in (None, "default", "auto_edit", "plan"):
+                yield Proposal(f"Give `{mode.name}` a value that a file can set.", (edit_at(mode, "set", "default"),))
+
+    def _approvals(self) -> Iterator[Proposal]:
+        allowed = self.get("tools", "allowed").strings
+        if any(node.text in _SHELLS for node in self.get("tools", "core").strings):
+            # Taking it out of `tools.core` would take the shell away.
+            edit = Edit(self.get("tools", "core").file.path, ("tools", "confirmationRequired"), "add", [GEMINI_SHELL])
+            yield Proposal("Ask before each command.", (edit,), "Every command asks.")
+        rest = "is refused" if any("(" in node.as_text for node in allowed) else "asks"
+        edits = without(*(node for node in allowed if node.text in _SHELLS))
+        yield Proposal("Stop approving every command.", edits, f"A command that no rule names {rest}.")
+
+    def _policy_rules(self) -> Iterator[Proposal]:
+        for rules in self.each("rule", found=POLICY):
+            for entry in rules.elements:
+                if entry.get("decision").text == "allow":
+                    edit = edit_at(entry.get("decision"), "set", "ask_user")
+                    summary = f"Have the allow rule at {entry.file.path}:{entry.line} ask."
+                    yield Proposal(summary, (edit,), "What that rule approved asks.")
+
+    @classmethod
+    def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ManagedFile]:
+        settings: dict[str, Any] = {"security": {"disableYoloMode": True}}
+        notes = ["Nobody can start a session that approves everything."]
+        if "isolation" in required or "egress" in required:
+            settings["security"]["toolSandboxing"] = True
+            settings["tools"] = {"sandboxNetworkAccess": False}
+            notes.append(_SANDBOXED)
+        if "mcp" in required:
+            notes.append(
+                "It admits any tool server: `mcp.allowed` would also approve the tools of those that it lists."
+            )
+        return [ManagedFile(cls.json_file(settings), _SYSTEM_PATHS, tuple(notes))]

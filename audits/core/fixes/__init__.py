@@ -1,0 +1,1 @@
+"""What an agent's package needs to propose fixes. `audits.fixing` tries them and writes them."""

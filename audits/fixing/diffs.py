@@ -1,0 +1,96 @@
+"""A unified diff that shows no secret."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from audits.core.parsing.decoding import LAST_LINE, normalise
+from audits.core.redaction import MARKER, has_marker, is_hidden, redact
+from audits.reading import SourceFile
+from audits.reading.keeping import dropped_pieces, kept_text
+from audits.reading.keeping.values import is_ordinary
+
+_CONTEXT = 3
+_EMPTIED_COMMENT = re.compile(r"(?://|#)$|/\* \*/")
+
+
+class FileDiff(NamedTuple):
+    text: str
+    # Whether `git apply` takes it for the real file. False where a line that it must show is hidden.
+    applies: bool
+
+
+class _Line(NamedTuple):
+    sign: str
+    shown: str
+    # Whether it is shown as the real file has it, and whether it is better left out of the context.
+    is_exact: bool
+    is_private: bool
+
+
+def file_diff(path: str, old: str | None, new: str, *, is_kept: bool = False) -> FileDiff:
+    """`old` is None for a new file. With `is_kept` the texts are kept ones, and the diff is meant for the real file."""
+    before, after = (_split(LAST_LINE.sub("", text) if is_kept else text) for text in (old or "", new))
+    removed, added = _shown(path, before, "-", is_kept=is_kept), _shown(path, after, "+", is_kept=is_kept)
+    lines: list[_Line] = []
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        if tag == "equal":
+            lines += [line._replace(sign=" ") for line in removed[start:end]]
+        else:
+            lines += removed[start:end] + added[new_start:new_end]
+    hunks = list(_hunks(lines))
+    text = f"--- {'/dev/null' if old is None else f'a/{path}'}\n+++ b/{path}\n"
+    for start, end in hunks:
+        text += f"@@ -{_range(lines, start, end, '+')} +{_range(lines, start, end, '-')} @@\n"
+        for line in lines[start:end]:
+            text += line.sign + line.shown + ("" if line.shown.endswith("\n") else "\n\\ No newline at end of file\n")
+    return FileDiff(text if hunks else "", all(line.is_exact for start, end in hunks for line in lines[start:end]))
+
+
+def _split(text: str) -> list[str]:
+    """Git ends a line at a line feed only."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def _shown(path: str, lines: list[str], sign: str, *, is_kept: bool) -> list[_Line]:
+    if is_kept:
+        hidden = [is_hidden(line) or bool(_EMPTIED_COMMENT.search(line.rstrip())) for line in lines]
+        return [_Line(sign, line, not unknown, unknown) for line, unknown in zip(lines, hidden, strict=True)]
+    text = "".join(lines)
+    kept, redacted = (iter(one.split("\n")) for one in (kept_text(SourceFile(path, text)), redact(normalise(text))))
+    shown = []
+    for line in lines:
+        real = normalise(line).removesuffix("\n")
+        safe, marked = ("\n".join(next(one, "") for _ in real.split("\n")) for one in (kept, redacted))
+        # A value that is not kept may be a secret that nothing gives away, unless it is made of ordinary words.
+        is_odd = not all(is_ordinary(word) for piece in dropped_pieces(real, safe) for word in piece.split())
+        if marked != real or (has_marker(safe) and MARKER not in real) or is_odd:
+            shown.append(_Line(sign, safe + "\n" * line.endswith("\n"), is_exact=False, is_private=True))
+        else:
+            shown.append(_Line(sign, line, is_exact=True, is_private=safe != real))
+    return shown
+
+
+def _hunks(lines: list[_Line]) -> Iterator[tuple[int, int]]:
+    """The context stops at a private line. Git needs one line after a change, and none before it."""
+    hunk: tuple[int, int] | None = None
+    for at, line in enumerate(lines):
+        if line.sign == " ":
+            continue
+        start, end = at, min(at + 2, len(lines))
+        while start > max(at - _CONTEXT, 0) and not lines[start - 1].is_private:
+            start -= 1
+        while end < min(at + _CONTEXT + 1, len(lines)) and not lines[end].is_private:
+            end += 1
+        if hunk and start > hunk[1]:
+            yield hunk
+            hunk = None
+        hunk = (hunk[0] if hunk else start, end)
+    if hunk:
+        yield hunk
+
+
+def _range(lines: list[_Line], start: int, end: int, other_side: str) -> str:
+    first, count = (sum(line.sign != other_side for line in part) for part in (lines[:start], lines[start:end]))
+    return f"{first + bool(count)},{count}"

@@ -1,0 +1,229 @@
+"""Tries proposals until none is left that closes something, brings no new fault and loosens nothing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from audits.core.assessment.findings import GAP_RULES
+from audits.core.assessment.results import Finding
+from audits.core.fixes.edits import Proposal
+from audits.core.fixes.toolchains import UNKNOWN_PROJECT, Project
+from audits.core.parsing.paths import layer_of
+from audits.fixing.loosening import loosens
+from audits.fixing.results import Change, FindingOf, Plan, Step, Target, edits_by_file
+from audits.fixing.shared import Versions
+from audits.fixing.states import State
+from audits.fixing.steps import offer, steps_for
+from audits.fixing.writers import apply_edits
+from audits.reading import InputError, SourceFile
+from audits.reading.places import folder_of, is_within
+from audits.reading.registry import format_by_path
+
+# These say what a sandbox does not hold. That was as open before there was one, and no edit of a project closes it.
+LIMITS_OF_A_SANDBOX = ("egress-not-enforced", "tool-server-outside-sandbox")
+# How many further proposals may mend what one brings to light.
+_MOST_REPAIRS = 12
+
+
+class _Trial(NamedTuple):
+    proposals: tuple[Proposal, ...]
+    states: list[State]
+
+
+def plan_fixes(
+    targets: Sequence[Target],
+    *,
+    project: Project = UNKNOWN_PROJECT,
+    versions: Versions | None = None,
+    only: Sequence[int] | None = None,
+    read_only: Sequence[str] = (),
+) -> Plan:
+    """The edits that take these deployments of one repository toward their baselines, and the steps that are left.
+
+    With `only`, just the targets at those positions are fixed, and the rest are kept from harm. Servers are pinned only
+    with `versions`. The files at the `read_only` paths are not edited. Nothing is written, and nothing is fetched.
+    """
+    engine = _Engine(project, versions, read_only)
+    first = states = [State(target) for target in targets]
+    chosen = range(len(targets)) if only is None else only
+    kept: list[tuple[int, _Trial, list[State]]] = []
+    done = -1
+    while done < len(kept):
+        done = len(kept)
+        for index in chosen:
+            # Each proposal is tried once in a round, since most that fail would fail again.
+            tried: list[Proposal] = []
+            while trial := engine.next_change(states, index, tried):
+                kept.append((index, trial, states))
+                states = trial.states
+    before, after = _open(first, chosen), _open(states, chosen)
+    closed = [one for one in before if not _still_open(one.finding, states[one.target])]
+    changes = [_change(index, trial, old, closed) for index, trial, old in kept]
+    steps = [
+        Step(proposal.follow_up, "owner", ())
+        for _, trial, _ in kept
+        for proposal in trial.proposals
+        if proposal.follow_up
+    ]
+    steps += [step for index in chosen for step in engine.offers(states[index], index)]
+    return Plan(changes, steps + steps_for(after, steps), before, after)
+
+
+class _Engine:
+    def __init__(self, project: Project, versions: Versions | None, read_only: Sequence[str]) -> None:
+        self.project, self.versions, self.read_only = project, versions, read_only
+        # No texts are reached twice, so that proposals which undo each other come to an end.
+        self.reached: set[tuple[str, ...]] = set()
+
+    def next_change(self, states: list[State], index: int, tried: list[Proposal]) -> _Trial | None:
+        for proposal in self._writable(states[index]):
+            if proposal in tried:
+                continue
+            tried.append(proposal)
+            trial = self._extended(_Trial((), states), index, proposal)
+            trial = trial and self._repaired(states, trial, index)
+            if trial and _is_better(states, trial.states, index):
+                texts = tuple(file.text for state in trial.states for file in state.target.files)
+                if texts not in self.reached:
+                    self.reached.add(texts)
+                    return trial
+        return None
+
+    def offers(self, state: State, index: int) -> Iterator[Step]:
+        """Proposals for a file outside the repository, each with the findings that it would close."""
+        for proposal in state.proposals(self.project, None):
+            if proposal.edits and not self._can_write(state, proposal):
+                try:
+                    new = _as_if_written(state, proposal)
+                except InputError:
+                    continue
+                helped = [FindingOf(index, one) for one in state.findings.values() if not _still_open(one, new)]
+                if helped and not loosens(state.boundary, new.boundary):
+                    paths = edits_by_file(proposal.edits)
+                    layers = {file.layer for file in new.files if file.source.path in paths}
+                    yield offer(proposal, layers, helped)
+
+    def _writable(self, state: State) -> Iterator[Proposal]:
+        return (
+            one for one in state.proposals(self.project, self.versions) if one.edits and self._can_write(state, one)
+        )
+
+    def _can_write(self, state: State, proposal: Proposal) -> bool:
+        """A file that is new must be the project's."""
+        known = {file.path: not (file.inherited_from or file.unread) for file in state.target.files}
+        return all(
+            known.get(edit.file, layer_of(edit.file) == "project") and edit.file not in self.read_only
+            for edit in proposal.edits
+        )
+
+    def _extended(self, trial: _Trial, index: int, proposal: Proposal) -> _Trial | None:
+        old = {file.path: file.text for state in trial.states for file in state.target.files if not file.inherited_from}
+        try:
+            by_file = edits_by_file(proposal.edits)
+            texts = {path: apply_edits(old.get(path, ""), edits) for path, edits in by_file.items()}
+            if all(old.get(path) == text for path, text in texts.items()):
+                return None
+            states = [
+                state.with_texts(own) if (own := _texts_for(state, texts, old, is_proposer=at == index)) else state
+                for at, state in enumerate(trial.states)
+            ]
+        except InputError:
+            return None
+        return _Trial((*trial.proposals, proposal), states)
+
+    def _repaired(self, start: list[State], trial: _Trial, index: int) -> _Trial | None:
+        """Removing one broad rule can bring another to light. Then both go together, or neither does."""
+        for _ in range(_MOST_REPAIRS):
+            if not (count := _harm(start, trial.states)):
+                return trial
+            further = (self._extended(trial, index, proposal) for proposal in self._writable(trial.states[index]))
+            if not (better := next((one for one in further if one and _harm(start, one.states) < count), None)):
+                break
+            trial = better
+        return None
+
+
+def _as_if_written(state: State, proposal: Proposal) -> State:
+    by_file = edits_by_file(proposal.edits)
+    files = [
+        replace(file, text=apply_edits(file.text, by_file.pop(file.path))) if file.path in by_file else file
+        for file in state.target.files
+    ]
+    files += [SourceFile(path, apply_edits("", edits), "user", "engineer") for path, edits in by_file.items()]
+    return State(state.target._replace(files=files))
+
+
+def _texts_for(state: State, texts: dict[str, str], old: dict[str, str], *, is_proposer: bool) -> dict[str, str]:
+    """Those of the texts that this deployment reads, or may read since they are new."""
+
+    def may_read(path: str) -> bool:
+        found = format_by_path(path)
+        return bool(found and state.target.agent in found.agents and is_within(state.reading.folder, folder_of(path)))
+
+    own = {file.path for file in state.target.files if not file.inherited_from}
+    return {
+        path: text for path, text in texts.items() if is_proposer or path in own or (path not in old and may_read(path))
+    }
+
+
+def _new_faults(old: State, new: State) -> list[Finding]:
+    """Those that are new, or graver than they were. A baseline's gap is the effect of faults, and not one itself."""
+    return [
+        finding
+        for key, finding in new.findings.items()
+        if finding.rule not in GAP_RULES and (key not in old.findings or new.weights[key][0] > old.weights[key][0])
+    ]
+
+
+def _harm(old: list[State], new: list[State]) -> int:
+    faults = (fault for was, now in zip(old, new, strict=True) for fault in _new_faults(was, now))
+    return sum(1 + len(fault.about or ()) for fault in faults if fault.rule not in LIMITS_OF_A_SANDBOX)
+
+
+def _is_better(old: list[State], new: list[State], index: int) -> bool:
+    helped = [finding for finding in old[index].findings.values() if _is_helped(finding, old[index], new[index])]
+    # A sandbox's limits are worth hearing of only if the baseline asks for the sandbox, or it closes more.
+    if len(helped) <= len(_new_faults(old[index], new[index])) and all(one.rule not in GAP_RULES for one in helped):
+        return False
+    return not any(
+        was.categories("meets") - now.categories("meets") or loosens(was.boundary, now.boundary)
+        for was, now in zip(old, new, strict=True)
+        if was is not now
+    )
+
+
+def _still_open(finding: Finding, state: State) -> bool:
+    """A gap's key changes once its category is known."""
+    if finding.rule in GAP_RULES:
+        return any(one.subject == finding.subject and one.rule in GAP_RULES for one in state.findings.values())
+    return finding.key in state.findings
+
+
+def _is_helped(finding: Finding, old: State, new: State) -> bool:
+    if finding.key not in new.findings or finding.key not in old.findings:
+        was_known = finding.rule == "baseline-gap" and finding.key in old.findings
+        return was_known or (_still_open(finding, old) and not _still_open(finding, new))
+    was, now = old.findings[finding.key], new.findings[finding.key]
+    return new.weights[finding.key] < old.weights[finding.key] or bool({*(was.about or ())} - {*(now.about or ())})
+
+
+def _open(states: list[State], chosen: Sequence[int]) -> list[FindingOf]:
+    return [FindingOf(index, finding) for index in chosen for finding in states[index].findings.values()]
+
+
+def _change(index: int, trial: _Trial, old: list[State], closed: list[FindingOf]) -> Change:
+    def helps(one: FindingOf) -> bool:
+        was, now = old[one.target], trial.states[one.target]
+        # A gap closes with its last hole, but needs the changes that closed the others too.
+        cell = was.assessment.coverage.get(one.finding.subject)
+        kinds = {control.kind for control in cell.controls if control.strength == "primary"} if cell else set()
+        holes = [finding for finding in was.findings.values() if kinds.intersection(finding.holes)]
+        return any(_is_helped(finding, was, now) for finding in (one.finding, *holes))
+
+    return Change(
+        target=index,
+        summary=" ".join(proposal.summary for proposal in trial.proposals),
+        edits=tuple(edit for proposal in trial.proposals for edit in proposal.edits),
+        effects=tuple(dict.fromkeys(proposal.effect for proposal in trial.proposals if proposal.effect)),
+        closes=tuple(filter(helps, closed)),
+    )
