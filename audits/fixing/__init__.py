@@ -4,10 +4,10 @@ Each agent's `Fixer` proposes edits, `writers` apply them to a text, and `engine
 """
 
 from audits.fixing.diffs import file_diff
-from audits.fixing.engine import plan_fixes
+from audits.fixing.engine import changes_for, plan_fixes
 from audits.fixing.managed import propose_managed_files
 from audits.fixing.results import WHO, Change, Plan, Step, Target, edits_by_file
-from audits.fixing.writers import apply_edits
+from audits.fixing.writers import apply_edits, apply_to_bytes
 
 __all__ = [
     "WHO",
@@ -16,6 +16,8 @@ __all__ = [
     "Step",
     "Target",
     "apply_edits",
+    "apply_to_bytes",
+    "changes_for",
     "edits_by_file",
     "file_diff",
     "plan_fixes",

@@ -1,5 +1,6 @@
 """A unified diff that shows no secret."""
 
+import json
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -29,7 +30,7 @@ class _Line(NamedTuple):
     is_private: bool
 
 
-def file_diff(path: str, old: str | None, new: str, *, is_kept: bool = False) -> FileDiff:
+def file_diff(path: str, old: str | None, new: str, *, is_kept: bool = False, shown_as: str = "") -> FileDiff:
     """`old` is None for a new file. With `is_kept` the texts are kept ones, and the diff is meant for the real file."""
     before, after = (_split(LAST_LINE.sub("", text) if is_kept else text) for text in (old or "", new))
     removed, added = _shown(path, before, "-", is_kept=is_kept), _shown(path, after, "+", is_kept=is_kept)
@@ -40,12 +41,17 @@ def file_diff(path: str, old: str | None, new: str, *, is_kept: bool = False) ->
         else:
             lines += removed[start:end] + added[new_start:new_end]
     hunks = list(_hunks(lines))
-    text = f"--- {'/dev/null' if old is None else f'a/{path}'}\n+++ b/{path}\n"
+    name = shown_as or path
+    text = f"--- {'/dev/null' if old is None else _header(f'a/{name}')}\n+++ {_header(f'b/{name}')}\n"
     for start, end in hunks:
         text += f"@@ -{_range(lines, start, end, '+')} +{_range(lines, start, end, '-')} @@\n"
         for line in lines[start:end]:
             text += line.sign + line.shown + ("" if line.shown.endswith("\n") else "\n\\ No newline at end of file\n")
     return FileDiff(text if hunks else "", all(line.is_exact for start, end in hunks for line in lines[start:end]))
+
+
+def _header(path: str) -> str:
+    return path if re.fullmatch(r"[\w./~@+-]+", path) else json.dumps(path, ensure_ascii=False)
 
 
 def _split(text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Tries proposals until none is left that closes something, brings no new fault and loosens nothing."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from audits.core.assessment.findings import GAP_RULES
@@ -36,14 +36,15 @@ def plan_fixes(
     project: Project = UNKNOWN_PROJECT,
     versions: Versions | None = None,
     only: Sequence[int] | None = None,
-    read_only: Sequence[str] = (),
+    may_write: Callable[[str], bool] = lambda path: True,
+    most_trials: int | None = None,
 ) -> Plan:
     """The edits that take these deployments of one repository toward their baselines, and the steps that are left.
 
     With `only`, just the targets at those positions are fixed, and the rest are kept from harm. Servers are pinned only
-    with `versions`. The files at the `read_only` paths are not edited. Nothing is written, and nothing is fetched.
+    with `versions`. Each trial reads the files again, and after `most_trials` the plan stops short of its fixed point.
     """
-    engine = _Engine(project, versions, read_only)
+    engine = _Engine(project, versions, may_write, most_trials)
     first = states = [State(target) for target in targets]
     chosen = range(len(targets)) if only is None else only
     kept: list[tuple[int, _Trial, list[State]]] = []
@@ -59,28 +60,40 @@ def plan_fixes(
     before, after = _open(first, chosen), _open(states, chosen)
     closed = [one for one in before if not _still_open(one.finding, states[one.target])]
     changes = [_change(index, trial, old, closed) for index, trial, old in kept]
-    steps = [
-        Step(proposal.follow_up, "owner", ())
-        for _, trial, _ in kept
-        for proposal in trial.proposals
-        if proposal.follow_up
-    ]
+    follow_ups = (proposal.follow_up for _, trial, _ in kept for proposal in trial.proposals)
+    steps = [Step(what, "owner", ()) for what in dict.fromkeys(follow_ups) if what]
     steps += [step for index in chosen for step in engine.offers(states[index], index)]
-    return Plan(changes, steps + steps_for(after, steps), before, after)
+    return Plan(targets, changes, steps + steps_for(after, steps), before, after)
 
 
+def changes_for(plan: Plan, target: int, key: str) -> list[Change]:
+    """The changes that close one finding, and that are safe without the plan's others. Empty where none closes it."""
+    own = [one for one in plan.changes if any((at, finding.key) == (target, key) for at, finding in one.closes)]
+    if not own or own == plan.changes[: len(own)]:
+        return own
+    states = [State(one) for one in plan.targets]
+    trial = _extended(_Trial((), states), own[0].target, Proposal("", tuple(e for one in own for e in one.edits)))
+    is_closed = trial and not _still_open(states[target].findings[key], trial.states[target])
+    if trial and is_closed and not _harm(states, trial.states) and not _is_worse(states, trial.states):
+        return own
+    return plan.changes[: plan.changes.index(own[-1]) + 1]
+
+
+@dataclass
 class _Engine:
-    def __init__(self, project: Project, versions: Versions | None, read_only: Sequence[str]) -> None:
-        self.project, self.versions, self.read_only = project, versions, read_only
-        # No texts are reached twice, so that proposals which undo each other come to an end.
-        self.reached: set[tuple[str, ...]] = set()
+    project: Project
+    versions: Versions | None
+    may_write: Callable[[str], bool]
+    trials_left: int | None
+    # No texts are reached twice, so that proposals which undo each other come to an end.
+    reached: set[tuple[str, ...]] = field(default_factory=set)
 
     def next_change(self, states: list[State], index: int, tried: list[Proposal]) -> _Trial | None:
         for proposal in self._writable(states[index]):
             if proposal in tried:
                 continue
             tried.append(proposal)
-            trial = self._extended(_Trial((), states), index, proposal)
+            trial = self._tried(_Trial((), states), index, proposal)
             trial = trial and self._repaired(states, trial, index)
             if trial and _is_better(states, trial.states, index):
                 texts = tuple(file.text for state in trial.states for file in state.target.files)
@@ -112,35 +125,41 @@ class _Engine:
         """A file that is new must be the project's."""
         known = {file.path: not (file.inherited_from or file.unread) for file in state.target.files}
         return all(
-            known.get(edit.file, layer_of(edit.file) == "project") and edit.file not in self.read_only
+            known.get(edit.file, layer_of(edit.file) == "project") and self.may_write(edit.file)
             for edit in proposal.edits
         )
 
-    def _extended(self, trial: _Trial, index: int, proposal: Proposal) -> _Trial | None:
-        old = {file.path: file.text for state in trial.states for file in state.target.files if not file.inherited_from}
-        try:
-            by_file = edits_by_file(proposal.edits)
-            texts = {path: apply_edits(old.get(path, ""), edits) for path, edits in by_file.items()}
-            if all(old.get(path) == text for path, text in texts.items()):
-                return None
-            states = [
-                state.with_texts(own) if (own := _texts_for(state, texts, old, is_proposer=at == index)) else state
-                for at, state in enumerate(trial.states)
-            ]
-        except InputError:
-            return None
-        return _Trial((*trial.proposals, proposal), states)
+    def _tried(self, trial: _Trial, index: int, proposal: Proposal) -> _Trial | None:
+        if self.trials_left is not None:
+            self.trials_left -= 1
+        return None if (self.trials_left or 0) < 0 else _extended(trial, index, proposal)
 
     def _repaired(self, start: list[State], trial: _Trial, index: int) -> _Trial | None:
         """Removing one broad rule can bring another to light. Then both go together, or neither does."""
         for _ in range(_MOST_REPAIRS):
             if not (count := _harm(start, trial.states)):
                 return trial
-            further = (self._extended(trial, index, proposal) for proposal in self._writable(trial.states[index]))
+            further = (self._tried(trial, index, proposal) for proposal in self._writable(trial.states[index]))
             if not (better := next((one for one in further if one and _harm(start, one.states) < count), None)):
                 break
             trial = better
         return None
+
+
+def _extended(trial: _Trial, index: int, proposal: Proposal) -> _Trial | None:
+    old = {file.path: file.text for state in trial.states for file in state.target.files if not file.inherited_from}
+    try:
+        by_file = edits_by_file(proposal.edits)
+        texts = {path: apply_edits(old.get(path, ""), edits) for path, edits in by_file.items()}
+        if all(old.get(path) == text for path, text in texts.items()):
+            return None
+        states = [
+            state.with_texts(own) if (own := _texts_for(state, texts, old, is_proposer=at == index)) else state
+            for at, state in enumerate(trial.states)
+        ]
+    except InputError:
+        return None
+    return _Trial((*trial.proposals, proposal), states)
 
 
 def _as_if_written(state: State, proposal: Proposal) -> State:
@@ -149,7 +168,7 @@ def _as_if_written(state: State, proposal: Proposal) -> State:
         replace(file, text=apply_edits(file.text, by_file.pop(file.path))) if file.path in by_file else file
         for file in state.target.files
     ]
-    files += [SourceFile(path, apply_edits("", edits), "user", "engineer") for path, edits in by_file.items()]
+    files += [SourceFile(path, apply_edits("", edits)) for path, edits in by_file.items()]
     return State(state.target._replace(files=files))
 
 
@@ -185,7 +204,11 @@ def _is_better(old: list[State], new: list[State], index: int) -> bool:
     # A sandbox's limits are worth hearing of only if the baseline asks for the sandbox, or it closes more.
     if len(helped) <= len(_new_faults(old[index], new[index])) and all(one.rule not in GAP_RULES for one in helped):
         return False
-    return not any(
+    return not _is_worse(old, new)
+
+
+def _is_worse(old: list[State], new: list[State]) -> bool:
+    return any(
         was.categories("meets") - now.categories("meets") or loosens(was.boundary, now.boundary)
         for was, now in zip(old, new, strict=True)
         if was is not now
@@ -222,7 +245,7 @@ def _change(index: int, trial: _Trial, old: list[State], closed: list[FindingOf]
 
     return Change(
         target=index,
-        summary=" ".join(proposal.summary for proposal in trial.proposals),
+        summary=" ".join(dict.fromkeys(proposal.summary for proposal in trial.proposals)),
         edits=tuple(edit for proposal in trial.proposals for edit in proposal.edits),
         effects=tuple(dict.fromkeys(proposal.effect for proposal in trial.proposals if proposal.effect)),
         closes=tuple(filter(helps, closed)),

@@ -59,23 +59,16 @@ class Step(NamedTuple):
 
 
 class Plan(NamedTuple):
+    targets: Sequence[Target]
     changes: list[Change]
     steps: list[Step]
-    # The open findings of all targets.
+    # The open findings of the targets that were to be fixed.
     before: list[FindingOf]
     after: list[FindingOf]
 
     @property
     def edits(self) -> list[Edit]:
         return [edit for change in self.changes for edit in change.edits]
-
-    def changes_for(self, target: int, key: str) -> list[Change]:
-        """The changes that close one finding."""
-        return [
-            change
-            for change in self.changes
-            if any((one.target, one.finding.key) == (target, key) for one in change.closes)
-        ]
 
 
 def edits_by_file(edits: Sequence[Edit]) -> dict[str, list[Edit]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from audits.agents.claude_code import checks, schema
 from audits.agents.claude_code.files import SETTINGS
-from audits.core.fixes.edits import Edit, ManagedFile, Proposal, edit_at, without
+from audits.core.fixes.edits import Edit, Proposal, ProposedFile, edit_at, without
 from audits.core.fixes.fixer import SANDBOXED, Fixer, add_registries
 from audits.core.fixes.toolchains import UNKNOWN_PROJECT, used_in
 from audits.core.parsing.document import Node
@@ -90,7 +90,7 @@ class ClaudeCodeFixer(Fixer):
                 yield from _misplaced(file.root)
 
     @classmethod
-    def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ManagedFile]:
+    def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ProposedFile]:
         permissions = {"disableBypassPermissionsMode": "disable", "disableAutoMode": "disable"}
         settings: dict[str, Any] = {"permissions": permissions}
         notes = ["A command that no rule names asks a person. Teams keep their own rules and hooks."]
@@ -100,13 +100,11 @@ class ClaudeCodeFixer(Fixer):
         if "isolation" in required or "egress" in required:
             strict = {"strictAllowlist": True} if "egress" in required else {}
             settings.setdefault("sandbox", dict(_SANDBOX))["network"] = {"allowedDomains": hosts} | strict
-            notes.append(
-                f"A repository cannot add hosts or paths. Unlisted hosts {'are refused' if strict else 'ask'}. {_ADD_HOSTS}"
-            )
+            notes += [f"Unlisted hosts {'are refused' if strict else 'ask'}. A repository cannot add any.", _ADD_HOSTS]
         if "mcp" in required:
             settings |= {"allowManagedMcpServersOnly": True, "allowedMcpServers": []}
             notes.append("No tool server starts until you list it under `allowedMcpServers`.")
-        return [ManagedFile(cls.json_file(settings), _MANAGED_PATHS, tuple(notes))]
+        return [ProposedFile(cls.json_file(settings), _MANAGED_PATHS, tuple(notes))]
 
 
 def _wrong_types(root: Node) -> Iterator[Proposal]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from audits.agents.codex.files import CONFIG
 from audits.agents.codex.rules import RULES
 from audits.agents.codex.spelling import read_codex
-from audits.core.fixes.edits import Edit, ManagedFile, Proposal, edit_at, without
+from audits.core.fixes.edits import Edit, Proposal, ProposedFile, edit_at, without
 from audits.core.fixes.fixer import SANDBOXED, Fixer, add_registries
 from audits.core.parsing.document import Node
 from audits.core.policy.verdict import code
@@ -89,7 +89,7 @@ class CodexFixer(Fixer):
                 yield Proposal(f"Remove the allow rule {code(rule.pattern)}.", (edit,), effect)
 
     @classmethod
-    def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ManagedFile]:
+    def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ProposedFile]:
         lines = [
             'allowed_sandbox_modes = ["read-only", "workspace-write"]',
             'allowed_approval_policies = ["on-request", "never"]',
@@ -104,4 +104,4 @@ class CodexFixer(Fixer):
         if "mcp" in required:
             lines += ["", "[mcp_servers]"]
             notes.append("No tool server starts until you list it under `mcp_servers`.")
-        return [ManagedFile("\n".join(lines) + "\n", _REQUIREMENTS_PATHS, tuple(notes))]
+        return [ProposedFile("\n".join(lines) + "\n", _REQUIREMENTS_PATHS, tuple(notes))]

@@ -6,7 +6,7 @@ from typing import Any
 from audits.agents.gemini_cli.files import POLICY, SETTINGS
 from audits.agents.gemini_cli.spelling import GEMINI_SHELL, read_gemini
 from audits.core.boundary import Rule
-from audits.core.fixes.edits import Edit, ManagedFile, Proposal, edit_at, without
+from audits.core.fixes.edits import Edit, Proposal, ProposedFile, edit_at, without
 from audits.core.fixes.fixer import Fixer
 from audits.core.parsing.document import Node
 from audits.core.policy.model import Mistake, Model
@@ -83,7 +83,7 @@ class GeminiFixer(Fixer):
                     yield Proposal(summary, (edit,), "What that rule approved asks.")
 
     @classmethod
-    def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ManagedFile]:
+    def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ProposedFile]:
         settings: dict[str, Any] = {"security": {"disableYoloMode": True}}
         notes = ["Nobody can start a session that approves everything."]
         if "isolation" in required or "egress" in required:
@@ -94,4 +94,4 @@ class GeminiFixer(Fixer):
             notes.append(
                 "It admits any tool server: `mcp.allowed` would also approve the tools of those that it lists."
             )
-        return [ManagedFile(cls.json_file(settings), _SYSTEM_PATHS, tuple(notes))]
+        return [ProposedFile(cls.json_file(settings), _SYSTEM_PATHS, tuple(notes))]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from audits.agents.opencode.files import CONFIG
 from audits.core.boundary import Rule
-from audits.core.fixes.edits import Edit, ManagedFile, Proposal, edit_at, without
+from audits.core.fixes.edits import Edit, Proposal, ProposedFile, edit_at, without
 from audits.core.fixes.fixer import Fixer
 from audits.core.parsing.document import Node
 from audits.core.policy.model import Mistake, Shadow
@@ -67,12 +67,12 @@ class OpenCodeFixer(Fixer):
                     yield Proposal(f"Give `{tool}` one action.", (edit_at(node, "set", action),), effect)
 
     @classmethod
-    def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ManagedFile]:
+    def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ProposedFile]:
         notes = [
             "Every command asks. OpenCode may put this rule after a project's own, and then what those deny only asks.",
             *["OpenCode has no sandbox and no network filter. Run it in a container."] * ("isolation" in required),
         ]
-        return [ManagedFile(cls.json_file({"permission": {"bash": {"*": "ask"}}}), _MANAGED_PATHS, tuple(notes))]
+        return [ProposedFile(cls.json_file({"permission": {"bash": {"*": "ask"}}}), _MANAGED_PATHS, tuple(notes))]
 
 
 def _gate(owner: Node, rules: dict[str, str]) -> tuple[Edit, ...]:

@@ -11,7 +11,7 @@ Operation = Literal["set", "prepend", "add", "replace", "remove", "drop-trailing
 class Edit(NamedTuple):
     """`set` gives a key its value, and `prepend` does so with a new first key. Both make the tables above it.
 
-    `add` appends those of its values that a list lacks. `replace` puts a list's entries, or a table's, in the place of one.
+    `add` appends those of its values that a list lacks. `replace` puts several entries in the place of one.
     """
 
     file: str
@@ -32,7 +32,7 @@ class Proposal(NamedTuple):
     follow_up: str = ""
 
 
-class ManagedFile(NamedTuple):
+class ProposedFile(NamedTuple):
     """A file that an organization installs on its machines."""
 
     text: str

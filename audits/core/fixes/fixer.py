@@ -5,12 +5,13 @@ import posixpath
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, ClassVar
 
 from audits.core.boundary import Boundary, Rule
 from audits.core.boundary.base import Item
 from audits.core.boundary.reach import admits_any_host
-from audits.core.fixes.edits import Edit, ManagedFile, Proposal, edit_at, without
+from audits.core.fixes.edits import Edit, Proposal, ProposedFile, edit_at, without
 from audits.core.fixes.toolchains import Project, Toolchain, toolchains, used_in
 from audits.core.parsing.document import ConfigFile, Node
 from audits.core.parsing.layers import ABSENT
@@ -21,10 +22,19 @@ from audits.core.policy.model import Mistake, Model, Shadow
 from audits.core.policy.verdict import code, listed
 
 SANDBOXED = "Commands run in a sandbox, and can write only in the project, its caches and temporary folders."
+_MOST_TRIED_SINGLY = 8
 
 
 def add_registries(key: str) -> str:
     return f"To install dependencies unasked, add each registry's host that is missing to `{key}`."
+
+
+def _together_first(proposals: list[Proposal]) -> Iterator[Proposal]:
+    """Each trial reads all rules again, so a long run of small proposals is first tried as one."""
+    if len(proposals) > _MOST_TRIED_SINGLY:
+        summaries, edits, effects, _ = zip(*proposals, strict=True)
+        yield Proposal(" ".join(summaries), tuple(chain(*edits)), " ".join(filter(None, effects)))
+    yield from proposals
 
 
 @dataclass(eq=False)
@@ -52,17 +62,18 @@ class Fixer:
         """Rules come first: a change of mode can bring a broad rule into force."""
         if self.model:
             yield from self._narrowed(self.model)
-            yield from filter(None, map(self.unshadow, self.model.shadows()))
+            yield from _together_first(list(filter(None, map(self.unshadow, self.model.shadows()))))
         yield from self.own_proposals()
         yield from self._closed_exits()
-        for mistake in self.model.mistakes() if self.model else ():
-            yield from self._corrected(mistake)
+        ways = [list(self._corrected(mistake)) for mistake in self.model.mistakes()] if self.model else []
+        yield from _together_first([way for alike in ways for way in alike[:1]])
+        yield from (way for alike in ways for way in alike[1:])
 
     def own_proposals(self) -> Iterator[Proposal]:
         return iter(())
 
     @classmethod
-    def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ManagedFile]:
+    def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ProposedFile]:
         """The organization's files for a baseline that requires these categories."""
         return []
 

@@ -18,7 +18,8 @@ REGISTRY_FILES = (
     *(".cargo/config.toml", "Gemfile"),
 )
 _REGISTRY = re.compile(
-    r"(?:registry(?:Server)?|index(?:[-_]url)?|resolved|tarball|^source|^-i|(?:source|index)\]\][^\[]{0,200}?url|\{ url)"
+    r"(?:registry(?:Server)?|index(?:[-_]url)?|resolved|tarball|^source|^-i"
+    r"|(?:source|index)\]\][^\[]{0,200}?url|\{ url)"
     r"[\s\"':=]{1,6}(?:sparse\+)?https?://(?:[^\s/\"']*@)?([a-z\d-]+(?:\.[a-z\d-]+)+)(?=[:/\s\"']|$)",
     re.IGNORECASE | re.MULTILINE,
 )

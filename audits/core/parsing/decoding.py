@@ -15,7 +15,7 @@ from audits.core.parsing.document import ConfigFile
 from audits.core.parsing.types import InputError, SourceFile
 
 # More code pages would make the guess worse for these: a few names are little to go by.
-_ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1250")
+ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1250")
 # Such lines read the same in each, and their English would outweigh the names that do not.
 _ASCII_LINES = re.compile(rb"^[\t\r -~]*+(?:\n|\Z)", re.MULTILINE)
 FLAWS = {
@@ -42,7 +42,7 @@ def decode(path: str, data: bytes) -> str:
 def decode_anything(data: bytes) -> str:
     """UTF-8's byte-order mark stays in the text, since some agents refuse a file for it."""
     body = data.removeprefix(codecs.BOM_UTF8)
-    found = chardet.detect(_ASCII_LINES.sub(b"", body), include_encodings=_ENCODINGS, max_bytes=len(body) + 1)
+    found = chardet.detect(_ASCII_LINES.sub(b"", body), include_encodings=ENCODINGS, max_bytes=len(body) + 1)
     return ("" if body == data else "\ufeff") + body.decode(found["encoding"] or "utf-8", errors="replace")
 
 

@@ -1,11 +1,13 @@
 """Applies edits to a file's text, and leaves all else as it was: comments, order, indentation and line ends."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
+from itertools import product
 
 from audits.core.fixes.edits import Edit
-from audits.core.parsing.decoding import LAST_LINE
+from audits.core.parsing.decoding import ENCODINGS, LAST_LINE, decode_anything
 from audits.core.parsing.types import InputError, SourceFile
 from audits.core.redaction import is_hidden
 from audits.fixing.writers import json_text, starlark_text, toml_text, yaml_text
@@ -20,6 +22,16 @@ _WRITERS: dict[str, Callable[[str, Edit], str]] = {
     "rules": starlark_text.apply,
 }
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
+
+
+def apply_to_bytes(data: bytes, edits: Sequence[Edit]) -> bytes:
+    """As `apply_edits`, for a real file. It keeps its encoding."""
+    text = decode_anything(data)
+    for encoding, mark in product((*ENCODINGS, "utf-32-le", "utf-32-be"), ("", "\ufeff")):
+        with suppress(UnicodeError):
+            if (mark + text).encode(encoding) == data:
+                return apply_edits(mark + text, edits).encode(encoding)
+    raise InputError("its encoding cannot be kept; save it as UTF-8", file=edits[0].file)
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
