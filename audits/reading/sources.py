@@ -126,13 +126,13 @@ def read_folder(path: Path, chosen: str = "") -> list[SourceFile]:
             data = stream.read(MAX_UPLOAD_BYTES + 1)
     except OSError as error:
         raise InputError(_cause(error), file=str(error.filename or path)) from None
-    placed = _prefix(path.parent.resolve()) + path.name
+    placed = path_prefix(path.parent.resolve()) + path.name
     # A file that is asked for by name counts, also under a name that the agent would not look for.
     return _unpack(path.name if reasons_to_pass_over([placed]) else placed, data, chosen)
 
 
 def _read_tree(root: Path, chosen: str) -> list[SourceFile]:
-    prefix = _prefix(root)
+    prefix = path_prefix(root)
 
     def fetch(name: str, most: int) -> bytes | None:
         target = Path(os.path.realpath(root / name.removeprefix(prefix)))
@@ -166,7 +166,7 @@ def _cause(error: OSError) -> str:
     return (error.strerror or "cannot be read").lower()
 
 
-def _prefix(folder: Path) -> str:
+def path_prefix(folder: Path) -> str:
     """What to keep of the folder's own path, where that tells the format or the layer of the files in it."""
     home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 (Path.home raises where there is none)
     usual = agent_folders()
