@@ -11,7 +11,8 @@ SYSTEMS = {"linux": "Linux", "macos": "macOS", "windows": "Windows"}
 
 
 class OnMachine(NamedTuple):
-    # Its commands, and its names in Homebrew, Scoop, mise, dpkg and dev container features.
+    command: str = ""
+    # Its names in Homebrew, Scoop, mise, dpkg and dev container features. Not of a program that updates itself there.
     names: tuple[str, ...] = ()
     # Each other way to install it, as paths of which the first that gives a version counts. The version is in a JSON
     # file or property list, or else in the name of the path or of its link's target. Of several matches the newest

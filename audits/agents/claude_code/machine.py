@@ -20,7 +20,8 @@ def _tool_servers(text: str) -> str:
 
 
 ON_MACHINE = OnMachine(
-    names=("claude", "claude-code", "claude-code@latest"),
+    command="claude",
+    names=("claude-code", "claude-code@latest"),
     installs=(
         # On Windows the command is a copy, and no link.
         ("~/.local/bin/claude", "~/.local/share/claude/versions/*"),

@@ -3,6 +3,7 @@
 from audits.core.on_machine import OnMachine
 
 ON_MACHINE = OnMachine(
+    command="codex",
     names=("codex",),
     installs=(
         ("~/.codex/packages/standalone/current", "~/.codex/packages/standalone/releases/*"),
@@ -13,10 +14,7 @@ ON_MACHINE = OnMachine(
         ("~/AppData/Local/Microsoft/WinGet/Packages/OpenAI.Codex_*",),
     ),
     extensions={"openai.chatgpt": False},
-    user_files=(
-        *("~/.codex/config.toml", "~/.codex/hooks.json", "~/.codex/rules/*.rules"),
-        *("~/.codex/skills/*/SKILL.md", "~/.agents/skills/*/SKILL.md"),
-    ),
+    user_files=("~/.codex/config.toml", "~/.codex/hooks.json", "~/.codex/rules/*.rules", "~/.codex/skills/*/SKILL.md"),
     moved_by={"~/.codex": "{CODEX_HOME}"},
     managed_folders={"linux": "/etc/codex", "macos": "/etc/codex", "windows": "/ProgramData/OpenAI/Codex"},
     managed_files=("requirements.toml", "managed_config.toml", "config.toml", "hooks.json", "rules/*.rules"),

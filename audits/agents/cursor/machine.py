@@ -3,7 +3,8 @@
 from audits.core.on_machine import OnMachine, electron_app
 
 ON_MACHINE = OnMachine(
-    names=("cursor", "cursor-agent", "cursor-cli"),
+    command="cursor-agent",
+    names=("cursor-cli",),
     installs=(
         *electron_app("[cC]ursor", "Cursor", "[cC]ursor", inside="package.json"),
         ("~/Applications/[cC]ursor*.AppImage",),

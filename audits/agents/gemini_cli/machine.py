@@ -3,7 +3,8 @@
 from audits.core.on_machine import OnMachine
 
 ON_MACHINE = OnMachine(
-    names=("gemini", "gemini-cli"),
+    command="gemini",
+    names=("gemini-cli",),
     user_files=(
         *("~/.gemini/settings.json", "~/.gemini/.env", "~/.gemini/policies/*.toml", "~/.gemini/agents/*.md"),
         *("~/.gemini/extensions/*/gemini-extension.json", "~/.gemini/skills/*/SKILL.md"),

@@ -5,7 +5,8 @@ from audits.core.on_machine import OnMachine
 _INSIDE = ("*.json", "*.jsonc", "agent*/**/*.md", "mode*/*.md", "command*/**/*.md", "plugin*/*.[jt]s", "tool*/*.[jt]s")
 
 ON_MACHINE = OnMachine(
-    names=("opencode", "opencode-desktop"),
+    command="opencode",
+    names=("opencode",),
     installs=(
         # Its install script leaves only the program, so the version is unknown.
         ("~/.opencode/bin/opencode*",),

@@ -11,7 +11,7 @@ from audits.core.parsing.paths import layer_of
 from audits.core.parsing.spec import Context, Format, Importer, parse_version
 from audits.core.parsing.types import TOP, SourceFile
 
-NAME = "installs"
+INSTALLS = "installs"
 
 
 class Install(NamedTuple):
@@ -41,12 +41,12 @@ def installs_in(file: ConfigFile) -> list[Install]:
 
 def installed_version(files: Sequence[ConfigFile]) -> tuple[str, Origin] | None:
     """The oldest, since any of them can be started, and it has had the fewest fixes."""
-    found = (one for file in files if file.format == NAME for one in installs_in(file) if one.version)
+    found = (one for file in files if file.format == INSTALLS for one in installs_in(file) if one.version)
     return next(((one.version, Origin(kind="file", file=one.path, line=one.line)) for one in found), None)
 
 
 def _read(context: Context) -> None:
-    for file in (file for file in context.files if file.format == NAME):
+    for file in (file for file in context.files if file.format == INSTALLS):
         if others := [one for one in installs_in(file) if one.version != context.version]:
             places = listed([f"{one.path} ({one.version or 'version unknown'})" for one in others])
             context.assume(f"The version that is assessed is not known to be that of {places}.")
@@ -60,7 +60,7 @@ def importer(agents: Agents) -> Importer:
         file.agents = (file.name.removesuffix(".json"),)
 
     found = Format(
-        name=NAME,
+        name=INSTALLS,
         syntax="json",
         paths=tuple(f".execmap/{agent}.json" for agent in agents),
         check=check,
