@@ -120,14 +120,24 @@ advisory-possible:
   summary: >-
     Some versions of a tool server are malware, or have a flaw with no fix. Nothing says which version this deployment runs.
 
+agent-open-to-outsiders:
+  title: Outsiders can start this agent
+  action: Keep outsiders from starting agents in CI
+  summary: Someone without access to the repository can start a CI job whose agent has a shell, a secret or a token that writes.
+
+job-not-resolved:
+  title: Part of the job is unknown
+  action: Settle what CI jobs leave open
+  summary: An expression, a file elsewhere or a setting of the forge decides who starts this agent, or what it may do.
+
 files-not-read:
-  title: Stored files are not assessed
+  title: Files are not assessed
   action: Send files again that are not assessed
-  summary: execmap cannot use files that it stored earlier, so it does not know what they set.
+  summary: execmap cannot use files that it stored earlier, or that a machine could not read, so it does not know what they set.
 
 deployment-silent:
-  title: Pushes have stopped
-  action: Mend the jobs that stopped pushing
+  title: Reports have stopped
+  action: Mend the jobs and machines that stopped reporting
   summary: The deployment used to send its files and no longer does, so its record may not be what runs.
 
 threat-model-unowned:
