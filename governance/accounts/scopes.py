@@ -3,9 +3,14 @@
 from collections.abc import Collection
 
 READ_ONLY = "read"
-_WRITABLE = ("deployments", "evidence", "findings", "audits", "evaluations", "baselines", "teams")
+# Lets a new machine in. It opens no route, so it is safe to hand to every laptop.
+ENROL = "machines:enrol"
+_WRITABLE = ("deployments", "evidence", "findings", "audits", "evaluations", "baselines", "teams", "sources")
 _READABLE = (*_WRITABLE, "products", "events", "catalog", "heatmaps", "exports")
-SCOPES = (READ_ONLY, *sorted([*(f"{name}:read" for name in _READABLE), *(f"{name}:write" for name in _WRITABLE)]))
+SCOPES = (
+    READ_ONLY,
+    *sorted([ENROL, *(f"{name}:read" for name in _READABLE), *(f"{name}:write" for name in _WRITABLE)]),
+)
 
 
 def allows(scopes: Collection[str], resource: str, *, writing: bool) -> bool:
