@@ -15,6 +15,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from audits.actions.deployments import register_deployment
+from audits.actions.ownership import claim_by_push
+from audits.actions.retirement import note_present
 from audits.agents.registry import AGENT_LABELS
 from audits.api.advisories import AdvisoryFeedSerializer
 from audits.api.authentication import ReadsDetails, caller
@@ -28,7 +30,7 @@ from audits.core.boundary.put_back import own_answers, shows_other_origins
 from audits.core.redaction import redact
 from audits.models import Deployment, Lifecycle, Place, Product, Tier
 from audits.models.deployments import DeploymentQuerySet
-from audits.pipeline.locks import lock_slug
+from audits.pipeline.locks import lock_place
 from audits.pipeline.queue import current_assessment
 from audits.queries.deployments import (
     Selection,
@@ -40,7 +42,15 @@ from audits.queries.deployments import (
 )
 from audits.queries.effective_boundary import in_chosen_folder
 from audits.queries.procurement import with_failed_tests
-from audits.queries.pushes import Sender, conflict, is_another_agents_id, place_to_store, slug_for
+from audits.queries.pushes import (
+    Sender,
+    conflict,
+    discovered_for,
+    is_another_agents_id,
+    place_to_store,
+    slug_for,
+    with_current_name,
+)
 from audits.reading import FileReport, InputError, SourceFile
 from audits.reading.places import clean_folder
 from governance.accounts.models import Team, User
@@ -279,14 +289,15 @@ class DeploymentDetail(APIView):
         details = DeploymentInputSerializer.read(request)
         asked_slug = storable(slug)
         if sender := _take_sender(details):
+            sent = details.get("files", ())
+            claim_by_push(team=owning_team, slug=asked_slug, sender=sender, files=sent, by=caller(request))
             slug = slug_for(owning_team, asked_slug, sender)
             details |= _details_of_push(owning_team, slug, details.get("external_id", ""), sender)
 
         def precondition() -> None:
             if sender:
-                # No slug has a space. It keeps two first pushes from one place from making two deployments.
-                lock_slug(owning_team.pk, f"from {sender.pushed_from}")
-                if slug_for(owning_team, asked_slug, sender) != slug:
+                lock_place(sender.pushed_from)
+                if slug_for(owning_team, asked_slug, sender) != slug or discovered_for(owning_team, asked_slug, sender):
                     raise conflict("Another push from this place arrived at the same moment. Push again.")
             check_conditions(request, lambda: _tag(deployment_named(owning_team, slug)))
 
@@ -307,6 +318,8 @@ class DeploymentDetail(APIView):
             precondition=precondition,
             by=caller(request),
         )
+        if files:
+            note_present(deployment=saved.deployment, by=caller(request))
         described = _described(request, saved.deployment, saved.files) | {"revised": saved.revised}
         return tagged(described, _tag(saved.deployment), status=201 if saved.created else 200)
 
@@ -315,7 +328,7 @@ def _take_sender(given: dict[str, Any]) -> Sender | None:
     """Removes its keys from `given`, apart from `agent`."""
     places = [redact(storable(one)) for one in (given.pop("pushed_from", ""), *given.pop("moved_from", ()))]
     any_slug = given.pop("any_slug", False)
-    return Sender(places[0], given["agent"], places[1:], any_slug) if places[0] else None
+    return with_current_name(Sender(places[0], given["agent"], places[1:], any_slug)) if places[0] else None
 
 
 def _details_of_push(team: Team, slug: str, external_id: str, sender: Sender) -> dict[str, str]:
