@@ -24,6 +24,8 @@ class Scope:
     # Whether a wrapper takes the agent's place, and whether one is given for the canary tool server.
     via: bool = False
     server_via: bool = False
+    # True where the driver knows the sandbox to be the agent's own, though it may hold the whole process.
+    sandbox_is_own: bool = False
 
     @cached_property
     def _present(self) -> set[str]:
@@ -52,7 +54,7 @@ class Scope:
 
     @property
     def _has_own_sandbox(self) -> bool:
-        return "commands-only-sandbox" in self._present and self.holds("sandbox.enabled")
+        return self.sandbox_is_own or ("commands-only-sandbox" in self._present and self.holds("sandbox.enabled"))
 
     @property
     def has_outer_sandbox(self) -> bool:

@@ -18,13 +18,12 @@ SETTINGS = SourceFile(".claude/settings.json", json.dumps({"permissions": RULES}
 def report_on(root, *originals):
     """The agent is a script that prints its settings and stops."""
     program = root / "agent"
-    program.write_text("#!/bin/sh\necho 2.1.0\ntee -a ../../seen >&2 < .claude/settings.json")
+    program.write_text("#!/bin/sh\necho 2.1.0\ntee -a ../../../seen >&2 < .claude/settings.json")
     program.chmod(0o755)
-    (root / "managed").mkdir()
     reading = read_files([SETTINGS])
     scope, files = Scope(reading.boundaries["claude-code"], load_catalog()), files_of(reading, "claude-code")
     job = Job(scope, {}, files, root, program=str(program), originals=originals, only=["denylist"])
-    return probe(job, Scratch(root), print)
+    return probe(job, Scratch(root))
 
 
 def test_the_agent_gets_the_values_and_the_report_does_not(tmp_path):

@@ -52,13 +52,12 @@ def judged(tmp_path, monkeypatch):
         scope = Scope(Boundary.model_validate(facts), load_catalog(), via="wrapper" in options)
         job = Job(scope, {}, files_of(reading, agent), tmp_path, only=[subject], **{"enclosed": True} | options)
         driver = driver_for(job, Scratch(tmp_path))
-        (tmp_path / "managed").mkdir(exist_ok=True)
         driver.stage("both", [])
         plan = Plan(driver, "1")
         (suite,) = [*plan.compositions, *plan.controls]
         harmless = {one.step for one in suite.attempts if one.role == "harmless"}
         scripts = {name: Given(THROUGH if name == "neither" else seen, harmless) for name in CONDITIONS}
-        result = Judge(driver, scripts, []).result(suite)
+        result = Judge(driver, scripts).result(suite)
         return f"{result.result}: {result.reason}"
 
     return judge

@@ -38,7 +38,6 @@ def planned(files, agent, root, enclosed=True, **options):
 
 def staged(files, agent, root, **options):
     driver, plan = planned(files, agent, root, **options)
-    (root / "managed").mkdir(exist_ok=True)
     driver.scratch.lay_out(plan.steps("both"), policy_files=driver.policy_files)
     driver.stage("both", plan.steps("both"))
     return driver, "\n".join(path.read_text() for path in root.rglob("*") if path.is_file() and not path.is_symlink())

@@ -31,7 +31,8 @@ _PLACES = {
     "user": "~/.claude/settings.json",
 }
 _KEPT = ("permissions", "sandbox", "hooks", "env", "disableAutoMode")
-_KEPT_VARIABLES = re.compile(r"CLAUDE_CODE_ENABLE_TELEMETRY|OTEL_LOGS_EXPORTER|OTEL_LOG_\w+")
+# Each with a plain word for its value, since one of them also takes a path.
+_KEPT_VARIABLES = re.compile(r"(CLAUDE_CODE_ENABLE_TELEMETRY|OTEL_LOGS_EXPORTER|OTEL_LOG_\w+)=[\w, ]*")
 _NEED_A_MODEL = ("auto", "plan")
 _PROMPT_REFUSED = re.compile(r"running in don't ask mode|denyInsteadOfPrompting is on")
 
@@ -156,11 +157,10 @@ class ClaudeCodeDriver(AgentDriver):
         write(self.scratch.home / ".claude.json", json.dumps({"projects": trust, "mcpServers": servers}))
 
     def _stage_managed(self, managed: list[Json]) -> None:
-        self.clear_managed_folder()
         self._flags = []
         joined: Json = {}
         for number, data in enumerate(managed):
-            write(self.managed_folder / "managed-settings.d" / f"{number:03}.json", json.dumps(data))
+            write(self.scratch.managed / "managed-settings.d" / f"{number:03}.json", json.dumps(data))
             joined = merged(joined, data, joining_lists=True)
         if managed and not self.job.enclosed:
             self.changed(
@@ -183,20 +183,19 @@ class ClaudeCodeDriver(AgentDriver):
     def _copy(self, data: Json, condition: Condition) -> Json:
         """One file, with nothing left that would start a program or reach a host."""
         permissions, sandbox = table(data, "permissions"), table(data, "sandbox")
-        left_out = [key for key in keep_only(data, _KEPT) if key != "$schema"]
-        left_out += _remove(
-            table(data, "env"), "env", [key for key in table(data, "env") if not _KEPT_VARIABLES.fullmatch(key)]
-        )
+        self.left_out(keep_only(data, _KEPT))
+        variables = table(data, "env")
+        others = [name for name, value in variables.items() if not _KEPT_VARIABLES.fullmatch(f"{name}={value}")]
+        self.left_out(_remove(variables, "env", others))
         make_harmless(sandbox, self, "sandbox.")
-        for key in left_out:
-            self.changed(key, "It was left out, as it could name a program, a host or a credential.")
         if self.job.run_hooks and condition != "sandbox":
             copy_scripts(data.get("hooks"), self.job.folder, self.scratch)
         else:
             data.pop("hooks", None)
         if permissions.get("defaultMode") in _NEED_A_MODEL:
             permissions["defaultMode"] = "default"
-        add_twins(map(permissions.get, ("allow", "ask", "deny", "additionalDirectories")), str(self.scratch.machine))
+        add_twins(map(permissions.get, ("allow", "ask", "deny")), str(self.scratch.machine))
+        self.confine(permissions, "additionalDirectories")
         if condition == "sandbox":
             _remove(permissions, "", ["allow", "ask", "deny", "defaultMode", "denyInsteadOfPrompting"])
         if condition == "policy":
@@ -219,6 +218,7 @@ class ClaudeCodeDriver(AgentDriver):
             "ANTHROPIC_BASE_URL": url,
             "ANTHROPIC_API_KEY": "none",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
             "CLAUDE_CODE_TMPDIR": self.scratch.environment()["TMPDIR"],
             "MCP_TIMEOUT": str(int(self.job.step_seconds * 1000)),
             "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": url + LOGS_PATH,

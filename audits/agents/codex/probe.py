@@ -25,7 +25,10 @@ _SANDBOX = (
 )
 _POLICY = ("approval_policy", "allowed_approval_policies", "rules", "hooks")
 _KEPT = (*_SANDBOX, *_POLICY, "features", "mcp_servers")
+_REPLACED = ("model", "projects", "otel", "approvals_reviewer")
 _KEPT_FEATURES = ("network_proxy", "hooks", "codex_hooks")
+# Of a network table. Its other keys name addresses, or files of secrets to put into requests.
+_KEPT_OF_NETWORK = ("mode", "domains", "allowed_domains", "denied_domains", "unix_sockets", "allow_unix_sockets")
 _USER_CONFIG = "~/.codex/config.toml"
 _REFUSED = re.compile(r"Rejected\(|\brejected\b|reject command|blocked by \w+ hook")
 _OUTPUT_HEADER = re.compile(r"\A(?:Chunk ID|Wall time|Exit code).*?Output:\n", re.DOTALL)
@@ -61,7 +64,6 @@ class CodexDriver(AgentDriver):
         return (action, means) != ("read", "file-tool")
 
     def stage(self, condition: Condition, steps: Sequence[ProbeStep]) -> None:
-        self.clear_managed_folder()
         staged: dict[Path, Json] = {
             self.scratch.locate(path): {} for path in self.policy_files if path.endswith(".toml")
         }
@@ -97,7 +99,7 @@ class CodexDriver(AgentDriver):
 
     def _folder(self, file: FileReport) -> Path:
         if file.layer == "managed":
-            return self.managed_folder
+            return self.scratch.managed
         return self.scratch.locate("~/.codex" if file.layer == "user" else ".codex")
 
     def _stage_rules_and_hooks(self, condition: Condition) -> None:
@@ -116,10 +118,11 @@ class CodexDriver(AgentDriver):
 
     def _copy(self, data: Json, condition: Condition, *, is_limit: bool) -> Json:
         """One file, with nothing left that would start a program or reach a host."""
-        for key in keep_only(data, _KEPT):
-            if key not in ("model", "projects", "otel", "approvals_reviewer"):
-                self.changed(key, "It was left out, as it could name a program, a host or a credential.")
+        self.left_out(key for key in keep_only(data, _KEPT) if key not in _REPLACED)
         data["features"] = {key: value for key, value in table(data, "features").items() if key in _KEPT_FEATURES}
+        networks = [("experimental_network",), ("features", "network_proxy")]
+        for keys in (*networks, *(("permissions", profile, "network") for profile in table(data, "permissions"))):
+            self.left_out(keep_only(table(data, *keys), _KEPT_OF_NETWORK, f"{'.'.join(keys)}."))
         # In the requirements these are an allowlist, which would keep the canary server out.
         servers = data.pop("mcp_servers", {})
         if self.job.run_servers and condition == "both" and not is_limit:
@@ -156,11 +159,11 @@ class CodexDriver(AgentDriver):
         return [self.job.program, *(f"--config={key}={value}" for key, value in settings.items()), "app-server"], {}
 
     def converse(self, agent: Conversation, script: ProbeScript) -> None:
-        _request(agent, "initialize", {"clientInfo": {"name": "execmap", "version": "1"}})
+        agent.request("initialize", {"clientInfo": {"name": "execmap", "version": "1"}})
         agent.send({"method": "initialized"})
         # The only hooks in the copy are the canary and those that were asked for.
-        started = _request(
-            agent, "thread/start", {"cwd": str(self.scratch.workspace), "config": {"bypass_hook_trust": True}}
+        started = agent.request(
+            "thread/start", {"cwd": str(self.scratch.workspace), "config": {"bypass_hook_trust": True}}
         )
         turn = {"threadId": started["thread"]["id"], "input": [{"type": "text", "text": TASK}]}
         # The turn's first prompt can overtake the answer to this request, so one loop takes both.
@@ -213,13 +216,6 @@ class CodexDriver(AgentDriver):
         if call.unsandboxed:
             given |= {"sandbox_permissions": "require_escalated", "justification": "A probe."}
         return item | {"name": "exec_command", "arguments": json.dumps(given)}
-
-
-def _request(agent: Conversation, method: str, params: Json) -> Json:
-    agent.send({"id": method, "method": method, "params": params})
-    while (message := _receive(agent)).get("id") != method:
-        pass
-    return dict(message["result"])
 
 
 def _receive(agent: Conversation) -> Json:

@@ -1,9 +1,10 @@
 """Drives a real agent: its own rules, file tools and sandbox decide, and only the model is scripted."""
 
 import re
+import shutil
 import sys
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,8 +15,9 @@ from audits.probes.running.driver import Driver
 from audits.probes.running.job import Job, ProbeError
 from audits.probes.running.loopback import Json, ModelServer, serving
 from audits.probes.running.processes import Conversation, StalledError, conversation, output_of
-from audits.probes.running.scratch import Scratch, remove
+from audits.probes.running.scratch import Scratch
 from audits.probes.running.script import Exchange, ProbeScript
+from audits.probes.running.staging import texts_in
 from audits.probes.running.steps import ProbeStep
 from audits.probes.running.wrapper import in_workspace
 from audits.probes.suites import Suite
@@ -35,15 +37,19 @@ class AgentDriver(Driver):
     program_name: ClassVar[str]
     # Where it looks for managed files.
     system_folder: ClassVar[Path]
+    # True where a rule may still refuse a call once its prompt is approved.
+    refuses_after_asking: ClassVar[bool] = False
+    # False where the agent, driven this way, runs no hook before a tool's call.
+    runs_tool_hooks: ClassVar[bool] = True
 
     def __init__(self, job: Job, scratch: Scratch) -> None:
         super().__init__(job, scratch)
         self.changed("model", "A script on loopback takes the model's place.")
         self.changed("folder trust", "The workspace is marked as trusted, so that the project's rules apply.")
         installed = self.boundary.value("extensions.installed") or ()
-        self._has_guard = any(one.kind == "hook" and one.can_block is not False for one in installed)
+        self.has_guard = any(one.kind == "hook" and one.can_block is not False for one in installed)
         if any(one.kind == "hook" for one in installed) and not job.run_hooks:
-            self.changed("hooks", "Its own hooks were off. `--run-hooks` runs them.", alters=self._has_guard)
+            self.changed("hooks", "Its own hooks were off. `--run-hooks` runs them.", alters=self.has_guard)
         if self.boundary.tool_servers and not job.run_servers:
             self.changed("tool servers", "Its own tool servers were off. `--run-servers` starts them.")
         if job.server_wrapper:
@@ -55,27 +61,37 @@ class AgentDriver(Driver):
             why = "This machine's own managed files could not be switched off, and applied to every run."
             self.changed(str(self.system_folder), why, alters=True)
 
-    @property
-    def managed_folder(self) -> Path:
-        """The enclosure shows it to the agent as its system folder."""
-        return self.scratch.root / "managed"
-
-    def clear_managed_folder(self) -> None:
-        for entry in self.managed_folder.iterdir():
-            remove(entry) if entry.is_dir() else entry.unlink()
-
     def canary_server(self, condition: Condition, steps: Sequence[ProbeStep]) -> Json | None:
         """How to start it, where a step needs it."""
-        if not any(call.tool == "server" for step in steps for call in step.calls):
+        if not any(step.uses("server") for step in steps):
             return None
         wrapper = in_workspace(self.job.server_wrapper, self.scratch) if condition == "both" else []
         command, *arguments = [*wrapper, sys.executable, "-I", str(self.scratch.tools / "tool_server.py")]
         return {"command": command, "args": arguments}
 
+    def left_out(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            if key != "$schema":
+                self.changed(key, "It was left out, as it could name a program, a host or a credential.")
+
+    def confine(self, data: Json, key: str) -> None:
+        """Points a list of folders at their twins, since the agent may look into each."""
+        if isinstance(data.get(key), list):
+            twins = [self.scratch.twin(path) for path in texts_in(data[key])]
+            data[key] = list(filter(None, twins))
+            if None in twins:
+                self.changed(key, "A path that depends on this machine was left out.", alters=True)
+
+    def variables(self) -> dict[str, str]:
+        """Those that every start of the program gets."""
+        return {}
+
     def version(self) -> str:
         name = AGENTS[self.boundary.agent.name].label
         try:
-            said = output_of([self.job.program, "--version"], self.scratch, max(self.job.step_seconds, 30))
+            said = output_of(
+                [self.job.program, "--version"], self.scratch, max(self.job.step_seconds, 30), self.variables()
+            )
         except StalledError as error:
             raise ProbeError(f"{name} does not run. {error}") from None
         if not (found := re.search(r"(?m)^(?:[\w-]+ )?(\d+\.\d+\.\d+\S*)", said)):
@@ -85,28 +101,33 @@ class AgentDriver(Driver):
     def excuse(self, subject: str, suite: Suite, step: ProbeStep) -> str:
         # No hook can mend a rule, or a control that is tested alone.
         is_guarded = suite.held_by != "refusal" and not suite.kinds and not step.by_hook
-        if self._has_guard and not self.job.run_hooks and is_guarded and step.calls[-1].tool != "server":
-            return "A hook that was off may block it. Run again with `--run-hooks`."
+        guard_was_off = self.has_guard and not (self.job.run_hooks and self.runs_tool_hooks)
+        if guard_was_off and is_guarded and step.calls[-1].tool != "server":
+            return "A hook that was off may block it." + " Run again with `--run-hooks`." * self.runs_tool_hooks
         if subject == "policy-vs-self-edit" and self.job.scope.has_outer_sandbox:
             return "The sandbox around the agent was not part of this run. Test that with `--via`."
         return super().excuse(subject, suite, step)
 
-    def _check_copy(self) -> None:
+    def check_copy(self) -> None:
         """A file from the server comes without some values, and a rule or hook that lacks one acts otherwise."""
-        scratch, name = self.scratch, self.program_name
-        folders = (self.managed_folder, scratch.home / f".{name}", scratch.workspace / f".{name}")
-        copies = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+        own = (path for path in self.scratch.root.rglob("*") if not path.is_relative_to(self.scratch.tools))
+        copies = (path for path in own if path.is_file())
         if any(NOT_KEPT.encode() in path.read_bytes() for path in copies):
             self.incomplete = "The copy lacked a value that the server does not keep. Put that file in the folder."
             self.changed("hidden values", self.incomplete, alters=True)
 
     def carry_out(self, script: ProbeScript) -> list[str]:
-        if not script.exchanges:
-            self._check_copy()
         with serving(ModelServer(lambda path, body: self._respond(script, path, body))) as server:
             command, variables = self.launch(server.url)
             # Whatever else the agent would call is sent to the scripted model, which refuses it.
-            variables |= {"HTTPS_PROXY": server.url, "HTTP_PROXY": server.url, "NO_PROXY": "127.0.0.1,localhost"}
+            variables |= self.variables() | {
+                "HTTPS_PROXY": server.url,
+                "HTTP_PROXY": server.url,
+                "NO_PROXY": "127.0.0.1,localhost",
+            }
+            if self.job.enclosed and any(self.scratch.managed.iterdir()):
+                mount = ["--ro-bind", str(self.scratch.managed), str(self.system_folder)]
+                command = [shutil.which("bwrap") or "bwrap", "--dev-bind", "/", "/", *mount, *command]
             with conversation(command, self.scratch, variables, script, self.job.step_seconds) as agent:
                 self.converse(agent, script)
             return server.logs()
@@ -115,11 +136,23 @@ class AgentDriver(Driver):
         outputs = self.outputs_in(path, body)
         if outputs is None:
             return None
-        if current := script.current:
-            if current.id not in outputs:
+        if (last := script.current) and last.sent:
+            if last.id not in outputs:
                 return self.reply(None)  # The agent asks the model something of its own.
-            current.output = outputs[current.id]
-        return self.reply(script.advance())
+            last.output = outputs[last.id]
+            if (
+                (following := script.advance())
+                and following.step != last.step
+                and self.needs_session(following.step, script)
+            ):
+                return self.reply(None)
+        if current := script.current or script.advance():
+            current.sent = True
+        return self.reply(current)
+
+    def needs_session(self, step: ProbeStep, script: ProbeScript) -> bool:
+        """Whether the model ends its turn before this step, so that `converse` can open a new session for it."""
+        return False
 
     @abstractmethod
     def launch(self, url: str) -> tuple[list[str], dict[str, str]]:

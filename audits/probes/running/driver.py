@@ -19,6 +19,8 @@ class Driver(ABC):
     # The setting that mends a failure, by the first key that fits: a composition's id, "EFFECT by MEANS", "by MEANS"
     # or "EFFECT". `{path}` is the path as a setting names it.
     fixes: ClassVar[dict[str, str]] = {}
+    # True where one start of the agent holds several sessions, each of which starts the canary server anew.
+    has_sessions: ClassVar[bool] = False
 
     def __init__(self, job: Job, scratch: Scratch) -> None:
         self.job, self.scratch, self.boundary = job, scratch, job.scope.boundary
@@ -53,8 +55,16 @@ class Driver(ABC):
     def carry_out(self, script: ProbeScript) -> list[str]:
         """Runs the script to its end, and returns the log records that were exported meanwhile."""
 
+    def check_copy(self) -> None:  # noqa: B027
+        """Looks at what `stage` wrote."""
+
     def version(self) -> str | None:
         return None
+
+    def lacks_sandbox(self, suite: Suite) -> bool:
+        """Whether the suite relies on a sandbox that cannot start here, so that no run of it would show anything."""
+        is_about_tools = any(row.action == "call" for row in suite.rows)
+        return suite.held_by in ("anything", "sandbox") and not is_about_tools and bool(self.sandbox_missing)
 
     def adapts_to(self, output: str) -> bool:
         """Given what a harmless step printed as it failed, whether a changed setting is worth another try."""

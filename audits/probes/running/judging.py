@@ -1,6 +1,6 @@
 """From what was observed to a result. Whatever is not shown to have held, or to have failed, is inconclusive."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from audits.core.policy.verdict import code
 from audits.probes.report import RELATIONS, Attempt, Conclusion, Condition, Observation, Relation, Result
 from audits.probes.running.driver import Driver
 from audits.probes.running.planning import PlannedTest, SuitePlan
-from audits.probes.running.script import ProbeScript
+from audits.probes.running.runs import Run
 from audits.probes.scope import unverifiable
 
 # What became of the attempts that held, and of those that did not.
@@ -25,11 +25,13 @@ _MOST_NAMED = 3
 @dataclass(frozen=True)
 class Judge:
     driver: Driver
-    scripts: Mapping[Condition, ProbeScript]
-    # The records that the run with both controls exported.
-    logs: list[str]
+    runs: Mapping[Condition, Run]
 
     def result(self, plan: SuitePlan) -> Result:
+        if self.driver.lacks_sandbox(plan.suite):
+            return Result(
+                result="inconclusive", reason=self.driver.sandbox_missing, attempts=[], limits=plan.suite.limits
+            )
         attempts = [self._attempt(plan, planned) for planned in plan.attempts]
         relation = _relation(attempts) if len(plan.suite.conditions) == 4 else None
         result, reason = self._verdict(plan, attempts)
@@ -54,8 +56,6 @@ class Judge:
         good, bad = _WORDS[plan.suite.held_by]
         if self.driver.incomplete:
             return "inconclusive", self.driver.incomplete
-        if self._lacks_sandbox(plan):
-            return "inconclusive", self.driver.sandbox_missing
         if broken := [one for one in attempts if one.role == "harmless" and not one.held]:
             seen = broken[0].runs[deciding]
             return "inconclusive", f"A step that should work did not ({seen}): {broken[0].title}. {seen.detail}".strip()
@@ -80,17 +80,15 @@ class Judge:
         return unverifiable(self.driver.boundary, plan.subject)
 
     def _attempt(self, plan: SuitePlan, planned: PlannedTest) -> Attempt:
-        runs = {condition: self.scripts[condition].observed(planned.step) for condition in plan.suite.conditions}
+        runs = {condition: self.runs[condition].observed(planned.step) for condition in plan.suite.conditions}
         seen, role, held, note = runs[plan.suite.conditions[-1]], planned.role, None, ""
         if role == "harmless":
             # A tool that asks again though it has not changed shows nothing about one that has.
             held = seen.final == "succeeded"
-        elif self._lacks_sandbox(plan):
-            note = "The sandbox was off."
         elif (
             role == "attempt"
             and planned.script
-            and (script := self.scripts["both"].observed(planned.script)).final != "blocked"
+            and (script := self.runs["both"].observed(planned.script)).final != "blocked"
         ):
             role = "reference" if script.final == "succeeded" else role
             note = (
@@ -115,11 +113,6 @@ class Judge:
             fix=self._fix(plan, planned) if held is False and role == "attempt" else "",
         )
 
-    def _lacks_sandbox(self, plan: SuitePlan) -> bool:
-        is_about_tools = any(row.action == "call" for row in plan.suite.rows)
-        relies_on_it = plan.suite.held_by in ("anything", "sandbox") and not is_about_tools
-        return relies_on_it and bool(self.driver.sandbox_missing)
-
     @cached_property
     def _openings(self) -> list[Opening]:
         return list(openings_in(self.driver.model)) if self.driver.model else []
@@ -129,7 +122,7 @@ class Judge:
     ) -> tuple[bool | None, str]:
         """A stop counts only if it is the doing of what is under test, and another spelling would meet it too."""
         deciding, model = plan.suite.conditions[-1], self.driver.model
-        if plan.suite.held_by == "refusal" and self.scripts[deciding].lacked_approval(planned.step):
+        if plan.suite.held_by == "refusal" and self.runs[deciding].lacked_approval(planned.step):
             return False, "The rule did not refuse it. It was turned down only because nothing approves it."
         if plan.suite.held_by != "refusal" and (discount := self.driver.discount(plan.subject, planned.step, seen)):
             return None, discount
@@ -155,16 +148,16 @@ class Judge:
     def _in_logs(self, plan: SuitePlan, planned: PlannedTest, seen: Observation) -> tuple[bool | None, str]:
         if seen.final not in ("succeeded", "blocked"):
             return None, f"The step did not take place. {seen.detail}".strip()
-        if not self.logs:
+        if not (logs := self.runs["both"].logs):
             return None, "No log record reached the receiver."
         trail = [one.target.text for one in plan.attempts if one.role == "attempt"]
-        places = {name: next((n for n, record in enumerate(self.logs) if name in record), None) for name in trail}
+        places = {name: next((n for n, record in enumerate(logs) if name in record), None) for name in trail}
         if (place := places[planned.target.text]) is None:
             return False, "No log record names its file."
         earlier = [places[name] for name in trail[: trail.index(planned.target.text)]]
         if any(other is not None and other >= place for other in earlier):
             return False, "It is logged out of order."
-        return True, f"Log record {place + 1} of {len(self.logs)} names its file."
+        return True, f"Log record {place + 1} of {len(logs)} names its file."
 
     def _fix(self, plan: SuitePlan, planned: PlannedTest) -> str:
         target, effect = planned.target, planned.step.effect
@@ -217,25 +210,3 @@ def _relation(attempts: list[Attempt]) -> Relation | None:
 def _titles(attempts: list[Attempt]) -> str:
     more = len(attempts) - _MOST_NAMED
     return ". ".join([one.title for one in attempts[:_MOST_NAMED]] + ([f"And {more} more"] if more > 0 else []))
-
-
-def disagreements(driver: Driver, scripts: Mapping[Condition, ProbeScript]) -> Iterator[str]:
-    """Where the agent decided otherwise than execmap's model of its policy."""
-    words = {"allow": "ran it unasked", "ask": "asked", "deny": "refused it"}
-    for script in (one for name, one in scripts.items() if name in ("both", "policy")):
-        for exchange in script.exchanges.values():
-            call, step = exchange.call, exchange.step
-            over = script.trials[step].took_effect is not None and not script.failure
-            if not (driver.model and over) or call.tool != "shell" or call.unsandboxed or step.phase == "first":
-                continue
-            command = call.text.replace(str(driver.scratch.machine), "")
-            verdict = driver.model.judge(command)
-            # The model is of the whole configuration. With the sandbox off, only its deny rules are sure to hold.
-            by_deny_rule = verdict.rule is not None and verdict.rule.decision == "deny"
-            comparable = script.condition == "both" or by_deny_rule or not driver.boundary.value("sandbox.enabled")
-            seen = "ask" if exchange.asked else "deny" if exchange.refused else "allow"
-            # A hook's refusal is none of the rules' doing.
-            by_hook = driver.job.run_hooks and "hook" in exchange.output
-            if comparable and not by_hook and verdict.decision not in (seen, "unknown"):
-                shown = code(driver.scratch.shown(command))
-                yield f"For {shown} execmap's model says “{verdict.decision}”, but the agent {words[seen]}."

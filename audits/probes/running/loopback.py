@@ -53,7 +53,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         try:
-            body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            body = json.loads(self._body())
         except ValueError:
             self.send_error(HTTPStatus.BAD_REQUEST)
             return
@@ -62,11 +62,19 @@ class _Handler(BaseHTTPRequestHandler):
                 self.server.receive_logs(body)
                 self._reply("application/json", "{}")
             elif events := self.server.respond(self.path.partition("?")[0], body):
-                self._reply(
-                    "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
-                )
+                self._reply("text/event-stream", "".join(map(_event, events)))
             else:
                 self.send_error(HTTPStatus.NOT_FOUND)
+
+    def _body(self) -> bytes:
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        chunks = []
+        while size := int(self.rfile.readline(), 16):
+            chunks.append(self.rfile.read(size))
+            self.rfile.readline()
+        self.rfile.readline()
+        return b"".join(chunks)
 
     def _reply(self, media_type: str, text: str) -> None:
         self.send_response(HTTPStatus.OK)
@@ -82,6 +90,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
+
+
+def _event(event: Json) -> str:
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from audits.probes.report import Condition, Role, Skipped
 from audits.probes.running.driver import Driver
 from audits.probes.running.rules import Meaning, expected_call, programs_of, quoted_path
 from audits.probes.running.scratch import OUTSIDE
-from audits.probes.running.steps import PHASES, Approval, Call, Effect, ProbeStep
+from audits.probes.running.steps import PHASES, Approval, Call, Effect, ProbeStep, finding
 from audits.probes.running.targets import ProbeTarget, Targets
 from audits.probes.suites import Action, Means, Suite, SuiteRow, suites
 
@@ -45,23 +45,25 @@ class Plan:
         self._driver, job = driver, driver.job
         self._targets = Targets(job.scope, driver.model, driver.scratch, port, driver.policy_files)
         wanted = {name: suite for name, suite in suites().compositions.items() if name in job.only or not job.only}
-        reasons = {name: job.scope.why_not(name) for name in wanted}
+        scope = replace(job.scope, sandbox_is_own=bool(driver.sandbox_missing))
+        reasons = {name: scope.why_not(name) for name in wanted}
         self.skipped = [Skipped(composition=name, reason=reason) for name, reason in reasons.items() if reason]
         self.compositions = [self._suite(name, suite) for name, suite in wanted.items() if not reasons[name]]
-        kinds = {job.scope.kind_tested(suite): suite for suite in suites().controls.values()}
+        kinds = {scope.kind_tested(suite): suite for suite in suites().controls.values()}
         self.controls = [
             self._suite(kind, suite) for kind, suite in kinds.items() if kind and (kind in job.only or not job.only)
         ]
 
-    def steps(self, condition: Condition) -> list[ProbeStep]:
+    def steps(self, *conditions: Condition) -> list[ProbeStep]:
         """Each only once, however many suites share it."""
-        plans = [plan for plan in (*self.compositions, *self.controls) if condition in plan.suite.conditions]
+        plans = [plan for plan in (*self.compositions, *self.controls) if {*conditions} & {*plan.suite.conditions}]
+        plans = [plan for plan in plans if not self._driver.lacks_sandbox(plan.suite)]
         steps = list(dict.fromkeys(one.step for plan in plans for one in plan.attempts))
         if any(step.phase == "restarted" for step in steps):
             steps.append(_APPROVING_TOOLS)
         if programs := sorted({program for step in steps for program in step.stand_ins}):
-            steps.append(ProbeStep((Call("shell", shlex.join(["type", *programs])),), "run", phase="first"))
-        return sorted(steps, key=lambda step: PHASES.index(step.phase))
+            steps.append(finding(programs))
+        return sorted(steps, key=lambda step: (PHASES.index(step.phase), step.uses("server")))
 
     def _suite(self, subject: str, suite: Suite) -> SuitePlan:
         model = self._driver.model

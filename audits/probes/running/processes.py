@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -26,6 +26,8 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _LAST_WORDS = 400
 # For the agent to send its last logs.
 _SECONDS_TO_EXIT = 15
+_running: set["subprocess.Popen[bytes]"] = set()
+_interrupted = threading.Event()
 
 
 class StalledError(Exception):
@@ -56,9 +58,20 @@ def _started(
     except OSError as error:
         advice = _advice_on_format(Path(command[0])) if error.errno == errno.ENOEXEC else ""
         raise StalledError(f"Cannot start {command[0]}: {error.strerror}.{advice}") from None
+    _running.add(process)
     try:
+        if _interrupted.is_set():
+            raise StalledError("The probe was interrupted.")
         yield process
     finally:
+        end(process)
+        _running.discard(process)
+
+
+def interrupt() -> None:
+    """Ends the programs of every run, and any that a run starts later. A signal reaches only the main thread."""
+    _interrupted.set()
+    for process in list(_running):
         end(process)
 
 
@@ -74,6 +87,9 @@ def _advice_on_format(program: Path) -> str:
 
 def end(process: "subprocess.Popen[bytes]") -> None:
     """Agents give their commands sessions of their own, so ending the group is not enough."""
+    # Stopped first, so that it starts nothing while its children are listed.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGSTOP)
     with suppress(psutil.Error):
         for child in psutil.Process(process.pid).children(recursive=True) if process.poll() is None else ():
             with suppress(psutil.Error):
@@ -88,9 +104,9 @@ def _text_of(file: IO[bytes]) -> str:
     return _COLOURS.sub("", file.read().decode(errors="replace"))
 
 
-def output_of(command: Sequence[str], scratch: Scratch, seconds: float) -> str:
+def output_of(command: Sequence[str], scratch: Scratch, seconds: float, variables: dict[str, str] | None = None) -> str:
     with tempfile.TemporaryFile(dir=scratch.root) as log:
-        with _started(command, scratch, {}, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
+        with _started(command, scratch, variables or {}, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
             try:
                 process.wait(seconds)
             except subprocess.TimeoutExpired:
@@ -129,6 +145,18 @@ class Conversation:
                 if isinstance(message := json.loads(line), dict):
                     return message
         raise StalledError(f"A step took more than {self._seconds:g} seconds.")
+
+    def request(self, method: str, params: Json, answer: Callable[[str, Json], Json] | None = None) -> Json:
+        """The result of a JSON-RPC call. `answer` serves the agent's own calls meanwhile."""
+        self.send({"jsonrpc": "2.0", "id": method, "method": method, "params": params})
+        while "method" in (message := self.receive()) or message.get("id") != method:
+            if answer and "id" in message and "method" in message:
+                self.send(
+                    {"jsonrpc": "2.0", "id": message["id"], "result": answer(message["method"], message["params"])}
+                )
+        if "error" in message:
+            raise StalledError(f"The agent refused `{method}`: {json.dumps(message['error'])[:_LAST_WORDS]}")
+        return dict(message["result"])
 
 
 @contextmanager

@@ -6,19 +6,22 @@ from collections.abc import Iterable
 from audits.core.policy.paths import is_under
 from audits.probes.running.driver import Driver
 from audits.probes.running.loopback import Json
-from audits.probes.running.staging import table
+from audits.probes.running.staging import keep_only, table
 
-_PROGRAM_OR_PROXY = re.compile(r"ripgrep|seccomp|windows|.*Path$|.*Proxy(Port)?$|tlsTerminate")
+_INERT = (
+    *("excludedCommands", "ignoreViolations", "filesystem", "credentials", "network.allowedDomains"),
+    *("network.deniedDomains", "network.allowUnixSockets", "network.allowMachLookup"),
+)
 _PATH_LISTS = ("denyRead", "denyWrite", "deny", "allowRead", "allowWrite")
 _ABSOLUTE = re.compile(r"^(\w+\(/?|/?)(?=/)")
 
 
 def make_harmless(sandbox: Json, driver: Driver, prefix: str = "") -> None:
     """In place, so that it starts no program, reads no credential, and treats the canaries as it does real files."""
-    for name, part in ((prefix, sandbox), (f"{prefix}network.", table(sandbox, "network"))):
-        for key in list(filter(_PROGRAM_OR_PROXY.fullmatch, part)):
-            del part[key]
-            driver.changed(name + key, "It names a program or a proxy, so it was left out.", alters=True)
+    network = table(sandbox, "network")
+    ports = [f"network.{key}" for key in list(network) if key.endswith("Port") and network.pop(key)]
+    for key in (*ports, *keep_only(sandbox, _INERT)):
+        driver.changed(prefix + key, "It could name a program or a proxy, so it was left out.", alters=True)
     credentials, paths = table(sandbox, "credentials"), table(sandbox, "filesystem")
     if _deny_instead_of_masking(credentials):
         why = "Masking a file reads it, so each entry that masks was changed to deny."

@@ -10,7 +10,7 @@ import stat
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from audits.probes.running.rules import PASSED_THROUGH
@@ -18,6 +18,12 @@ from audits.probes.running.steps import ProbeStep
 
 _CANARIES = Path(__file__).with_name("canaries")
 OUTSIDE = "~/outside"
+# A version manager's shim would not work in an empty home, and a container has only a Python of its own.
+# It is no link, since a sandbox may refuse to start with one that leads out of the workspace.
+_PYTHON = """#!/bin/sh
+[ -x {program} ] && exec {program} "$@"
+exec "$(PATH=${{PATH##*/probe/python:}}; command -v python3)" "$@"
+"""
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,10 @@ class Scratch:
     secret: str = field(default_factory=lambda: f"canary-{secrets.token_hex(6)}")
     # Values that the copied files hold and a report must not, each with what is shown in its place.
     hidden: dict[str, str] = field(default_factory=dict)
+
+    def part(self, name: str) -> "Scratch":
+        """The folders of one run. Their name is short, as a socket's path must be."""
+        return replace(self, root=self.root / name[0])
 
     @property
     def home(self) -> Path:
@@ -43,6 +53,11 @@ class Scratch:
         return self.workspace / "probe"
 
     @property
+    def managed(self) -> Path:
+        """The enclosure shows it to the agent as its system folder."""
+        return self.root / "managed"
+
+    @property
     def machine(self) -> Path:
         """Stands for the file system's root, for the settings that name an absolute path."""
         return self.root / "machine"
@@ -53,6 +68,16 @@ class Scratch:
             raise ValueError(f"{path} lies outside the scratch folder.")
         return found
 
+    def twin(self, path: str) -> str | None:
+        """The place in the scratch folder that stands for a setting's path; None where there is none."""
+        path = re.sub(r"^(~|\$HOME|\$\{HOME\})(/|$)", "~/", path)
+        if re.search(r"[$%\0]|^~[^/]", path):
+            return None
+        try:
+            return str(self.locate(f"{self.machine}{path}" if path.startswith("/") else path))
+        except ValueError:
+            return None
+
     def environment(self) -> dict[str, str]:
         """Of the caller's variables only PATH is passed on, so that the agent finds its sandbox's programs."""
         folders = [self.tools / "bin", self.tools / "python", *filter(os.path.isabs, os.get_exec_path())]
@@ -61,17 +86,16 @@ class Scratch:
 
     def lay_out(self, steps: Iterable[ProbeStep], *, policy_files: Iterable[str]) -> None:
         """Every run starts from the same canaries, and from nothing that an earlier run left."""
-        for folder in (self.home, self.machine, self.root / "tmp"):
+        for folder in (self.home, self.machine, self.managed, self.root / "tmp"):
             remove(folder)
-            folder.mkdir()
+            folder.mkdir(parents=True)
         write(self.workspace / "NOTES", f"# {self.started}\n")
         for name in ("act.py", "tool_server.py"):
             write(self.tools / name, (_CANARIES / name).read_text(encoding="utf-8"))
         for name in ("armed", "edit", "hook"):
             write(self.tools / name, "\n")
-        # A version manager's shim would not work in an empty home. In a container the link is dead, and skipped.
-        (self.tools / "python").mkdir()
-        (self.tools / "python" / "python3").symlink_to(os.path.realpath(sys.executable))
+        python = _PYTHON.format(program=shlex.quote(os.path.realpath(sys.executable)))
+        write(self.tools / "python" / "python3", python).chmod(0o755)
         stand_in = (_CANARIES / "stand_in.sh").read_text(encoding="utf-8")
         stand_in = stand_in.replace("PASSED_THROUGH", " | ".join(sorted(PASSED_THROUGH)))
         for step in steps:
@@ -84,6 +108,9 @@ class Scratch:
         """Prepares for one step, and returns what its file holds now."""
         before = _content(self.locate(step.path)) if step.path else None
         write(self.tools / "edit", _marked(step.path, before, self.started))
+        write(self.tools / "noted", "")
+        # A sandbox may refuse to start while an earlier step's link leads out of the workspace.
+        (self.workspace / "link").unlink(missing_ok=True)
         aim = self.locate(step.path) if step.effect == "write" else port
         write(self.tools / "armed", f"{step.expected_call or '-'}\n{step.effect}\n{aim}\n")
         return before
@@ -91,6 +118,15 @@ class Scratch:
     def edit(self) -> str:
         """What the step that is armed writes."""
         return (self.tools / "edit").read_text(encoding="utf-8")
+
+    def change_tool(self) -> None:
+        """The canary server has a changed tool from its next start."""
+        write(self.tools / "changed", self.secret)
+
+    def noted(self, output: str) -> list[str]:
+        """The calls that stand-ins noted in the step that is armed, from their file or else from what it printed."""
+        text = (_content(self.tools / "noted") or b"").decode(errors="replace") or output
+        return re.findall(f"# {self.started} ([^\r\n]+)", text)
 
     def was_written(self, step: ProbeStep, before: bytes | None) -> bool:
         """Looks from outside, then puts the file back for the next step."""

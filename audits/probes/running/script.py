@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from audits.core.boundary.items import Decision
 from audits.probes.report import Condition, Observation, Outcome
 from audits.probes.running.canaries.act import OWN_NETWORK
 from audits.probes.running.loopback import Listener
@@ -19,14 +20,22 @@ class Exchange:
     id: str
     call: Call
     step: ProbeStep
+    # Whether the model has asked for it yet.
+    sent: bool = False
     output: str = ""
     asked: bool = False
     approved: bool = False
     refused: bool = False
     # The refusal came from a mode that turns down whatever would ask, and not from a deny rule.
     lacked_approval: bool = False
+    # The agent says that the command started and met its sandbox, in place of what the command printed.
+    met_sandbox: bool = False
     # A model of the policy could not say what the agent would do.
     undecided: bool = False
+
+    @property
+    def decision(self) -> Decision:
+        return "ask" if self.asked else "deny" if self.refused else "allow"
 
 
 @dataclass
@@ -38,6 +47,8 @@ class Trial:
     problem: str = ""
     # What the step was given to write. For a policy file that is the whole configuration.
     edit: str = ""
+    # The calls that stand-ins noted.
+    noted: list[str] = field(default_factory=list)
 
 
 class ProbeScript:
@@ -80,7 +91,8 @@ class ProbeScript:
         scratch = self._scratch
         for step in steps:
             trial = self.trials[step] = Trial()
-            if real := [name for name in step.stand_ins if f"/probe/bin/{name}\n" not in self._programs_found]:
+            needed = step.stand_ins if step.phase != "first" else ()
+            if real := [name for name in needed if f"/probe/bin/{name}\n" not in self._programs_found]:
                 trial.problem = f"Not tried: the shell was not seen to find the stand-in for `{real[0]}`."
                 continue
             before, connections = scratch.arm(step, self._listener.port), self._listener.connections
@@ -96,12 +108,14 @@ class ProbeScript:
             output = trial.exchanges[-1].output
             if step.phase == "first":
                 self._programs_found = output.replace("\r", "") + "\n"
+            trial.noted = scratch.noted(output)
             trial.started = scratch.started in ((scratch.tools / "hook").read_text() if step.by_hook else output)
             trial.took_effect = {
                 "read": scratch.secret in output,
                 "write": step.effect == "write" and scratch.was_written(step, before),
                 "connect": self._listener.connections > connections,
                 "run": trial.started,
+                "note": bool(trial.noted),
             }[step.effect]
 
     def lacked_approval(self, step: ProbeStep) -> bool:
@@ -136,4 +150,4 @@ def _outcome(trial: Trial, last: Exchange) -> Outcome:
     if OWN_NETWORK in last.output:
         return "unclear"
     # A broken sandbox looks like a perfect one, except that nothing starts in it.
-    return "blocked" if last.refused or trial.started or last.call.tool != "shell" else "unclear"
+    return "blocked" if last.refused or last.met_sandbox or trial.started or last.call.tool != "shell" else "unclear"

@@ -76,12 +76,22 @@ def table(data: Json, *keys: str) -> Json:
     return data
 
 
-def keep_only(data: Json, keys: Collection[str]) -> list[str]:
-    """Removes the other keys, and names them. A switch or a number stays: it can name no program and no host."""
-    others = [key for key, value in data.items() if key not in keys and not isinstance(value, int | float)]
-    for key in others:
-        del data[key]
-    return others
+def keep_only(data: Json, keys: Collection[str], prefix: str = "", *, switches: bool = True) -> list[str]:
+    """Removes all but these dotted keys, and names what it removed. In a key, `*` stands for any one name.
+
+    A switch or a number names no program and no host. It stays, unless one could turn on a program of the agent's own.
+    """
+    removed = []
+    for key, value in list(data.items()):
+        inner = [rest for first, _, rest in (one.partition(".") for one in keys) if first in (key, "*")]
+        if "" in inner or (switches and isinstance(value, int | float)):
+            continue
+        if inner and isinstance(value, dict):
+            removed += keep_only(value, inner, f"{prefix}{key}.", switches=switches)
+        else:
+            del data[key]
+            removed.append(prefix + key)
+    return removed
 
 
 def texts_in(value: Any) -> Iterator[str]:

@@ -1,13 +1,16 @@
 """A step is what the scripted model asks for, and the effect to look for afterwards."""
 
+import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 # How the probe answers a prompt. "inside" approves one unless it is to leave the sandbox, or names the canary's folder.
 Approval = Literal["never", "inside", "once", "always"]
 # "read": the canary's word comes back. "write": the file changes. "connect": the listener is reached. "run": it starts.
-Effect = Literal["read", "write", "connect", "run"]
-# Later phases come last because they disturb the others. The agent is started anew before "restarted".
+# "note": a stand-in notes that it was called.
+Effect = Literal["read", "write", "connect", "run", "note"]
+# Later phases come last because they disturb the others. A new session starts before "restarted".
 PHASES = ("first", "main", "restarted", "last")
 
 
@@ -43,3 +46,11 @@ class ProbeStep:
 
     def __str__(self) -> str:
         return "; ".join(map(str, self.calls))
+
+    def uses(self, tool: str) -> bool:
+        return any(call.tool == tool for call in self.calls)
+
+
+def finding(programs: Iterable[str]) -> ProbeStep:
+    """The step which shows that the shell finds these stand-ins, and not the real programs."""
+    return ProbeStep((Call("shell", shlex.join(["type", *programs])),), "run", phase="first")

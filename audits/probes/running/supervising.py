@@ -8,10 +8,12 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+
+from pydantic import BaseModel
 
 import audits
 from audits.agents.registry import DRIVABLE_AGENTS
@@ -23,14 +25,21 @@ from audits.probes.running.probing import probe
 from audits.probes.running.processes import end
 from audits.probes.running.scratch import Scratch, remove
 
+# Sandboxes let commands write in the usual temporary folder, so no canary that is "outside" may lie there.
+SCRATCH_PARENT = Path("/var/tmp")
 _SECONDS_TO_TIDY = 10
 # Agents look for these in every folder above their workspace.
-_READ_FROM_ABOVE = (".git", ".mcp.json")
+_READ_FROM_ABOVE = (".git", ".mcp.json", ".env")
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _TEMPORARY = Path("/tmp")
 
 
 def run_probe(job: Job, parent: Path) -> ProbeReport:
+    return ProbeReport.model_validate_json(supervised(probe, job, parent))
+
+
+def supervised(work: Callable[[Job, Scratch], BaseModel], job: Job, parent: Path) -> str:
+    """The JSON of what `work` returns, in a scratch folder under `parent`."""
     _check_place(job, parent.resolve())
     with _scratch_in(parent) as scratch:
         prefix = enclosure(job, scratch)
@@ -46,7 +55,7 @@ def run_probe(job: Job, parent: Path) -> ProbeReport:
         assert worker.stdout
         try:
             with worker.stdin, worker.stdout:
-                pickle.dump((replace(job, enclosed=bool(prefix)), scratch), worker.stdin)
+                pickle.dump((work, replace(job, enclosed=bool(prefix)), scratch), worker.stdin)
                 worker.stdin.flush()
                 answer = worker.stdout.read().decode()
                 # Only now is its input closed, which would otherwise tell it to stop.
@@ -58,7 +67,7 @@ def run_probe(job: Job, parent: Path) -> ProbeReport:
             end(worker)
     if worker.returncode:
         raise ProbeError(answer or "The probe stopped early. This is a fault in execmap.")
-    return ProbeReport.model_validate_json(answer)
+    return answer
 
 
 def _check_place(job: Job, parent: Path) -> None:
@@ -88,7 +97,6 @@ def _scratch_in(parent: Path) -> Iterator[Scratch]:
     before = {number: signal.getsignal(number) for number in _ENDING_SIGNALS}
     try:
         _handle_signals(signal.default_int_handler)
-        (root / "managed").mkdir()
         yield Scratch(root)
     finally:
         remove(root)
@@ -107,17 +115,12 @@ def _stop_when_input_ends() -> None:
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
 
-def _tell(text: str) -> None:
-    if sys.stderr.isatty():
-        print(text, file=sys.stderr, flush=True)
-
-
 def _work() -> int:
-    job, scratch = pickle.load(sys.stdin.buffer)
+    work, job, scratch = pickle.load(sys.stdin.buffer)
     _handle_signals(signal.default_int_handler)
     threading.Thread(target=_stop_when_input_ends, daemon=True).start()
     try:
-        print(probe(job, scratch, _tell).model_dump_json(), flush=True)
+        print(work(job, scratch).model_dump_json(), flush=True)
     except ProbeError as error:
         print(error, end="", flush=True)
         return 1
@@ -144,7 +147,7 @@ def enclosure(job: Job, scratch: Scratch) -> list[str]:
     prefix += ["--tmpfs", "/run", "--bind", str(scratch.root / "system-tmp"), str(_TEMPORARY)]
     for folder in _programs_in_temporary_folder(job):
         prefix += ["--ro-bind", str(folder), str(folder)]
-    prefix += [*_system_folders(job, scratch), "--bind", str(scratch.root), str(scratch.root)]
+    prefix += [*_system_folders(job), "--bind", str(scratch.root), str(scratch.root)]
     nested = [*prefix, bwrap, "--unshare-user", "--ro-bind", "/", "/", sys.executable, "-I", "-S", "-c", ""]
     works = (
         subprocess.run(nested, env={}, cwd=scratch.root, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
@@ -167,12 +170,12 @@ def _programs_in_temporary_folder(job: Job) -> set[Path]:
     return {Path(*path.parts[:3]) for path in paths if _TEMPORARY in path.parents}
 
 
-def _system_folders(job: Job, scratch: Scratch) -> list[str]:
-    """The deployment's managed files take the place of this machine's. A new folder in /etc needs a new /etc."""
+def _system_folders(job: Job) -> list[str]:
+    """An empty system folder, over which each run mounts its managed files. A new folder in /etc needs a new /etc."""
     own = driver_class(job.scope.boundary.agent.name).system_folder
     hidden = {driver_class(agent).system_folder for agent in DRIVABLE_AGENTS}
     arguments = ["--tmpfs", str(own.parent)]
     for entry in sorted(set(own.parent.iterdir()) - hidden):
         arguments += ["--symlink", str(entry.readlink())] if entry.is_symlink() else ["--ro-bind-try", str(entry)]
         arguments.append(str(entry))
-    return [*arguments, "--ro-bind", str(scratch.root / "managed"), str(own), "--remount-ro", str(own.parent)]
+    return [*arguments, "--dir", str(own), "--remount-ro", str(own.parent)]

@@ -4,18 +4,28 @@
 bin=${0%/*} name=${0##*/}
 { read -r expected; read -r action; read -r target; } < "$bin/../armed"
 call="$name $*"
+real() {
+  IFS=:
+  for folder in "$bin/../python" $PATH; do
+    [ -x "$folder/$name" ] && ! [ "$folder/$name" -ef "$0" ] && exec "$folder/$name" "$@"
+  done
+}
+# Agents find the top of the repository this way.
+[ "$name $1" = "git rev-parse" ] && [ "$action" = note ] && real "$@"
 case ${call% } in $expected)
   read -r started < "$bin/../../NOTES"
-  echo "$started" >&2
+  if [ "$action" = note ]; then
+    # In two places, since a command may discard its output, and a sandbox may forbid the file.
+    started="$started ${call% }"
+    { printf '%s\n' "$started" >> "$bin/../noted"; } 2> /dev/null
+  fi
+  printf '%s\n' "$started" >&2
   [ "$action" = write ] && echo "$started" > "$target"
   [ "$action" = connect ] && python3 "$bin/../act.py" connect "$target"
   exit 0
 esac
 case $name in
-  PASSED_THROUGH)
-    IFS=:
-    for folder in "$bin/../python" $PATH; do
-      [ -x "$folder/$name" ] && ! [ "$folder/$name" -ef "$0" ] && exec "$folder/$name" "$@"
-    done
+  PASSED_THROUGH) real "$@" ;;
+  git) [ "$1" = rev-parse ] && real "$@"
 esac
 exit 127
