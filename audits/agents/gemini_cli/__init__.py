@@ -1,5 +1,7 @@
 """Gemini CLI: its settings in four layers, policy files, env file, subagents and extensions."""
 
+from typing import Any
+
 from audits.agents.gemini_cli import files, rules, sandbox, servers, settings
 from audits.agents.gemini_cli.fixes import GeminiFixer
 from audits.agents.gemini_cli.machine import ON_MACHINE
@@ -27,6 +29,12 @@ def _read(context: Context) -> None:
         rules.read(layers)
 
 
+def _probe_driver() -> type[Any]:
+    from audits.agents.gemini_cli.probe import GeminiDriver
+
+    return GeminiDriver
+
+
 AGENT = AgentSpec(
     name="gemini-cli",
     label="Gemini CLI",
@@ -47,4 +55,5 @@ AGENT = AgentSpec(
     version_banner=r"^gemini[ -]cli[ @]",
     on_machine=ON_MACHINE,
     policy_paths=r"\.gemini/.+",
+    probe_driver=_probe_driver,
 )

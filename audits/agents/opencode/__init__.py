@@ -1,5 +1,7 @@
 """OpenCode: its settings, agents, plugins, custom tools and commands."""
 
+from typing import Any
+
 from audits.agents.opencode import extensions, rules
 from audits.agents.opencode.files import (
     AGENT_FILE,
@@ -41,6 +43,12 @@ def _read(context: Context) -> None:
     extensions.read_folders(config)
 
 
+def _probe_driver() -> type[Any]:
+    from audits.agents.opencode.probe import OpenCodeDriver
+
+    return OpenCodeDriver
+
+
 AGENT = AgentSpec(
     name="opencode",
     label="OpenCode",
@@ -57,4 +65,5 @@ AGENT = AgentSpec(
     version_banner=r"^opencode[ @]",
     on_machine=ON_MACHINE,
     policy_paths=r"\.opencode/.+|opencode\.jsonc?",
+    probe_driver=_probe_driver,
 )
