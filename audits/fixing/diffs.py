@@ -16,10 +16,19 @@ _CONTEXT = 3
 _EMPTIED_COMMENT = re.compile(r"(?://|#)$|/\* \*/")
 
 
+class Replacement(NamedTuple):
+    # Each a line and a column, from 1. The end is not included.
+    start: tuple[int, int]
+    end: tuple[int, int]
+    text: str
+
+
 class FileDiff(NamedTuple):
     text: str
     # Whether `git apply` takes it for the real file. False where a line that it must show is hidden.
     applies: bool
+    # The same without the old text, which may then hold a secret. Empty where the new text would show one.
+    replacements: list[Replacement]
 
 
 class _Line(NamedTuple):
@@ -35,11 +44,14 @@ def file_diff(path: str, old: str | None, new: str, *, is_kept: bool = False, sh
     before, after = (_split(LAST_LINE.sub("", text) if is_kept else text) for text in (old or "", new))
     removed, added = _shown(path, before, "-", is_kept=is_kept), _shown(path, after, "+", is_kept=is_kept)
     lines: list[_Line] = []
+    replacements = []
     for tag, start, end, new_start, new_end in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
         if tag == "equal":
             lines += [line._replace(sign=" ") for line in removed[start:end]]
         else:
             lines += removed[start:end] + added[new_start:new_end]
+            inserted = "".join(after[new_start:new_end]).removeprefix("\ufeff")
+            replacements.append(Replacement(_position(before, start), _position(before, end), inserted))
     hunks = list(_hunks(lines))
     name = shown_as or path
     text = f"--- {'/dev/null' if old is None else _header(f'a/{name}')}\n+++ {_header(f'b/{name}')}\n"
@@ -47,7 +59,15 @@ def file_diff(path: str, old: str | None, new: str, *, is_kept: bool = False, sh
         text += f"@@ -{_range(lines, start, end, '+')} +{_range(lines, start, end, '-')} @@\n"
         for line in lines[start:end]:
             text += line.sign + line.shown + ("" if line.shown.endswith("\n") else "\n\\ No newline at end of file\n")
-    return FileDiff(text if hunks else "", all(line.is_exact for start, end in hunks for line in lines[start:end]))
+    hidden = {line.sign for start, end in hunks for line in lines[start:end] if not line.is_exact}
+    return FileDiff(text if hunks else "", not hidden, [] if "+" in hidden else replacements)
+
+
+def _position(lines: list[str], count: int) -> tuple[int, int]:
+    """Where the first `count` lines end. A column counts UTF-16 code units, as editors do."""
+    if count and not lines[count - 1].endswith("\n"):
+        return count, len(lines[count - 1].removeprefix("\ufeff").encode("utf-16-le", "replace")) // 2 + 1
+    return count + 1, 1
 
 
 def _header(path: str) -> str:

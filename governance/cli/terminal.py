@@ -6,6 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TextIO
 
 from rich.console import Console, Group, RenderableType
@@ -33,6 +34,13 @@ def counted(number: int, noun: str) -> str:
 
 def show(text: str) -> None:
     _write(sys.stdout, text)
+
+
+def show_bytes(data: bytes) -> None:
+    """For output that another program reads, such as a diff. Its line ends stay as they are."""
+    with suppress(BrokenPipeError):
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
 
 
 def show_json(data: Any) -> None:
@@ -85,9 +93,9 @@ class Page:
         for line in lines:
             self.add(line, indent=2, label="- ")
 
-    def show(self) -> None:
-        console = Console(width=self.width)
+    def show(self, stream: TextIO | None = None) -> None:
+        console = Console(width=self.width, file=stream)
         # Captured, because Rich exits with 1 on a closed pipe, and here 1 means a finding.
         with console.capture() as capture:
             console.print(Group(*self.parts), crop=False)
-        show("\n".join(line.rstrip() for line in capture.get().splitlines()))
+        _write(stream or sys.stdout, "\n".join(line.rstrip() for line in capture.get().splitlines()))

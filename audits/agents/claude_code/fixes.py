@@ -12,11 +12,6 @@ from audits.core.parsing.document import Node
 from audits.core.policy.verdict import code
 
 _USER_FILE = "~/.claude/settings.json"
-_MANAGED_PATHS = {
-    "Linux": "/etc/claude-code/managed-settings.json",
-    "macOS": "/Library/Application Support/ClaudeCode/managed-settings.json",
-    "Windows": "C:\\Program Files\\ClaudeCode\\managed-settings.json",
-}
 # Before 2.1.324 a sandbox approves every command, unless it is told not to.
 _SANDBOX = {
     "enabled": True,
@@ -104,7 +99,7 @@ class ClaudeCodeFixer(Fixer):
         if "mcp" in required:
             settings |= {"allowManagedMcpServersOnly": True, "allowedMcpServers": []}
             notes.append("No tool server starts until you list it under `allowedMcpServers`.")
-        return [ProposedFile(cls.json_file(settings), _MANAGED_PATHS, tuple(notes))]
+        return [ProposedFile("managed-settings.json", cls.json_file(settings), tuple(notes))]
 
 
 def _wrong_types(root: Node) -> Iterator[Proposal]:

@@ -11,12 +11,8 @@ from audits.core.fixes.fixer import SANDBOXED, Fixer, add_registries
 from audits.core.parsing.document import Node
 from audits.core.policy.verdict import code
 
-_REQUIREMENTS_PATHS = {
-    "Linux": "/etc/codex/requirements.toml",
-    "macOS": "/etc/codex/requirements.toml",
-    "Windows": "%ProgramData%\\OpenAI\\Codex\\requirements.toml",
-}
 _TABLE = "sandbox_workspace_write"
+_NETWORK = (_TABLE, "network_access")
 _PROXY = ("features", "network_proxy")
 _LISTED_HOSTS = f"Commands reach only the listed hosts unasked. {add_registries('features.network_proxy.domains')}"
 
@@ -48,8 +44,8 @@ class CodexFixer(Fixer):
         value = self.boundary.value
         if value("sandbox.enabled") is False:
             yield from self._sandbox()
-        elif value("egress.sandbox_network") == "open":
-            yield Proposal("Send commands' traffic through Codex's proxy.", self._proxy(), _LISTED_HOSTS)
+        elif value("egress.sandbox_network") == "open" and (self._knows_hosts or not self._never_asks):
+            yield self._network()
         if value("approval_gates.commands") == "model":
             effect = "A person, not a model, answers a request to leave the sandbox."
             yield Proposal("Have a person approve.", self.set(("approvals_reviewer",), "user"), effect)
@@ -61,22 +57,38 @@ class CodexFixer(Fixer):
         profiles = [node for node in self.each("default_permissions") if node.text == ":danger-full-access"]
         edits = (*without(*profiles), *self.set(("sandbox_mode",), "workspace-write"))
         edits += self.add((_TABLE, "writable_roots"), self.work.caches)
-        edits += (*self.set((_TABLE, "network_access"), value=True), *self._proxy())
-        effect = f"{SANDBOXED} {_LISTED_HOSTS}"
-        if self.get("approval_policy").text == "never":
-            asking = (*edits, *self.set(("approval_policy",), "on-request"))
-            yield Proposal("Turn the sandbox on, and ask to leave it.", asking, f"{effect} Anything more asks.")
-            effect += " Anything more is refused."
-        yield Proposal("Turn the sandbox on.", edits, effect)
+        network = self._network()
+        asking = (*edits, *network.edits, *(self.set(("approval_policy",), "on-request") if self._never_asks else ()))
+        yield Proposal("Turn the sandbox on.", asking, f"{SANDBOXED} {network.effect} Leaving it needs approval.")
+        if self._never_asks:
+            # Nobody could approve an install, so the network closes only if the registries are known.
+            edits += network.edits if self._knows_hosts else self.set(_NETWORK, value=True)
+            yield Proposal("Turn the sandbox on.", edits, f"{SANDBOXED} Leaving it is refused.")
 
-    def _proxy(self) -> tuple[Edit, ...]:
-        domains = dict.fromkeys(self.project.hosts, "allow")
-        if (proxy := self.get(*_PROXY)).flag is not None:
-            return (edit_at(proxy, "set", {"enabled": True, "domains": domains}),)
+    @property
+    def _never_asks(self) -> bool:
+        return self.get("approval_policy").text == "never"
+
+    @property
+    def _lists_hosts(self) -> bool:
+        return any(node.key == "domains" and node.entries for root in self.each() for node in root.walk())
+
+    @property
+    def _knows_hosts(self) -> bool:
+        return self._lists_hosts or bool(self.project.hosts)
+
+    def _network(self) -> Proposal:
+        name = self.get("default_permissions").text or ":"
+        switch = _NETWORK if name.startswith(":") else ("permissions", name, "network", "enabled")
+        if not self._knows_hosts:
+            closed = self.set(switch, value=False) if self.get(*switch).flag else ()
+            return Proposal("Close the sandbox's network.", closed, "A command that needs the network asks.")
         # A list that is there says which hosts were meant.
-        tables = (proxy, *(profile.get("network") for profile in self.get("permissions").entries.values()))
-        is_listed = any(table.get("domains").entries for table in tables)
-        return self.set_all(_PROXY, {"enabled": True} | ({} if is_listed else {"domains": domains}))
+        domains = {} if self._lists_hosts else {"domains": dict.fromkeys(self.project.hosts, "allow")}
+        proxy, values = self.get(*_PROXY), {"enabled": True} | domains
+        edits = self.set_all(_PROXY, values) if proxy.flag is None else (edit_at(proxy, "set", values),)
+        edits += self.set(switch, value=True)
+        return Proposal("Send commands' traffic through Codex's proxy.", edits, _LISTED_HOSTS)
 
     def _allow_rules(self) -> Iterator[Proposal]:
         """An allowed command runs outside the sandbox. Without its rule it runs inside, still unasked."""
@@ -104,4 +116,4 @@ class CodexFixer(Fixer):
         if "mcp" in required:
             lines += ["", "[mcp_servers]"]
             notes.append("No tool server starts until you list it under `mcp_servers`.")
-        return [ProposedFile("\n".join(lines) + "\n", _REQUIREMENTS_PATHS, tuple(notes))]
+        return [ProposedFile("requirements.toml", "\n".join(lines) + "\n", tuple(notes))]

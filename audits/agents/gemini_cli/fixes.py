@@ -13,11 +13,6 @@ from audits.core.policy.model import Mistake, Model
 from audits.core.policy.spelling import read_call
 from audits.core.policy.verdict import code
 
-_SYSTEM_PATHS = {
-    "Linux": "/etc/gemini-cli/settings.json",
-    "macOS": "/Library/Application Support/GeminiCli/settings.json",
-    "Windows": "C:\\ProgramData\\gemini-cli\\settings.json",
-}
 _SHELLS = (GEMINI_SHELL, "ShellTool")
 _SANDBOXED = "Commands run in a sandbox. One that needs the network or another folder, as `npm install` does, asks."
 
@@ -94,4 +89,4 @@ class GeminiFixer(Fixer):
             notes.append(
                 "It admits any tool server: `mcp.allowed` would also approve the tools of those that it lists."
             )
-        return [ProposedFile(cls.json_file(settings), _SYSTEM_PATHS, tuple(notes))]
+        return [ProposedFile("settings.json", cls.json_file(settings), tuple(notes))]

@@ -11,12 +11,6 @@ from audits.core.policy.model import Mistake, Shadow
 from audits.core.policy.spelling import read_call
 from audits.core.policy.verdict import code, listed
 
-_MANAGED_PATHS = {
-    "Linux": "/etc/opencode/opencode.json",
-    "macOS": "/Library/Application Support/opencode/opencode.json",
-    "Windows": "%ProgramData%\\opencode\\opencode.json",
-}
-
 
 class OpenCodeFixer(Fixer):
     settings = CONFIG
@@ -57,7 +51,8 @@ class OpenCodeFixer(Fixer):
             effect = f"A command that no rule names asks. {listed(list(map(code, commands)))} will still run unasked."
             agents = [self.get(key, self.get("default_agent").text or "build") for key in ("agent", "mode")]
             # An agent's own rules come after those at the top.
-            for owner in (*self.each(), *filter(None, agents)):
+            deciding = [agent for agent in agents if any(node.key in ("bash", "*") for node in agent.walk())]
+            for owner in (*deciding, *self.each()):
                 yield Proposal("Ask before commands.", _gate(owner, rules), effect if commands else "Commands ask.")
         for tool in ("webfetch", "websearch"):
             for node in self.each("permission", tool):
@@ -72,7 +67,7 @@ class OpenCodeFixer(Fixer):
             "Every command asks. OpenCode may put this rule after a project's own, and then what those deny only asks.",
             *["OpenCode has no sandbox and no network filter. Run it in a container."] * ("isolation" in required),
         ]
-        return [ProposedFile(cls.json_file({"permission": {"bash": {"*": "ask"}}}), _MANAGED_PATHS, tuple(notes))]
+        return [ProposedFile("opencode.json", cls.json_file({"permission": {"bash": {"*": "ask"}}}), tuple(notes))]
 
 
 def _gate(owner: Node, rules: dict[str, str]) -> tuple[Edit, ...]:

@@ -35,11 +35,12 @@ class Proposal(NamedTuple):
 class ProposedFile(NamedTuple):
     """A file that an organization installs on its machines."""
 
+    name: str
     text: str
-    # By "Linux", "macOS" and "Windows".
-    paths: Mapping[str, str]
     # What it changes for engineers, and what it cannot do.
     notes: tuple[str, ...] = ()
+    # Where to install it, by the system's label.
+    paths: Mapping[str, str] = {}
 
 
 def edit_at(node: Node, operation: Operation, value: Any = None) -> Edit:

@@ -155,6 +155,8 @@ def _insert(text: str, parent: _Entry, new: dict[str, Any] | list[Any], *, first
 
 
 def _remove(text: str, parent: _Entry, entry: _Entry) -> str:
+    if not (text[parent.value_start + 1 : entry.start] + text[entry.end : parent.end - 1]).strip(", \t\n"):
+        return text[: parent.value_start + 1] + text[parent.end - 1 :]
     if entry.comma is not None:
         text = text[: entry.comma] + text[entry.comma + 1 :]
     start, rest = entry.start, text[entry.end :].lstrip(" \t")
