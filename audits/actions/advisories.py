@@ -7,7 +7,6 @@ from datetime import timedelta
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from audits.batching import batched
@@ -24,23 +23,19 @@ from audits.pipeline.auditing import Cause
 from audits.pipeline.locks import lock_organization
 from audits.pipeline.queue import audit_all
 from audits.queries.advisories import COMPLETE_IMPORT
-from audits.queries.exposure import EXPOSED, exposure_to
 from governance.task_dispatch import wake
 
 _BATCH = 500
-_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
 class Imported:
     read: int
     changed: int
-    # Whom the new and changed advisories affect, in words.
-    hits: str = ""
 
     def __str__(self) -> str:
         records, were = "record" if self.read == 1 else "records", "was" if self.changed == 1 else "were"
-        return f"Read {self.read:,} {records}, of which {self.changed:,} {were} new or changed. {self.hits}".rstrip()
+        return f"Read {self.read:,} {records}, of which {self.changed:,} {were} new or changed."
 
 
 @transaction.atomic
@@ -49,12 +44,12 @@ def import_advisories(*, advisories: Sequence[Advisory], source: str, by: Actor)
     require_reviewer(by, "import advisories")
     lock_organization()
     source, given = storable(source)[:200], newest(advisories)
-    stored, packages = [], set()
+    changed, packages = 0, set()
     for batch in batched(given, _BATCH):
-        some, named = _store(batch, source)
-        stored += some
+        count, named = _store(batch, source)
+        changed += count
         packages |= named
-    if not (changed := len(stored)):
+    if not changed:
         return Imported(len(given), 0)
     what = "advisory" if changed == 1 else "advisories"
     event = log_event(by, "advisories.imported", f"Took in {changed:,} new or changed {what} from {source}")
@@ -63,19 +58,7 @@ def import_advisories(*, advisories: Sequence[Advisory], source: str, by: Actor)
         pk__in=Software.objects.assessed().filter(package__in=in_use).values("deployment")
     )
     audit_all(running, Cause.of(Trigger.ADVISORY, event, "The advisories changed"), by=by)
-    return Imported(len(given), changed, _hits([one for one in stored if one.packages & in_use]))
-
-
-def _hits(advisories: Sequence[Advisory]) -> str:
-    rows, sentences = exposure_to(advisories, Software.objects.all()).rows, []
-    affected, possibly = (Q(pk__in=rows.filter(status=status).values("deployment")) for status in EXPOSED)
-    for words, condition in (("Affected", affected), ("May be affected", possibly & ~affected)):
-        found = Deployment.objects.filter(condition).order_by("-urgency", "pk")
-        if count := found.count():
-            names = ["/".join(one) for one in found.values_list("team__slug", "slug")[:_MOST_NAMED]]
-            more = f" and {count - len(names):,} more" if count > len(names) else ""
-            sentences.append(f"{words}: {', '.join(names)}{more}.")
-    return " ".join(sentences) or "No deployment is affected."
+    return Imported(len(given), changed)
 
 
 @transaction.atomic
@@ -90,8 +73,8 @@ def import_complete_export(*, advisories: Sequence[Advisory], source: str, by: A
     return imported
 
 
-def _store(advisories: Sequence[Advisory], source: str) -> tuple[list[Advisory], set[str]]:
-    """Stores new and changed advisories. Returns them, and the packages that they name or used to name."""
+def _store(advisories: Sequence[Advisory], source: str) -> tuple[int, set[str]]:
+    """Stores new and changed advisories. Returns their count, and the packages that they name or used to name."""
     held = {row.name: row for row in AdvisoryRecord.objects.filter(name__in=[one.id for one in advisories])}
     rows, packages, now = [], set(), timezone.now()
     for advisory in advisories:
@@ -115,7 +98,7 @@ def _store(advisories: Sequence[Advisory], source: str) -> tuple[list[Advisory],
         for row, advisory in rows
         for name in {advisory.id, *advisory.aliases}
     )
-    return [advisory for _, advisory in rows], {package[:LONGEST_PACKAGE] for package in packages}
+    return len(rows), {package[:LONGEST_PACKAGE] for package in packages}
 
 
 @transaction.atomic

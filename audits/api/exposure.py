@@ -69,7 +69,7 @@ def _search(request: Request, given: dict[str, Any]) -> Exposure:
         found = find_exposure(caller(request), given["q"], selection_from(request, dict(given)))
     except TermsError as error:
         raise serializers.ValidationError({"q": str(error)}) from None
-    return found.only(given.get("status", ""))
+    return found.only(given["status"]) if "status" in given else found
 
 
 class ExposureList(ListAPIView[Software]):

@@ -86,7 +86,7 @@ class Software(models.Model):
 
     @property
     def label(self) -> str:
-        return self.name if self.kind == "credential" else self.package.removeprefix("host:") or self.name
+        return self.name if self.kind in ("credential", "action") else self.package.removeprefix("host:") or self.name
 
     @property
     def kind_name(self) -> str:

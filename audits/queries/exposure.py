@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from django.db.models import Case, Count, Q, QuerySet, TextChoices, TextField, Value, When
@@ -14,13 +15,14 @@ from audits.core.advisories import Advisory, Component, check
 from audits.core.advisories.model import ecosystem_of
 from audits.core.advisories.search_terms import Terms, VersionRange, read_terms
 from audits.core.boundary.base import storable
-from audits.models import AdvisoryPackage, AdvisoryRecord, Software
+from audits.models import AdvisoryPackage, AdvisoryRecord, Deployment, Software
 from audits.models.advisories import searchable
 from audits.queries.advisories import advisory_feed
 from audits.queries.deployments import Selection
 from governance.accounts.models import User
 
 LONGEST_SEARCH = 300
+_MOST_NAMED = 10
 _ADVISORY_ID = re.compile(r"[A-Z]+-\d{4}-\d+|GHSA(?:-\w{4}){3}", re.IGNORECASE)
 _ONLY_ON_RECORD = (
     "Packages are judged by the advisories held. For a flaw that is not on record, add its versions, or `@*` for all."
@@ -36,39 +38,65 @@ class Status(TextChoices):
 
 EXPOSED = (Status.AFFECTED, Status.MAY_BE_AFFECTED)
 _STATUSES = {True: Status.AFFECTED, None: Status.MAY_BE_AFFECTED, False: Status.NOT_AFFECTED}
-# A package, a version, whether it is blocked, and the number of such rows.
-_Group = tuple[str, str, bool, int]
+# A package, a version, and whether it is blocked.
+_Key = tuple[str, str, bool]
 # From a package and a version to whether it is affected (None where that cannot be told), and why.
 _Judge = Callable[[str, str], tuple[bool | None, str]]
 
 
+class Group(NamedTuple):
+    """The rows that are alike in package, version and being blocked."""
+
+    status: str
+    reason: str
+    size: int
+
+
 @dataclass(frozen=True)
 class Exposure:
+    """The result of a search. A slice of it is a list of rows, worst first."""
+
     # `Software` rows, each with its `status`.
     rows: QuerySet[Any]
-    # The number of rows with each status.
-    counts: Counter[str]
-    # By package and version.
-    reasons: dict[tuple[str, str], str]
+    groups: dict[_Key, Group]
     # How the search was read, in words.
     note: str = ""
     advisories: Sequence[Advisory] = ()
 
-    def only(self, status: str) -> Self:
-        """Its rows with this status, or all for an empty one. The counts stay whole."""
-        return replace(self, rows=self.rows.filter(status=status)) if status else self
+    @cached_property
+    def counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for one in self.groups.values():
+            counts[one.status] += one.size
+        return counts
+
+    def only(self, *statuses: str) -> Self:
+        groups = {key: one for key, one in self.groups.items() if one.status in statuses}
+        # The packages and versions follow from the statuses, but an index can find them.
+        packages, versions = ({key[part] for key in groups} for part in (0, 1))
+        rows = self.rows.filter(status__in=statuses, package__in=packages, version__in=versions)
+        return replace(self, rows=rows, groups=groups)
 
     def with_deployments(self) -> QuerySet[Any]:
         return self.rows.select_related("deployment__team", "deployment__owner")
 
-    def worst_first(self) -> QuerySet[Any]:
-        keys = [When(status=status, then=place) for place, status in enumerate(Status.values)]
-        return self.rows.order_by(Case(*keys), "pk")
-
     def reason(self, row: Software) -> str:
-        blocked = "A setting blocks it." if row.blocked else ""
-        own = "" if row.outcome else row.reason
-        return " ".join(filter(None, [own, blocked, self.reasons.get((row.package, row.version))]))
+        group = self.groups.get((row.package, row.version, row.blocked))
+        own = "A setting stops it from starting." * row.blocked if row.outcome else row.reason
+        return f"{own} {group.reason if group else ''}".strip()
+
+    def __len__(self) -> int:
+        return self.counts.total()
+
+    def __getitem__(self, window: slice) -> list[Any]:
+        ids, start, stop = [], window.start, window.stop
+        for status in Status.values:
+            if max(start, 0) < min(stop, self.counts[status]):
+                ordered = self.only(status).rows.order_by("package", "version", "blocked", "pk")
+                ids += ordered.values_list("pk", flat=True)[max(start, 0) : stop]
+            start, stop = start - self.counts[status], stop - self.counts[status]
+        found = self.with_deployments().in_bulk(ids)
+        return [found[pk] for pk in ids if pk in found]
 
 
 def find_exposure(user: User, text: str, selection: Selection) -> Exposure:
@@ -81,10 +109,10 @@ def find_exposure(user: User, text: str, selection: Selection) -> Exposure:
         one.advisory for one in AdvisoryRecord.objects.filter(names__name=name.upper()).distinct().order_by("name")
     ]:
         note = "It has been withdrawn." if all(one.withdrawn for one in named) else ""
-        return replace(exposure_to(named, rows), note=note, advisories=named)
+        return replace(_exposure_to(named, rows), note=note, advisories=named)
     if _ADVISORY_ID.fullmatch(name):
         note = f"No advisory {name} is held, so nobody was checked. Import it, or search for its package and versions."
-        return Exposure(_with_status(rows.none(), {}), Counter(), {}, note)
+        return replace(_exposure_to([], rows), note=note)
 
     terms = read_terms(text, AGENTS)
     whole = Q(package__in=terms.packages)
@@ -92,9 +120,9 @@ def find_exposure(user: User, text: str, selection: Selection) -> Exposure:
         rows, note = rows.filter(whole), f"Only the package `{terms.package or terms.name}` was looked for."
     else:
         rows, note = rows.filter(_partly_named(terms)), ""
-    groups = _groups(rows)
-    judge = _by_range(terms.range) if terms.range else _by_name(terms, {package for package, *_ in groups})
-    found = _judged(rows, groups, judge)
+    sizes = _sizes(rows)
+    judge = _by_range(terms.range) if terms.range else _by_name(terms, {package for package, *_ in sizes})
+    found = _judged(rows, sizes, judge)
     if not terms.range and found.counts[Status.NOT_AFFECTED]:
         note = " ".join(filter(None, [note, _ONLY_ON_RECORD, advisory_feed().warning]))
     return replace(found, note=note)
@@ -109,9 +137,9 @@ def _partly_named(terms: Terms) -> Q:
     return part | Q(package__in=[*terms.packages, *terms.covering_hosts])
 
 
-def exposure_to(advisories: Sequence[Advisory], rows: QuerySet[Software]) -> Exposure:
+def _exposure_to(advisories: Sequence[Advisory], rows: QuerySet[Software]) -> Exposure:
     rows = rows.filter(package__in={package for one in advisories if not one.withdrawn for package in one.packages})
-    return _judged(rows, _groups(rows), _by_advisories(advisories))
+    return _judged(rows, _sizes(rows), _by_advisories(advisories))
 
 
 def _by_advisories(advisories: Iterable[Advisory]) -> _Judge:
@@ -149,30 +177,23 @@ def _by_name(terms: Terms, packages: set[str]) -> _Judge:
     return judge
 
 
-def _judged(rows: QuerySet[Software], groups: list[_Group], judge: _Judge) -> Exposure:
-    """Each version is judged once, however many deployments run it."""
-    judged = {(package, version): judge(package, version) for package, version, *_ in groups}
-    counts: Counter[str] = Counter()
-    for package, version, blocked, count in groups:
-        counts[Status.BLOCKED if blocked else _STATUSES[judged[package, version][0]]] += count
-    answers = {" ".join(key): answer for key, (answer, _) in judged.items()}
-    return Exposure(_with_status(rows, answers), counts, {key: reason for key, (_, reason) in judged.items()})
+def _judged(rows: QuerySet[Software], sizes: dict[_Key, int], judge: _Judge) -> Exposure:
+    """Each version is judged once, however many deployments run it. One that is stored meanwhile may be affected."""
+    groups, releases = {}, defaultdict(list)
+    for (package, version, blocked), count in sizes.items():
+        answer, reason = judge(package, version)
+        groups[package, version, blocked] = Group(Status.BLOCKED if blocked else _STATUSES[answer], reason, count)
+        releases[answer].append(f"{package} {version}")
+    known = [When(release__in=releases[answer], then=Value(_STATUSES[answer])) for answer in (True, False)]
+    status = Case(When(blocked=True, then=Value(Status.BLOCKED)), *known, default=Value(Status.MAY_BE_AFFECTED))
+    found = rows.filter(package__in={package for package, *_ in sizes})
+    release = Concat("package", Value(" "), "version", output_field=TextField())
+    return Exposure(found.alias(release=release).annotate(status=status), groups)
 
 
-def _groups(rows: QuerySet[Software]) -> list[_Group]:
-    return list(rows.values_list("package", "version", "blocked").annotate(count=Count("*")))
-
-
-def _with_status(rows: QuerySet[Software], answers: dict[str, bool | None]) -> QuerySet[Any]:
-    """A row that was stored since the versions were judged may be affected."""
-    cases = [
-        When(release__in=[key for key in answers if answers[key] is answer], then=Value(_STATUSES[answer]))
-        for answer in (True, False)
-    ]
-    status = Case(When(blocked=True, then=Value(Status.BLOCKED)), *cases, default=Value(Status.MAY_BE_AFFECTED))
-    return rows.alias(release=Concat("package", Value(" "), "version", output_field=TextField())).annotate(
-        status=status
-    )
+def _sizes(rows: QuerySet[Software]) -> dict[_Key, int]:
+    counted = rows.values_list("package", "version", "blocked").annotate(count=Count("*"))
+    return {(package, version, blocked): count for package, version, blocked, count in counted}
 
 
 class AdvisoryHits(NamedTuple):
@@ -186,7 +207,7 @@ def advisory_hits(user: User, selection: Selection) -> list[AdvisoryHits]:
     rows = selection.narrow(Software.objects.visible_to(user), through="deployment__")
     running = rows.filter(package__in=AdvisoryPackage.objects.values("package"))
     groups = defaultdict(list)
-    for package, version, _, count in _groups(running.filter(blocked=False)):
+    for (package, version, _), count in _sizes(running.filter(blocked=False)).items():
         groups[package].append((version, count))
     found = []
     for record in AdvisoryRecord.objects.filter(packages__package__in=groups).distinct().order_by("-known_at", "name"):
@@ -197,3 +218,19 @@ def advisory_hits(user: User, selection: Selection) -> list[AdvisoryHits]:
         if exposed := [(status.value, counts[status]) for status in EXPOSED if counts[status]]:
             found.append(AdvisoryHits(record, exposed))
     return found
+
+
+def whom_they_hit(advisories: Iterable[Advisory]) -> str:
+    """In words, for whoever imported them. It names deployments of every team."""
+    given = {one.id for one in advisories}
+    in_use = AdvisoryPackage.objects.filter(package__in=Software.objects.values("package"))
+    held = [one.advisory for one in AdvisoryRecord.objects.filter(pk__in=in_use.values("record")) if one.name in given]
+    exposure, sentences = _exposure_to(held, Software.objects.all()), []
+    surely, possibly = (Q(pk__in=exposure.only(status).rows.values("deployment")) for status in EXPOSED)
+    for status, condition in zip(EXPOSED, (surely, possibly & ~surely), strict=True):
+        found = Deployment.objects.filter(condition).order_by("-urgency", "pk")
+        if count := found.count():
+            names = ["/".join(one) for one in found.values_list("team__slug", "slug")[:_MOST_NAMED]]
+            more = f" and {count - len(names):,} more" if count > len(names) else ""
+            sentences.append(f"{status.label}: {', '.join(names)}{more}.")
+    return " ".join(sentences) or "They hit no deployment."

@@ -42,6 +42,7 @@ CASES = [
     Case("Overview page", "/", 300, 100_000),
     Case("Category heatmap", "/api/v1/heatmaps/categories/", 50, 100_000),
     Case("Category heatmap of one tier", "/api/v1/heatmaps/categories/?tier=medium", 50, 100_000),
+    Case("Category heatmap of one place", "/api/v1/heatmaps/categories/?place=repository", 50, 100_000),
     Case("Composition heatmap", "/api/v1/heatmaps/compositions/", 50, 100_000),
     Case("Matrix of 1,000 × 17 as JSON", "/api/v1/heatmaps/categories/?by=deployment", 80, 100_000),
     Case("“Do next”", "/api/v1/next-steps/"),
@@ -54,5 +55,9 @@ CASES = [
     Case("Findings page", "/findings/"),
     Case("Audits page", "/audits/"),
     Case("Procurement page", "/procurement/"),
+    Case("Exposure to a package", "/api/v1/exposure/?q=tickets-mcp", 200, 100_000),
+    Case("Exposure to an agent's version", "/api/v1/exposure/?q=claude+code+%3C+2.1", 200, 100_000),
+    Case("Exposure to a host", "/api/v1/exposure/?q=packages.example.com", 200, 100_000),
+    Case("Exposure page for an advisory", "/exposure/?q=CVE-2025-59536", 200, 100_000),
     Case("Register one", "/api/v1/teams/made-up-001/deployments/{slug}/", 60, 100_000, method="PUT"),
 ]

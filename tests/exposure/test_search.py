@@ -4,6 +4,7 @@ import csv
 import json
 
 import pytest
+from django.core.management import call_command
 
 from audits.actions.advisories import import_advisories
 from audits.actions.deployments import register_deployment
@@ -21,6 +22,7 @@ def fleet(org):
     def add(slug, spec, team=org.team, version=None, more=None, **settings):
         server = {"command": "npx", "args": ["-y", spec], "env": {"DOCS_TOKEN": "${DOCS_TOKEN}"}}
         documents = {".mcp.json": {"mcpServers": {"=docs": server, **(more or {})}}, "managed-settings.json": settings}
+        documents[".claude/settings.json"] = {"env": {"ANTHROPIC_BASE_URL": f"https://{slug}.example.net/v1"}}
         files = [SourceFile(path, json.dumps(content, indent=1)) for path, content in documents.items()]
         answers = Boundary(agent={"name": "claude-code", "version": version})
         register_deployment(team=team, slug=slug, files=files, answers=answers, agent="claude-code", by=org.security)
@@ -37,19 +39,21 @@ def found(client, text, **filters):
     return {row["deployment"]: row["status"] for row in rows}
 
 
-def test_each_kind_of_search(fleet, org, api):
+def test_each_kind_of_search(fleet, org, api, tmp_path):
     client, by_version = api(org.auditor), {"old": YES, "fixed": NO, "unpinned": MAYBE, "blocked": BLOCKED}
     assert found(client, "docs-mcp") == {"old": MAYBE, "fixed": MAYBE, "unpinned": MAYBE, "blocked": BLOCKED}
     assert found(client, "docs-mcp < 2") == found(client, "pkg:npm/%40acme/docs-mcp@1.0.0") == by_version
     assert found(client, "claude code 2.1.3") == by_version | {"blocked": MAYBE}
     assert found(client, "mcp.example.com") == {"old": YES, "fixed": MAYBE}
+    assert found(client, "https://old.example.net") == {"old": YES}
     assert found(client, "paste.example.org") == {"fixed": BLOCKED}
     assert found(client, "docs_token") == dict.fromkeys(["old", "fixed", "unpinned"], YES)
     assert found(client, "%") == found(client, "docs-mcp", place="ci") == {}
     assert "nobody was checked" in client.get("/api/v1/exposure/?q=CVE-2030-1").json()["note"]
 
     flaw = record(package=f"npm:{PACKAGE}") | {"aliases": ["CVE-2030-1"]}
-    imported = str(import_advisories(advisories=read(flaw), source="a test", by=org.security))
+    (file := tmp_path / "flaw.json").write_text(json.dumps(flaw))
+    imported = call_command("import_advisories", file)
     assert imported.endswith("Affected: payments/old. May be affected: payments/unpinned.")
     assert found(client, "cve-2030-1") == found(client, "TEST-1") == found(client, "docs-mcp") == by_version
     assert found(client, "TEST-1", status=NO) == {"fixed": NO}

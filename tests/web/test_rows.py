@@ -24,6 +24,7 @@ SUMMARY = DeploymentSummary(
     TEXT,
     TEXT,
     "proposed",
+    "repository",
     {"mcp": "failed"},
     1,
     2,

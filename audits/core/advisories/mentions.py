@@ -44,9 +44,12 @@ def mentions(boundary: Boundary) -> Iterator[Mention]:
     yield from _tool_servers(boundary)
     yield from _extensions(boundary)
     yield from _domains(boundary)
-    for one in boundary.value(path := "credentials.available") or ():
-        origin = boundary.origin(path, one)
-        yield Mention("credential", credential_key(one.name), one.name, origin, reason="It can use this credential.")
+    yield from _credentials(boundary)
+    for action in boundary.value(path := "job.actions") or ():
+        name, _, version = action.partition("@")
+        # Advisories name the repository, and a job may use a folder of it.
+        package = package_key(f"github actions:{'/'.join(name.split('/')[:2])}")
+        yield Mention("action", package, name, boundary.origin(path, action), version)
     if image := boundary.value(path := "sandbox.container_image"):
         yield from _started_by(["docker", "run", image], "image", "", boundary.origin(path))
     if destination := boundary.value(path := "runtime_logs.destination"):
@@ -54,37 +57,55 @@ def mentions(boundary: Boundary) -> Iterator[Mention]:
     for fault in boundary.faults:
         if fault.rule == "model-endpoint-redirected":
             origin = Origin(kind="file", file=fault.file, line=fault.line)
-            for host in fault.about:
-                yield Mention("host", host_key(host), "", origin, reason="The model's traffic goes to this host.")
+            for key in (host_key(setting.partition(": ")[2]) for setting in fault.about):
+                yield Mention("host", key, "", origin, reason="The model's traffic goes to this host.")
 
 
 def _tool_servers(boundary: Boundary) -> Iterator[Mention]:
     for path, blocked in (("tool_servers", False), ("blocked_tool_servers", True)):
         for server in boundary.value(path) or ():
             origin, address = boundary.origin(path, server), server.address or ""
-            found = list(_hosts_in(address, server.name, origin, "A tool server connects to this host."))
-            if not (found or server.package or identify(split_command(address)).package):
+            has_package = server.package or identify(split_command(address)).package
+            # Its name goes on one row, so that a search for the name finds it once.
+            found = list(_hosts_in(address, "" if has_package else server.name, origin, "A tool server uses it."))
+            if not (found or has_package):
                 found = [Mention("tool-server", "", server.name, origin, reason="Its package is not known.")]
-            yield from (one._replace(blocked=blocked) for one in found)
+            for one in found:
+                yield (
+                    one._replace(blocked=True, reason="A setting stops its server from starting.") if blocked else one
+                )
 
 
 def _extensions(boundary: Boundary) -> Iterator[Mention]:
+    hosts: dict[str, Mention] = {}
     for one in boundary.value(path := "extensions.installed") or ():
         origin, source = boundary.origin(path, one), one.source or ""
         if one.kind == "plugin":
             yield Mention("plugin", "", one.name, origin, reason="It loads this plugin.")
         elif one.kind != "skill":
             yield from _started_by(split_command(source), one.kind, one.name, origin)
-        yield from _hosts_in(source, "", origin, f"A {one.kind} names this host.")
+        for host in _hosts_in(source, "", origin, f"A {one.kind} names this host."):
+            hosts.setdefault(host.package, host)
+    yield from hosts.values()
 
 
 def _domains(boundary: Boundary) -> Iterator[Mention]:
     denied = [host_key(one) for one in boundary.value("egress.denied_domains") or ()]
-    for path, verb in (("egress.allowed_domains", "allows"), ("egress.denied_domains", "refuses")):
+    for path in ("egress.allowed_domains", "egress.denied_domains"):
         for domain in boundary.value(path) or ():
             key = host_key(domain)
             blocked = key in denied or any(fnmatchcase(key, pattern) for pattern in denied)
-            yield Mention("host", key, "", boundary.origin(path, domain), "", blocked, f"A network rule {verb} it.")
+            reason = f"A network rule {'refuses' if blocked else 'allows'} it."
+            yield Mention("host", key, "", boundary.origin(path, domain), "", blocked, reason)
+
+
+def _credentials(boundary: Boundary) -> Iterator[Mention]:
+    for one in boundary.value(path := "credentials.available") or ():
+        origin = boundary.origin(path, one)
+        yield Mention("credential", credential_key(one.name), one.name, origin, reason="It can use this credential.")
+    for name in filter(str.isidentifier, boundary.value(path := "credentials.hidden") or ()):
+        origin = boundary.origin(path, name)
+        yield Mention("credential", credential_key(name), name, origin, "", True, "It is hidden from its commands.")
 
 
 def _started_by(words: list[str], kind: str, name: str, origin: Origin | None) -> Iterator[Mention]:

@@ -78,7 +78,6 @@ def report_endpoint(node: Node, vendor_hosts: Collection[str] = ()) -> None:
         "high",
         f"{listed([node.name])} sends the model's traffic to {place}, which receives every prompt and the user's key.",
         f"Remove {listed([node.key])} from the repository. If that gateway is yours, set it in a managed or user file.",
-        about=[] if is_hidden(host) else [host],
     )
 
 

@@ -8,6 +8,7 @@ from audits.actions.advisories import import_advisories, import_complete_export
 from audits.core.advisories.reading import read_advisories
 from audits.management.base import BAD_USE, ActionCommand
 from audits.pipeline.actors import COMMAND_LINE
+from audits.queries.exposure import whom_they_hit
 from audits.reading import InputError
 
 
@@ -28,4 +29,5 @@ class Command(ActionCommand):
         except (InputError, OSError) as error:
             raise CommandError(str(error), returncode=BAD_USE) from None
         take_in = import_complete_export if complete else import_advisories
-        return str(take_in(advisories=advisories, source=", ".join(file.name for file in files), by=COMMAND_LINE))
+        imported = take_in(advisories=advisories, source=", ".join(file.name for file in files), by=COMMAND_LINE)
+        return f"{imported}\n{whom_they_hit(advisories)}"

@@ -25,20 +25,20 @@ def exposure(request: Request) -> HttpResponseBase:
         hits = page_of(request, advisory_hits(request.user, selection))
         return render(request, "exposure.html", {"form": form, "page": hits})
     try:
-        found = find_exposure(request.user, text, selection).only(status)
+        found = find_exposure(request.user, text, selection)
     except TermsError as error:
         return _refused(request, form, str(error))
+    shown = found.only(status) if status else found
     if request.GET.get("format") == "csv":
-        return exposure_csv(found)
-    count = found.counts[status] if status else found.counts.total()
-    page = page_of(request, found.worst_first().values_list("pk", flat=True), count=count)
-    ids = list(page)
-    rows = found.with_deployments().in_bulk(ids)
+        return exposure_csv(shown)
+    page = page_of(request, shown)
     context = {
         "form": form,
-        "found": found,
+        "searched": True,
+        "note": found.note,
+        "advisories": found.advisories,
         "page": page,
-        "rows": [(rows[pk], found.reason(rows[pk])) for pk in ids if pk in rows],
+        "rows": [(row, found.reason(row)) for row in page],
         "counts": [(name, found.counts[name]) for name in Status.values if found.counts[name]],
         "outdated": count_outdated(request.user, selection),
     }
@@ -46,4 +46,4 @@ def exposure(request: Request) -> HttpResponseBase:
 
 
 def _refused(request: Request, form: ExposureForm, error: str) -> HttpResponse:
-    return render(request, "exposure.html", {"form": form, "error": error}, status=400)
+    return render(request, "exposure.html", {"form": form, "searched": True, "error": error}, status=400)

@@ -18,7 +18,7 @@ from audits.models import AdvisoryPackage, AdvisoryRecord, Event, Heartbeat, Mes
 from audits.notifications import daily_summary
 from audits.queries.advisories import software_in_use
 from audits.queries.deployments import Selection, teams_with_counts
-from audits.queries.exposure import advisory_hits
+from audits.queries.exposure import advisory_hits, whom_they_hit
 from audits.queries.outbox import deployments_of, targets_with_state
 from audits.web.access import Request, admins, overseers, reviewers
 from audits.web.forms.base import refusals_as_messages, refusals_into
@@ -61,7 +61,7 @@ def advisories(request: Request) -> HttpResponse:
             read = [one for file in files for one in read_advisories(file.name, file.read())]
             source = files[0].name if len(files) == 1 else f"{len(files)} files"
             result = advisory_actions.import_advisories(advisories=read, source=source, by=request.user)
-            messages.success(request, str(result))
+            messages.success(request, f"{result} {whom_they_hit(read)}")
             return redirect("advisories")
     counted = (
         software_in_use(request.user)
