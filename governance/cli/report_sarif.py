@@ -14,6 +14,7 @@ from audits.core.boundary.digests import digest_of
 from audits.core.catalog import load_catalog
 from audits.reading import TOP, files_of
 from audits.reading.places import folder_of
+from governance.cli.fix_sarif import sarif_fixes
 from governance.cli.known import is_known
 from governance.cli.report import Report, ScannedDeployment
 
@@ -57,9 +58,11 @@ def as_sarif(report: Report) -> dict[str, Any]:
     ]
     invocation = {"executionSuccessful": not unreadable, "toolExecutionNotifications": unreadable + passed_over}
     rules = [_rule(rule_id, *kind) for kind, rule_id in ids.items()]
+    fixes = sarif_fixes(report, lambda file: _uri(report.path, file), _message)
     results = [
         {"ruleId": ids[finding.rule, finding.severity], "ruleIndex": indexes[finding.rule, finding.severity]}
         | _result(report, deployment, finding)
+        | ({"fixes": fixes[name]} if (name := deployment.name_of(finding)) in fixes else {})
         for deployment in report.deployments
         for finding in deployment.assessment.findings
     ]
