@@ -6,6 +6,7 @@ from dataclasses import replace
 from audits.agents.registry import AGENTS
 from audits.core.boundary import AgentName, Boundary, BoundaryBuilder, Origin
 from audits.core.boundary.limits import past_limit
+from audits.core.formats.installs import installed_version
 from audits.core.parsing.document import ConfigFile
 from audits.core.parsing.limits import LimitError
 from audits.core.parsing.paths import depth, matches
@@ -160,6 +161,9 @@ def _boundary(agent: AgentName, files: list[ConfigFile], version: str | None) ->
         builder.set("agent.version", version, Origin(kind="person", detail="whoever supplied the files"))
     elif stated := next((file.agent_version for file in files if file.agent_version), None):
         builder.set("agent.version", stated.as_text, stated.origin.model_copy(update={"kind": "person"}))
+    elif not any(file.source.job for file in files) and (installed := installed_version(files)):
+        # A job installs an agent of its own.
+        builder.set("agent.version", *installed)
     context = Context(builder, AGENTS[agent], builder.get("agent.version"), files)
     alone = {file: (dict(file.faults), file.status) for file in files}
     if (own := AGENTS[agent].importer) and context.supplied(*own.formats):

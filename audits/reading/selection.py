@@ -13,6 +13,7 @@ from audits.core.parsing.limits import MAX_FILE_BYTES, MAX_FILES, TOO_LARGE, Lim
 from audits.core.parsing.paths import clean_path
 from audits.core.parsing.scripts import summarise
 from audits.core.parsing.types import TOP, InputError, SourceFile, UnreadError
+from audits.reading.pins import pins_in
 from audits.reading.places import (
     NOT_LOADED,
     SAMPLE_NAME,
@@ -69,6 +70,8 @@ def select(paths: Collection[str], fetch: Fetch, chosen: str = "", most_opened: 
         for source in (*filter(None, (_source(name, fetch) for name in wanted)), *_scripts(file, fetch)):
             if source.path not in selected or selected[source.path].passed_over:
                 selected[source.path] = source
+    for folder in {folder_of(file.path) for file in counting} | ({TOP} if counting else set()):
+        selected |= {source.path: source for source in pins_in(folder, paths, fetch)}
     sources = [selected[path] for path in sorted(selected)]
     # Where there are several folders, each is made to fit when it is read.
     return fit(sources) if all(folder_of(file.path) == TOP for file in counting) else sources
