@@ -1,5 +1,6 @@
 """Lists the commands, and turns every failure into a message and an exit code."""
 
+import gc
 import io
 import sys
 import traceback
@@ -39,6 +40,8 @@ def _options(
 
 
 def main() -> int:
+    # Searching the imported modules for garbage, mostly at exit, would cost a scan a sixth of its time.
+    gc.freeze()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
