@@ -71,6 +71,11 @@ class Machine(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("machine", args=[self.pk])
 
+    @property
+    def place_prefix(self) -> str:
+        """Its deployments' `pushed_from` is this, and then `~` or a checkout's folder."""
+        return f"machine {self.pk}/"
+
 
 class ManagedFile(models.Model):
     """A managed file that was on a machine at its last report."""

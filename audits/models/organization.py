@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from audits.core.boundary import Boundary
-from audits.models.deployments import Deployment
+from audits.models.deployments import Deployment, Place
 from audits.models.seals import Sealed
 from governance.accounts.models import Team, User
 
@@ -50,7 +50,7 @@ class Organization(Sealed):
 
 
 class LayerFile(Sealed):
-    """A managed or user file that merges into every deployment of a team, or of the organization."""
+    """A deployed managed file or a user file, which merges into the deployments of a team or of the organization."""
 
     class Layer(models.TextChoices):
         MANAGED = "managed"
@@ -60,8 +60,14 @@ class LayerFile(Sealed):
     team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="+")
     layer = models.CharField(max_length=10, choices=Layer)
     path = models.CharField(max_length=500)
+    # That of the deployments that get it: repositories, which stand for workstations, or CI jobs.
+    place = models.CharField(max_length=10, choices=Place, default=Place.REPOSITORY, db_default=Place.REPOSITORY)
+    # Whether a team's file takes the place of the organization's of the same name. Otherwise the two merge.
+    replaces_wider = models.BooleanField(default=False, db_default=False)
     # Redacted before it is stored.
     text = models.TextField(blank=True)
+    # `file_hash` of the whole file, as machines report it. Empty where release 0.1.0 attached it.
+    sha256 = models.CharField(max_length=64, blank=True, default="", db_default="")
     format = models.CharField(max_length=100)
     status = models.CharField(max_length=20)
     notes = models.JSONField(default=list, blank=True)
@@ -71,14 +77,28 @@ class LayerFile(Sealed):
     class Meta:
         ordering = ["layer", "path", "id"]
         constraints = [
-            models.UniqueConstraint(fields=["team", "layer", "path"], name="one_layer_file_in_a_team"),
+            models.UniqueConstraint(fields=["team", "layer", "path", "place"], name="one_layer_file_in_a_team"),
             models.UniqueConstraint(
-                fields=["layer", "path"], condition=models.Q(team=None), name="one_layer_file_in_the_organization"
+                fields=["layer", "path", "place"],
+                condition=models.Q(team=None),
+                name="one_layer_file_in_the_organization",
             ),
         ]
 
     def __str__(self) -> str:
         return self.path
+
+    @property
+    def name(self) -> str:
+        return _file_name(self.path)
+
+    def is_same_file(self, format_name: str, path: str) -> bool:
+        """Whether a managed file of that format and path would overwrite this one, on whichever system."""
+        return (self.layer, self.format, self.name) == (self.Layer.MANAGED, format_name, _file_name(path))
+
+
+def _file_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2].lower()
 
 
 class SharedControl(Sealed):
