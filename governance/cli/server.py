@@ -4,6 +4,7 @@ import ipaddress
 import json
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Self
@@ -25,17 +26,23 @@ class Server:
     token: str = field(repr=False)
 
     @classmethod
-    def from_environment(cls, *, otherwise: str = "use --dry-run") -> Self:
-        """`otherwise` says how to run the command with no server."""
+    def from_environment(
+        cls, *, otherwise: str = "use --dry-run", own_token: Callable[[str], str] | None = None
+    ) -> Self:
+        """`otherwise` says how to run the command with no server.
+
+        `own_token` gives a machine's token for an address. It follows EXECMAP_TOKEN, which is then optional.
+        """
         url, token = (os.environ.get(name, "").strip() for name in ("EXECMAP_URL", "EXECMAP_TOKEN"))
         if not url:
             raise CommandError(f"Set EXECMAP_URL to the server's address, or {otherwise}.")
-        if not token:
+        if not (token or own_token):
             raise CommandError(f"Set EXECMAP_TOKEN to an API token, or {otherwise}.")
-        if not re.fullmatch(r"[!-~]+", token):
+        if not re.fullmatch(r"[!-~]*", token):
             raise CommandError("EXECMAP_TOKEN holds a space or another character that no token has.")
         _check_url(url)
-        server = cls(url.rstrip("/"), token)
+        url = url.rstrip("/")
+        server = cls(url, f"{token}.{own_token(url)}".removeprefix(".") if own_token else token)
         if server._is_plain and not server._is_loopback:
             complain(f"Warning: {server.url} is plain http, so anyone on the way can read the token and the files.")
         return server

@@ -1,6 +1,16 @@
 """Where Codex is on a machine."""
 
+import re
+
 from audits.core.on_machine import OnMachine
+
+_PROJECTS = re.compile(r"^(?:\[projects\..*\]\s*+trust_level\b.*|projects\s*=\s*\{.*\}[ \t\r]*$)", re.MULTILINE)
+
+
+def _without_projects(text: str) -> str:
+    """Codex lists each folder in which it was started. The other lines keep their numbers."""
+    return _PROJECTS.sub(lambda found: "\n" * found[0].count("\n"), text)
+
 
 ON_MACHINE = OnMachine(
     command="codex",
@@ -15,6 +25,7 @@ ON_MACHINE = OnMachine(
     ),
     extensions={"openai.chatgpt": False},
     user_files=("~/.codex/config.toml", "~/.codex/hooks.json", "~/.codex/rules/*.rules", "~/.codex/skills/*/SKILL.md"),
+    settings_in={"~/.codex/config.toml": _without_projects},
     moved_by={"~/.codex": "{CODEX_HOME}"},
     managed_folders={"linux": "/etc/codex", "macos": "/etc/codex", "windows": "/ProgramData/OpenAI/Codex"},
     managed_files=("requirements.toml", "managed_config.toml", "config.toml", "hooks.json", "rules/*.rules"),

@@ -1,0 +1,1 @@
+"""Reads a machine for `execmap collect`. It only opens files, and runs nothing."""
