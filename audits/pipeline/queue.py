@@ -187,7 +187,7 @@ def _is_due(deployment: Deployment) -> bool:
 
 
 def expiry_cause(lapses_at: datetime) -> Cause:
-    detail = f"Evidence, a ruling or an acceptance ran out on {day(lapses_at)}"
+    detail = f"Evidence, a ruling, an acceptance or a machine's report ran out on {day(lapses_at)}"
     return Cause(Trigger.EXPIRY, f"expiry:{lapses_at.isoformat()}", detail)
 
 

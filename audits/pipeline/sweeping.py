@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from audits.core.assessment.wording import day
@@ -71,7 +71,7 @@ def _silent(now: datetime) -> Iterator[tuple[int, Cause]]:
     since = now - timedelta(days=Organization.current().silence_days)
     silent = (
         Deployment.objects.active()
-        .filter(pushes__gte=HABITUAL_PUSHES, last_pushed_at__lte=since)
+        .filter(Q(pushes__gte=HABITUAL_PUSHES) | Q(machine__isnull=False), last_pushed_at__lte=since)
         .exclude(Exists(raised))
     )
     for pk, assessed_at in _in_batches(silent, Trigger.SILENCE, "posture__assessed_at"):

@@ -158,6 +158,7 @@ def assessment_inputs(
             rulings=rulings[deployment.pk],
             closed_failures=closed[deployment.pk],
             silent_since=_silent_since(deployment, now, silence_days),
+            stale_at=_stale_at(deployment, silence_days) if deployment.machine_id else None,
             agents=AGENTS,
         )
         for deployment, revision in revisions.items()
@@ -206,11 +207,17 @@ def evaluation_input(
     return next(_with_advisories([given]))
 
 
-def _silent_since(deployment: Deployment, now: datetime, silence_days: Callable[[], int]) -> datetime | None:
-    last = deployment.last_pushed_at
-    if not last or deployment.pushes < HABITUAL_PUSHES or deployment.lifecycle != Lifecycle.ACTIVE:
+def _stale_at(deployment: Deployment, silence_days: Callable[[], int]) -> datetime | None:
+    """None where no push is expected. A machine is expected back after its first report."""
+    last, is_expected = deployment.last_pushed_at, deployment.machine_id or deployment.pushes >= HABITUAL_PUSHES
+    if not last or not is_expected or deployment.lifecycle != Lifecycle.ACTIVE:
         return None
-    return last if last + timedelta(days=silence_days()) <= now else None
+    return last + timedelta(days=silence_days())
+
+
+def _silent_since(deployment: Deployment, now: datetime, silence_days: Callable[[], int]) -> datetime | None:
+    stale_at = _stale_at(deployment, silence_days)
+    return deployment.last_pushed_at if stale_at and stale_at <= now else None
 
 
 def matching_deployments(evidence: Evidence) -> QuerySet[Deployment]:

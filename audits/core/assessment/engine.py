@@ -13,7 +13,7 @@ from audits.core.assessment.findings import failure_findings, fault_finding, in_
 from audits.core.assessment.inputs import AssessmentInput
 from audits.core.assessment.presence import Presence, presences
 from audits.core.assessment.results import Assessment, Control, Hole, SoftwareCheck, Standing
-from audits.core.assessment.wording import day
+from audits.core.assessment.silence import judged_while_reporting, silence_faults, while_reporting
 from audits.core.boundary import Fault
 from audits.core.catalog.schema import Catalog
 from audits.core.policy.faults import rule_faults
@@ -29,7 +29,8 @@ def assess(given: AssessmentInput) -> Assessment:
     software, vulnerabilities = _software(given)
     agent = given.agents[boundary.agent.name]
     of_policy = rule_faults(agent.model(boundary)) if given.policy_faults is None else given.policy_faults
-    faults = [*boundary.faults, *fact_faults(boundary, given.agents), *of_policy, *vulnerabilities, *_silence(given)]
+    faults = [*boundary.faults, *fact_faults(boundary, given.agents), *of_policy, *vulnerabilities]
+    faults += silence_faults(given)
     findings = in_order(
         [
             *(fault_finding(catalog, fault, standings) for fault in faults),
@@ -54,14 +55,17 @@ def assess(given: AssessmentInput) -> Assessment:
         name: assess_category(given, one, _counted_in(name, controls, found, catalog), compositions)
         for name, one in catalog.categories.items()
     }
+    coverage, compositions = while_reporting(given, coverage), while_reporting(given, compositions)
 
     required = list(requirements(catalog, coverage, compositions, left_out))
     if given.baseline:
         findings = in_order([*findings, *baseline_findings(catalog, given.baseline, required)])
     findings = mark_findings(given, findings)
+    judgement = given.baseline and judged_while_reporting(given, judge(given.baseline, required, findings))
     ends = [one.lapses_at for one in (*standings.values(), *compositions.values())]
     ends += [cell.lapses_at for cell in coverage.values()]
     ends += [finding.accepted_until for finding in findings]
+    ends += [judgement.lapses_at] if judgement else []
     return Assessment(
         catalog_version=catalog.version,
         controls=controls,
@@ -70,7 +74,7 @@ def assess(given: AssessmentInput) -> Assessment:
         compositions_left_out=left_out,
         findings=findings,
         software=software,
-        judgement=judge(given.baseline, required, findings) if given.baseline else None,
+        judgement=judgement,
         lapses_at=min(filter(None, ends), default=None),
     )
 
@@ -92,14 +96,6 @@ def _software(given: AssessmentInput) -> tuple[list[SoftwareCheck], list[Fault]]
         return [], []
     checks = software_checks(given)
     return checks, list(advisory_faults(given, checks))
-
-
-def _silence(given: AssessmentInput) -> list[Fault]:
-    if not given.silent_since:
-        return []
-    message = f"It used to push its files, and has not since {day(given.silent_since)}. This record may be out of date."
-    fix = "Mend the job that runs `execmap push`, or have a reviewer retire the deployment."
-    return [Fault(rule="deployment-silent", severity="medium", message=message, fix=fix)]
 
 
 def evidence_statuses(given: AssessmentInput, ids: Collection[int]) -> dict[int, EvidenceStatus]:

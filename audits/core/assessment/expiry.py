@@ -28,7 +28,7 @@ def as_of(snapshot: Assessment, moment: datetime) -> Assessment:
     ]
     judgement = snapshot.judgement
     if judgement and ran_out(judgement.lapses_at):
-        reasons = [*judgement.reasons, "Evidence, a ruling or an acceptance on which the verdict rested has run out."]
+        reasons = [*judgement.reasons, "Evidence, a decision or a report on which the verdict rested has run out."]
         judgement = judgement.model_copy(update={"verdict": judgement.lapsed_verdict, "reasons": reasons})
     if judgement and judgement.verdict == "falls_short":
         judgement = with_blockers(judgement, findings)

@@ -70,5 +70,7 @@ class AssessmentInput:
     advisory_dates: Mapping[str, datetime] = field(default_factory=dict)
     # The last push of a deployment that used to push and has gone silent.
     silent_since: datetime | None = None
+    # Of a machine's deployment: when its last report is too old for anything to pass or meet.
+    stale_at: datetime | None = None
     # The faults of the boundary's rules, where the caller has them at hand.
     policy_faults: Sequence[Fault] | None = None
