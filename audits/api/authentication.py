@@ -18,7 +18,10 @@ class BearerAuthentication(BaseAuthentication):
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             return None
-        if token := Token.objects.usable().select_related("user").filter(digest=token_digest(secret.strip())).first():
+        return self.owner_of(secret.strip())
+
+    def owner_of(self, secret: str) -> tuple[User, Token]:
+        if token := Token.objects.usable().select_related("user").filter(digest=token_digest(secret)).first():
             note_token_use(token)
             return token.user, token
         raise AuthenticationFailed("The token is unknown, expired or revoked.")
