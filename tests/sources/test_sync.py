@@ -1,0 +1,293 @@
+"""A sync of real local repositories, from the listing to the heatmap."""
+
+import json
+import shutil
+from datetime import timedelta
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.utils import timezone
+
+from audits import tasks
+from audits.actions import listing, syncing
+from audits.actions.deployments import register_deployment
+from audits.actions.sources import add_source, change_source, remove_source
+from audits.core.boundary import Boundary
+from audits.models import Audit, Deployment, Event, Repository, Source
+from audits.pipeline.actors import COMMAND_LINE
+from audits.sources.forges.addresses import Addresses
+from audits.sources.types import RemoteRepository, SourceError
+from governance.accounts.actions.teams import add_team
+from tests.support.organization import SANDBOX_AND_DENYLIST, run_the_tasks
+from tests.support.repositories import Entry, add_commit, make_repository
+
+SETTINGS = ".claude/settings.json"
+AGENT = {SETTINGS: json.dumps({"permissions": {"deny": ["Bash(curl:*)"]}})}
+CHANGED = {SETTINGS: json.dumps({"permissions": {"deny": ["Bash(wget:*)"]}})}
+
+
+@pytest.fixture
+def source(org, tmp_path):
+    """Makes repositories from their names and files, and syncs a source of them. Its default team is payments."""
+
+    def source(**repositories):
+        urls = [make_repository(tmp_path / name, files) for name, files in repositories.items()]
+        added = add_source(name="acme", kind="git", urls=urls, default_team=org.team, by=COMMAND_LINE)
+        sync()
+        return added
+
+    return source
+
+
+def sync():
+    """As the workers do it."""
+    Source.objects.update(next_sync_at=timezone.now())
+    tasks.list_sources()
+    while tasks.sync_repository():
+        pass
+
+
+def statuses():
+    return dict(Repository.objects.values_list("name", "status"))
+
+
+def the(*fields):
+    return Deployment.objects.values_list(*fields, flat=len(fields) == 1).get()
+
+
+def listed_as(monkeypatch, *remotes, then=None):
+    def repositories(self):
+        yield from remotes
+        if then:
+            raise then
+
+    monkeypatch.setattr(Addresses, "repositories", repositories)
+
+
+def test_the_commands_account_for_every_repository(org, tmp_path, api):
+    files = {"shop": AGENT, "docs": {"README.md": "Hello"}, "empty": None, "broken": {SETTINGS: '{"a": '}}
+    urls = [*(make_repository(tmp_path / name, one) for name, one in files.items()), (tmp_path / "lost").as_uri()]
+    said = StringIO()
+    call_command("add_source", "acme", "--kind=git", "--team=payments", *(f"--url={url}" for url in urls), stdout=said)
+    call_command("sync_sources", stdout=said)
+    assert "acme: 1 with agents, 2 no agents, 2 failed." in said.getvalue()
+    rows = {row["name"]: row for row in api(org.auditor).get("/api/v1/repositories/").json()["results"]}
+    assert (rows["shop"]["deployments"], len(rows["shop"]["commit"])) == (["payments/shop-claude-code"], 40)
+    assert SETTINGS in rows["broken"]["error"]
+    assert "no repository here" in rows["lost"]["error"]
+    assert api(org.outsider).get("/api/v1/repositories/").json()["results"] == []
+
+
+def test_only_other_files_make_an_audit_and_only_a_change_makes_a_fetch(source, org, tmp_path, monkeypatch):
+    added, reads, read = source(shop=AGENT), [], syncing.trees.read_repository
+    monkeypatch.setattr(syncing.trees, "read_repository", lambda *given: reads.append(1) or read(*given))
+    events = Event.objects.count()
+    sync()
+    assert not reads
+    add_commit(tmp_path / "shop", {"README.md": "Hello"})
+    sync()
+    monkeypatch.setattr(syncing, "analysis_stamp", lambda: "newer")
+    sync()
+    assert (len(reads), Event.objects.count()) == (2, events)
+    change_source(source=added, exclude=["other"], by=org.admin)
+    sync()
+    assert (len(reads), Audit.objects.count()) == (3, 1)
+    add_commit(tmp_path / "shop", CHANGED)
+    sync()
+    assert Audit.objects.count() == 2
+
+
+def test_a_team_comes_from_codeowners_by_folder_and_follows_a_new_team(source, org, as_user):
+    owners = "/api/ @acme/Search\n/web/ @acme/design\n"
+    source(shop={"CODEOWNERS": owners, f"api/{SETTINGS}": AGENT[SETTINGS], f"web/{SETTINGS}": AGENT[SETTINGS]})
+    teams = Deployment.objects.order_by("slug").values_list("team__slug", flat=True)
+    assert list(teams.all()) == ["search", "payments"]
+    assert "@acme/design" in as_user(org.security).get("/repositories/no-owner/").text
+    assert "shop--web" not in as_user(org.outsider).get("/repositories/").text
+    add_team(slug="design", by=org.admin)
+    sync()
+    assert list(teams.all()) == ["search", "design"]
+    assert "Nothing waits" in as_user(org.security).get("/repositories/no-owner/").text
+
+
+def test_the_forges_teams_come_before_topics_and_can_be_added(org, tmp_path, monkeypatch):
+    urls = {name: make_repository(tmp_path / name, AGENT) for name in ("a", "b", "c")}
+    topics = {"a": ("search",), "b": ("python", "team-search"), "c": ("python",)}
+    listed_as(monkeypatch, *(RemoteRepository(name, name, url, topics=topics[name]) for name, url in urls.items()))
+    monkeypatch.setattr(Addresses, "teams", lambda self, remote: ["Data Science"] * (remote.name == "a"))
+    add_source(name="acme", kind="git", urls=[urls["a"]], adds_teams=True, by=COMMAND_LINE)
+    sync()
+    teams = Deployment.objects.order_by("slug").values_list("team__slug", flat=True)
+    assert list(teams) == ["data-science", "search", "unassigned"]
+
+
+def test_what_people_chose_survives_a_sync(source, org, tmp_path, as_user):
+    source(shop=AGENT)
+    as_user(org.security).post("/repositories/no-owner/", {"chosen": the("pk"), "team": org.other_team.pk})
+    answers = Boundary.model_validate({"agent": {"name": "claude-code", "version": "2.0.1"}})
+    details = {"tier": "critical", "owner": org.outsider}
+    register_deployment(team=org.other_team, slug=the("slug"), answers=answers, details=details, by=org.outsider)
+    add_commit(tmp_path / "shop", CHANGED | {"CODEOWNERS": "* @acme/payments", "execmap.yaml": "tier: low\n"})
+    sync()
+    deployment = Deployment.objects.get()
+    assert (deployment.team, deployment.tier, deployment.owner) == (org.other_team, "critical", org.outsider)
+    assert "wget" in deployment.current_revision().boundary_json
+    assert deployment.current_revision().answers.agent.version == "2.0.1"
+    assert set(deployment.findings.values_list("team", flat=True)) == {org.other_team.pk}
+    call_command("check_totals", stdout=StringIO())
+    call_command("verify_log", stdout=StringIO())
+
+
+def test_a_commit_cannot_lower_a_tier(source, tmp_path):
+    source(shop=AGENT | {"execmap.yaml": "tier: high\n"})
+    add_commit(tmp_path / "shop", {"execmap.yaml": "tier: low\n"})
+    sync()
+    assert the("tier", "revision_number") == ("high", 2)
+
+
+def test_an_agent_retires_with_its_files_and_returns_with_them(source, tmp_path):
+    source(shop=AGENT)
+    # None of these shows that it is gone.
+    for hidden in ({SETTINGS: "{"}, {SETTINGS: None, ".claude": Entry(120000, "elsewhere")}):
+        add_commit(tmp_path / "shop", hidden)
+        sync()
+        assert (the("lifecycle"), statuses()) == ("active", {"shop": "failed"})
+    add_commit(tmp_path / "shop", {".claude": None})
+    sync()
+    assert (the("lifecycle"), statuses()) == ("retired", {"shop": "no_agents"})
+    add_commit(tmp_path / "shop", AGENT)
+    sync()
+    assert the("lifecycle") == "active"
+    shutil.rmtree(tmp_path / "shop")
+    sync()
+    assert (the("lifecycle"), statuses()) == ("active", {"shop": "failed"})
+
+
+def test_a_high_tier_or_a_failed_test_retires_through_a_reviewer(source, org, tmp_path, record, as_user):
+    source(high=AGENT | {"execmap.yaml": "tier: high\n"}, tested={SETTINGS: json.dumps(SANDBOX_AND_DENYLIST)})
+    high, tested = Deployment.objects.order_by("slug")
+    record(tested, result="failed")
+    for name in ("high", "tested"):
+        add_commit(tmp_path / name, {SETTINGS: None, "execmap.yaml": None})
+    sync()
+    assert Deployment.objects.active().count() == 2
+    reviewer = as_user(org.security)
+    reviewer.post("/repositories/files-gone/", {"chosen": high.pk, "do": "retire"})
+    reviewer.post("/repositories/files-gone/", {"chosen": tested.pk, "do": "keep"})
+    sync()
+    assert list(Deployment.objects.active()) == [tested]
+    assert "Nothing waits" in reviewer.get("/repositories/files-gone/").text
+
+
+def test_a_repository_is_gone_only_after_a_whole_listing_and_once_git_agrees(source, tmp_path, monkeypatch):
+    source(shop=AGENT, docs={"README.md": "Hello"})
+    docs = RemoteRepository(**Repository.objects.get(name="docs").listing)
+    listed_as(monkeypatch, docs)
+    sync()
+    assert (the("lifecycle"), statuses()["shop"]) == ("active", "gone")
+    shutil.rmtree(tmp_path / "shop")
+    for remotes, failure in (([docs], SourceError("Page 2 failed.")), ([], None)):
+        listed_as(monkeypatch, *remotes, then=failure)
+        with pytest.raises(CommandError, match=r"Page 2 failed|shows no repository"):
+            call_command("sync_sources", "acme", stdout=StringIO())
+        assert (the("lifecycle"), statuses()["docs"]) == ("active", "no_agents")
+    listed_as(monkeypatch, docs)
+    sync()
+    assert the("lifecycle") == "retired"
+
+
+def test_it_goes_silent_only_once_no_sync_sees_it(source, org, clock):
+    added = source(shop=AGENT, docs=None)
+
+    def is_silent_later():
+        clock.shift(timedelta(days=400))
+        sync()
+        run_the_tasks()
+        return Deployment.objects.get().findings.open().filter(rule="deployment-silent").exists()
+
+    assert not is_silent_later()
+    change_source(source=added, include=["d*"], by=org.admin)
+    assert is_silent_later()
+    assert (the("lifecycle"), statuses()) == ("active", {"shop": "excluded", "docs": "no_agents"})
+    change_source(source=added, include=[], by=org.admin)
+    assert not is_silent_later()
+    remove_source(source=added, by=org.admin)
+    assert the("lifecycle", "repository") == ("active", None)
+
+
+def test_a_killed_workers_repository_is_taken_again_but_not_for_ever(source, clock):
+    added = source(docs=None)
+    for kills, status in ((1, "no_agents"), (syncing.MOST_ATTEMPTS, "failed")):
+        listing.list_source(added)
+        for _ in range(kills):
+            assert syncing.claim_next(syncing.due_repositories())
+            assert not tasks.sync_repository()
+            clock.shift(listing.CLAIM)
+        assert tasks.sync_repository()
+        assert statuses() == {"docs": status}
+
+
+def test_a_rate_limit_holds_the_whole_source_and_fails_nothing(source, clock, monkeypatch):
+    source(a=None, b=None)
+    asked = []
+
+    def limited(*given):
+        asked.append(given)
+        raise SourceError("Slow down.", retry_after=timedelta(minutes=30))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(syncing, "find_head", limited)
+        sync()
+        clock.shift(timedelta(minutes=29))
+        sync()
+    assert (len(asked), set(statuses().values())) == (1, {"no_agents"})
+    clock.shift(timedelta(minutes=2))
+    sync()
+    assert not Repository.objects.filter(due_at__isnull=False)
+
+
+@pytest.fixture
+def forge(org, tmp_path, monkeypatch):
+    """Lists a local repository under a forge's addresses, and syncs it."""
+    url, find_head, read = make_repository(tmp_path / "shop", AGENT), syncing.find_head, syncing.trees.read_repository
+    monkeypatch.setattr(syncing, "find_head", lambda connection, _: find_head(connection, url))
+    monkeypatch.setattr(syncing.trees, "read_repository", lambda connection, _, head: read(connection, url, head))
+    add_source(name="acme", kind="git", urls=[url], default_team=org.team, by=COMMAND_LINE)
+
+    def forge(name="acme/shop"):
+        addresses = {"clone_url": f"https://git.example.com/{name}.git", "ssh_url": f"git@code.example.com:{name}.git"}
+        listed_as(monkeypatch, RemoteRepository("7", name, **addresses))
+        sync()
+
+    return forge
+
+
+def push(client, place, *, team="search", slug="shop-claude-code", files=AGENT):
+    body = {"agent": "claude-code", "pushed_from": place, "any_slug": slug == "shop-claude-code", "files": files}
+    return client.put(f"/api/v1/teams/{team}/deployments/{slug}/", body)
+
+
+@pytest.mark.parametrize("host", ["git.example.com", "code.example.com"])
+@pytest.mark.parametrize("push_first", [True, False])
+def test_pushed_and_discovered_are_one_record_also_after_a_rename(forge, org, api, host, push_first):
+    client = api(org.outsider)
+    if not push_first:
+        forge()
+    push(client, f"{host}/acme/shop", slug="checkout")
+    forge()
+    assert the("team__slug", "slug", "revision_number") == ("search", "checkout", 1)
+    forge("acme/store")
+    assert push(client, "git.example.com/acme/shop").status_code == 200
+    assert the("pushed_from", "repository__name", "lifecycle") == ("git.example.com/acme/store", "acme/store", "active")
+
+
+def test_a_push_cannot_take_a_deployment_by_naming_its_place(forge, org, api, tmp_path):
+    forge()
+    assert push(api(org.outsider), "git.example.com/acme/shop", files=CHANGED).status_code == 409
+    add_commit(tmp_path / "shop", {"CODEOWNERS": "* @acme/payments"})
+    forge()
+    assert push(api(org.outsider), "git.example.com/acme/shop").status_code == 409
+    assert the("team__slug") == "payments"
+    assert push(api(org.security), "git.example.com/acme/shop").status_code == 200
+    assert the("team__slug") == "search"
