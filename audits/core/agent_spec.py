@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from audits.core.boundary import AgentName, Boundary
+from audits.core.ci import InCI
 from audits.core.fixes.fixer import Fixer
 from audits.core.on_machine import OnMachine
 from audits.core.parsing.document import Node
@@ -38,6 +39,9 @@ class AgentSpec:
     editor_settings: tuple[str, ...] = ()
     # Reports a variable, such as one that a dev container sets, that sends its model's traffic elsewhere.
     check_variable: Callable[[Node], None] = lambda variable: None
+
+    # What its actions and its command line mean in a CI job.
+    ci: InCI = field(default_factory=InCI)
 
     # How it decides on a command.
     policy: type[Model] | None = None

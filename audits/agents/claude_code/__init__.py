@@ -13,6 +13,7 @@ from audits.agents.claude_code import (
     servers,
     telemetry,
 )
+from audits.agents.claude_code.ci import IN_CI
 from audits.agents.claude_code.fixes import ClaudeCodeFixer
 from audits.agents.claude_code.machine import ON_MACHINE
 from audits.agents.claude_code.policy.model import ClaudeCode
@@ -63,6 +64,7 @@ AGENT = AgentSpec(
     reads_mcp_json=True,
     skipped_folders=(".claude/worktrees", ".claude/plugins", ".claude/projects"),
     check_variable=environment.report_address,
+    ci=IN_CI,
     policy=ClaudeCode,
     fixer=ClaudeCodeFixer,
     fixes={

@@ -3,6 +3,7 @@
 from typing import Any
 
 from audits.agents.codex import extensions, files, rules, sandbox
+from audits.agents.codex.ci import IN_CI
 from audits.agents.codex.config import Config
 from audits.agents.codex.fixes import CodexFixer
 from audits.agents.codex.machine import ON_MACHINE
@@ -36,6 +37,7 @@ AGENT = AgentSpec(
     ),
     folder=".codex",
     skills_in_subfolders=True,
+    ci=IN_CI,
     policy=Codex,
     fixer=CodexFixer,
     fixes={

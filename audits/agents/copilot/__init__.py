@@ -3,6 +3,7 @@
 import re
 
 from audits.agents.copilot import files, hooks, settings, workspace
+from audits.agents.copilot.ci import IN_CI
 from audits.agents.copilot.fixes import CopilotFixer
 from audits.agents.copilot.machine import ON_MACHINE
 from audits.agents.copilot.policy import Copilot
@@ -45,6 +46,7 @@ AGENT = AgentSpec(
     folder=".github",
     reads_mcp_json=True,
     editor_settings=("chat", "github.copilot", "mcp", "task", "security"),
+    ci=IN_CI,
     policy=Copilot,
     fixer=CopilotFixer,
     fixes={

@@ -1,6 +1,7 @@
 """Cursor. The editor's run mode and network mode are in no file, and stay unknown."""
 
 from audits.agents.copilot.workspace import read_tasks
+from audits.agents.cursor.ci import IN_CI
 from audits.agents.cursor.files import (
     CLI,
     ENVIRONMENT,
@@ -129,6 +130,7 @@ AGENT = AgentSpec(
     words=("cursor", "anysphere", "cli", "ide", "editor"),
     importer=Importer(formats=(MCP, CLI, PERMISSIONS, HOOKS, SANDBOX, ENVIRONMENT, WORKTREES), read=_read),
     folder=".cursor",
+    ci=IN_CI,
     policy=Cursor,
     fixer=CursorFixer,
     fixes={

@@ -3,6 +3,7 @@
 from typing import Any
 
 from audits.agents.gemini_cli import files, rules, sandbox, servers, settings
+from audits.agents.gemini_cli.ci import IN_CI
 from audits.agents.gemini_cli.fixes import GeminiFixer
 from audits.agents.gemini_cli.machine import ON_MACHINE
 from audits.agents.gemini_cli.policy.model import Gemini
@@ -44,6 +45,7 @@ AGENT = AgentSpec(
         read=_read,
     ),
     folder=".gemini",
+    ci=IN_CI,
     policy=Gemini,
     fixer=GeminiFixer,
     fixes={

@@ -3,6 +3,7 @@
 from typing import Any
 
 from audits.agents.opencode import extensions, rules
+from audits.agents.opencode.ci import IN_CI
 from audits.agents.opencode.files import (
     AGENT_FILE,
     CODE,
@@ -56,6 +57,7 @@ AGENT = AgentSpec(
     importer=Importer(formats=(CONFIG, AGENT_FILE, CODE, COMMAND), read=_read),
     folder=".opencode",
     skills_in_subfolders=True,
+    ci=IN_CI,
     policy=OpenCode,
     fixer=OpenCodeFixer,
     fixes={
