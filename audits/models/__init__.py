@@ -13,6 +13,7 @@ from audits.models.organization import CrosswalkOverride, LayerFile, Organizatio
 from audits.models.outbox import DeliveryAttempt, Message, Reader, Target
 from audits.models.posture import Posture, PostureCell
 from audits.models.procurement import BaselineVersion, Evaluation, Product
+from audits.models.rollouts import PlannedFile, PreviewRow
 from audits.models.seals import Seal
 from audits.models.sources import Discovery, Repository, Source
 from audits.models.totals import CauseTotal, Contribution, DayTotal, Total
@@ -51,8 +52,10 @@ __all__ = [
     "Organization",
     "OwnKind",
     "Place",
+    "PlannedFile",
     "Posture",
     "PostureCell",
+    "PreviewRow",
     "Product",
     "Reader",
     "Repository",

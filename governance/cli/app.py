@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from audits.reading import InputError
-from governance.cli import explain, fix, manage, probe, push, scan, serve
+from governance.cli import collect, explain, fix, manage, probe, push, scan, serve
 from governance.cli.terminal import BAD_USE, DONE, CommandError, complain, show
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ app = typer.Typer(
     # They show local variables, which hold the users' files.
     pretty_exceptions_enable=False,
 )
-for command in (scan.scan, explain.explain, fix.fix, push.push, probe.probe, serve.serve):
+for command in (scan.scan, explain.explain, fix.fix, push.push, collect.collect, probe.probe, serve.serve):
     app.command()(command)
 app.command(add_help_option=False, context_settings=manage.PASS_EVERYTHING_ON)(manage.manage)
 
