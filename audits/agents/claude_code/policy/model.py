@@ -287,7 +287,7 @@ def _restricted(rules: RuleSet, script: Script) -> Verdict | None:
     """The deny or ask rule that fires. These see through quotes, wrappers, assignments and a program's path."""
     if rule := rules.exact.get(script.text) or rules.exact.get(script.line):
         return Verdict.by(rule, script.text)
-    for text in dict.fromkeys(_restrictable_forms(script)):
+    for text in dict.fromkeys(_restrictable_forms(script) if rules.commands else ()):
         if found := rules.commands.matching(text):
             return Verdict.by(found[0], text)
     return None

@@ -6,6 +6,7 @@ still apply then, but no path is checked, and only an exact rule or one for all 
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -35,6 +36,8 @@ _OPEN_BRACE = re.compile(r"\{[^}]*+")
 _PLAIN_VALUE = re.compile(r"[\w./:@%+,-]+")
 
 
+# The catalog's commands are asked about for every policy.
+@lru_cache(maxsize=512)
 def follows(command: str) -> bool | None:
     """None for syntax that was not observed."""
     root = syntax_tree(command.encode())
