@@ -1,5 +1,6 @@
 """The commands that need Django."""
 
+import gc
 import os
 import socket
 import sys
@@ -55,6 +56,7 @@ def _set_up() -> None:
         django.setup()
     except ImproperlyConfigured as error:
         _fail(str(error))
+    gc.freeze()  # As in `main`, for Django's modules.
 
 
 @contextmanager
@@ -117,4 +119,8 @@ def _run_server(listener: socket.socket) -> None:
         options["post_worker_init"] = lambda worker: scheduler.start()
 
     disconnect()
+    # A deployment and its posture refer to each other, so only a collection frees them, and an export reads thousands.
+    # Full collections can be frequent once they skip what was loaded at the start.
+    gc.freeze()
+    gc.set_threshold(gc.get_threshold()[0], 1, 1)
     _Server(options).run()
