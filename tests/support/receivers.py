@@ -2,10 +2,13 @@
 
 import email
 import email.policy
+import os
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from aiosmtpd.controller import Controller
 
@@ -49,7 +52,9 @@ def http_receiver():
         def log_message(self, *arguments):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    # Each post would otherwise load the public authorities, which is most of its time.
+    no_authorities = patch.dict(os.environ, SSL_CERT_FILE="", SSL_CERT_DIR=str(Path(__file__).parent))
+    with no_authorities, ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         seen.url = f"http://127.0.0.1:{server.server_port}/hook"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
