@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-import re2
+import re2  # type: ignore[import-untyped]
 from codeowners import parse_owner, path_to_regex
 
 from audits.sources.types import ForgeKind

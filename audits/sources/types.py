@@ -13,6 +13,7 @@ from audits.core.redaction import redact
 
 ForgeKind = Literal["github", "gitlab", "gitea", "git"]
 TicketKind = Literal["pull_request", "issue"]
+TicketState = Literal["open", "closed", "merged"]
 
 
 class SourceError(Exception):
@@ -96,7 +97,7 @@ class Ticket:
 
     number: int
     url: str
-    state: Literal["open", "closed", "merged"]
+    state: TicketState
     title: str
     body: str
     # Set by `open_pull_request` where a person has pushed to the branch, which was therefore left alone.

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from audits.sources.forges.hosted import HostedForge, web_address
-from audits.sources.types import RemoteRepository, Ticket, TicketKind
+from audits.sources.types import RemoteRepository, Ticket, TicketKind, TicketState
 
 _ROUTES = {"pull_request": "pulls", "issue": "issues"}
 
@@ -64,5 +64,5 @@ def repository_from(reply: dict[str, Any]) -> RemoteRepository:
 
 
 def ticket_from(reply: dict[str, Any]) -> Ticket:
-    state = "merged" if reply.get("merged_at") else reply["state"]
+    state: TicketState = "merged" if reply.get("merged_at") else reply["state"]
     return Ticket(reply["number"], web_address(reply["html_url"]), state, reply["title"], reply.get("body") or "")

@@ -12,7 +12,7 @@ import requests
 from gitlab.const import AccessLevel
 
 from audits.sources.forges.hosted import HostedForge, first_found, web_address
-from audits.sources.types import RemoteRepository, Ticket, TicketKind
+from audits.sources.types import RemoteRepository, Ticket, TicketKind, TicketState
 
 _ROUTES = {"pull_request": "merge_requests", "issue": "issues"}
 # Oldest first, so that a new project moves no other to another page.
@@ -22,7 +22,7 @@ _BY_ID = {"order_by": "id", "sort": "asc"}
 class GitLab(HostedForge):
     token_header = ("PRIVATE-TOKEN", "")
     version_path = "api/v4/version"
-    library_errors = (gitlab.GitlabError,)
+    reply_errors = (*HostedForge.reply_errors, gitlab.GitlabError)
 
     @cached_property
     def _client(self) -> gitlab.Gitlab:
@@ -103,7 +103,7 @@ def _repository(project: dict[str, Any]) -> RemoteRepository:
 
 def _ticket(reply: dict[str, Any]) -> Ticket:
     # One that is locked is being merged.
-    state = reply["state"] if reply["state"] in ("closed", "merged") else "open"
+    state: TicketState = reply["state"] if reply["state"] in ("closed", "merged") else "open"
     return Ticket(reply["iid"], web_address(reply["web_url"]), state, reply["title"], reply["description"] or "")
 
 
@@ -115,9 +115,8 @@ class _Adapter(requests.adapters.BaseAdapter):
         self._transport = transport
 
     def send(self, request: requests.PreparedRequest, *_: Any, **__: Any) -> requests.Response:
-        sent = httpx.Request(
-            str(request.method), str(request.url), headers=dict(request.headers), content=cast(bytes, request.body)
-        )
+        headers, body = cast(dict[str, str], request.headers), cast(bytes, request.body)
+        sent = httpx.Request(str(request.method), str(request.url), headers=headers, content=body)
         reply, response = self._transport.handle_request(sent), requests.Response()
         response.status_code, response.raw, response.url = reply.status_code, io.BytesIO(reply.content), str(sent.url)
         response.headers.update(reply.headers)

@@ -22,7 +22,8 @@ class HostedForge(Forge):
     token_header: ClassVar[tuple[str, str]]
     # What answers below the server's own address, if that can have a path, as in `example.com/gitlab`.
     version_path: ClassVar[str] = ""
-    library_errors: ClassVar[tuple[type[Exception], ...]] = ()
+    # What reading a reply of the wrong shape raises.
+    reply_errors: tuple[type[Exception], ...] = (ValueError, LookupError, TypeError, AttributeError, httpx.InvalidURL)
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
@@ -45,7 +46,7 @@ class HostedForge(Forge):
     def plain_errors(self) -> Iterator[None]:
         try:
             yield
-        except (ValueError, LookupError, TypeError, AttributeError, httpx.InvalidURL, *self.library_errors):
+        except self.reply_errors:
             # Not the error's own text, which may quote the reply.
             cause = f"{self.server.host} does not answer as {type(self).__name__} does. Check the address and the kind."
             raise SourceError(cause) from None
