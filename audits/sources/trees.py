@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from audits.core.parsing.limits import MAX_FILE_BYTES, TOO_LARGE
 from audits.core.parsing.types import InputError, SourceFile, UnreadError
-from audits.reading.selection import SKIPPED_FOLDERS, SKIPPED_PATHS, select
+from audits.reading.selection import is_skipped, select
 from audits.reading.sources import is_in_agents_folder, with_unread_folders
 from audits.sources.git import GitRemote, Head, as_lines, open_remote
 from audits.sources.owners import LOCATIONS
@@ -138,10 +138,8 @@ class Tree:
 
 
 def _is_scanned(path: str) -> bool:
-    parts = path.split("/")
     # Git refuses to check out a path with such a part.
-    is_valid = {"", ".", ".."}.isdisjoint(parts)
-    return is_valid and SKIPPED_FOLDERS.isdisjoint(parts[:-1]) and not SKIPPED_PATHS.search(path)
+    return {"", ".", ".."}.isdisjoint(path.split("/")) and not is_skipped(path)
 
 
 def _agent_files(tree: Tree) -> list[SourceFile]:
