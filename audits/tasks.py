@@ -2,7 +2,7 @@
 
 from audits.actions import advisories, imports, listing, syncing
 from audits.notifications import daily_summary, delivery
-from audits.pipeline import queue, reevaluating, submissions, sweeping
+from audits.pipeline import previews, queue, reevaluating, submissions, sweeping
 from governance.celery import app
 from governance.task_dispatch import wake
 
@@ -27,6 +27,12 @@ def take_audits() -> bool:
 def deliver() -> bool:
     if more := delivery.deliver_due_messages():
         wake("deliver")
+    return more
+
+
+def preview_plans() -> bool:
+    if more := previews.preview_waiting_batch():
+        wake("preview_plans")
     return more
 
 
@@ -56,5 +62,14 @@ def sync_repository() -> bool:
     return more
 
 
-for _task in (sweep, take_audits, deliver, run_imports, refresh_advisories, list_sources, sync_repository):
+for _task in (
+    sweep,
+    take_audits,
+    deliver,
+    preview_plans,
+    run_imports,
+    refresh_advisories,
+    list_sources,
+    sync_repository,
+):
     app.task(_task)
