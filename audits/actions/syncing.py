@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 5
 _MOST_ERRORS = 5
+_STALLED_AFTER = timedelta(seconds=20)
 Status = Repository.Status
 
 
@@ -66,6 +67,12 @@ class Fetched:
 def due_repositories() -> RepositoryQuerySet:
     now = timezone.now()
     return Repository.objects.filter(due_at__lte=now, source__slowed_until__lte=now)
+
+
+def is_stalled() -> bool:
+    """Whether repositories wait, and no worker is getting through them."""
+    just_read = Repository.objects.filter(synced_at__gt=timezone.now() - _STALLED_AFTER)
+    return due_repositories().filter(source__is_active=True).exists() and not just_read.exists()
 
 
 def sync_next_repository() -> bool:
@@ -113,7 +120,7 @@ def finish(claim: Claim, fetched: Callable[[], Fetched]) -> None:
     except SourceError as error:
         if error.retry_after:
             slow_down(repository.source, error.retry_after)
-            ours.update(due_at=timezone.now() + error.retry_after)
+            ours.update(due_at=timezone.now())
             return
         if repository.status == Status.GONE and error.status == HTTPStatus.NOT_FOUND:
             for deployment in _present(repository):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from django.core.exceptions import ValidationError
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from audits.models import Deployment, Discovery, Lifecycle, Repository
 from audits.queries.deployments import deployment_named
@@ -63,13 +63,22 @@ def discovered_for(team: Team, slug: str, sender: Sender) -> Deployment | None:
     return None if sender.any_slug else next(unchosen, None)
 
 
+def _changeable_below(user: User, place: str) -> QuerySet[Deployment]:
+    below = Deployment.objects.filter(Q(pushed_from=place) | Q(pushed_from__startswith=f"{place}/"), machine=None)
+    return below.filter(team__in=Team.objects.writable_by(user)).exclude(lifecycle=Lifecycle.RETIRED)
+
+
+def count_pushed_alongside(user: User, deployment: Deployment, folder: str) -> int:
+    """The deployments in service that come from its repository, with itself."""
+    place = deployment.pushed_from.removesuffix(within("", deployment.job or folder or TOP))
+    return _changeable_below(user, place).count()
+
+
 def pushed_from_within(user: User, place: str) -> list[tuple[Deployment, str]]:
     """Those that the user may change, and that a push of all of `place` would send again. Each has its folder."""
     place = current_name(place)
-    below = Deployment.objects.filter(Q(pushed_from=place) | Q(pushed_from__startswith=f"{place}/"), machine=None)
-    own = below.filter(team__in=Team.objects.writable_by(user)).exclude(lifecycle=Lifecycle.RETIRED)
     found = []
-    for one in own.select_related("team").order_by("pk"):
+    for one in _changeable_below(user, place).select_related("team").order_by("pk"):
         folder = next((file.folder for file in one.current_revision().own_files()), "") or TOP
         # Otherwise it was pushed with another PATH, from which its files look different.
         if one.pushed_from == within(place, one.job or folder):

@@ -1,6 +1,8 @@
 """The end of `execmap push`: tells the server which of a repository's deployments no longer have files."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 
 from audits.core.redaction import redact
@@ -11,13 +13,23 @@ from audits.sources.checkouts import places_of, project_folder
 from governance.cli.server import Server
 from governance.cli.terminal import CommandError, printable, show
 
-_OLDER_SERVER = "This server retires nothing."
-
 
 def is_whole(path: Path, readings: list[Reading]) -> bool:
     """Whether all of a project's folder was read. Only then does a missing file show that it is gone."""
     unread = (file.source.unread and not file.passed_over for reading in readings for file in reading.files)
     return path.is_dir() and path.resolve() == project_folder(path) and not errors_in(readings) and not any(unread)
+
+
+def has_others(replies: list[dict[str, Any]]) -> bool:
+    """Whether the server has more from this repository than was just pushed."""
+    return replies[-1].get("from_same_repository", 0) > sum(reply.get("lifecycle") != "retired" for reply in replies)
+
+
+def report_all_gone(path: Path, readings: list[Reading]) -> bool:
+    """For a folder with no agent left. Unless this returns True, that is the error which the user needs to hear."""
+    with suppress(CommandError):
+        return report_gone(Server.from_environment(), path, readings) > 0
+    return False
 
 
 def report_gone(server: Server, path: Path, readings: list[Reading]) -> int:
@@ -26,15 +38,10 @@ def report_gone(server: Server, path: Path, readings: list[Reading]) -> int:
     # Such a folder is pushed with --folder.
     passed_over = {folder_of(file.source.path) for one in readings for file in one.files if file.passed_over} - {"."}
     query = urlencode({"pushed_from": redact(places_of(path)[0])})
-    try:
-        known = server.send("GET", f"/api/v1/pushes/?{query}", not_found=_OLDER_SERVER)[1].get("deployments", [])
-    except CommandError as error:
-        if str(error) == _OLDER_SERVER:
-            return 0
-        raise
+    known = server.send("GET", f"/api/v1/pushes/?{query}", not_found="This server cannot retire.")[1]
     gone = [
         one
-        for one in known
+        for one in known.get("deployments", [])
         if (one["job"] or one["folder"], one["agent"]) not in present and one["folder"] not in passed_over
     ]
     for one in gone:

@@ -1,18 +1,23 @@
-// Follows a running sync, and reloads the page when it ends.
+// Keeps each source's counts and progress current while a sync runs.
 
-const running = (page) => page.querySelectorAll("[data-syncing]");
+const states = (page) => page.querySelectorAll("[data-source]");
 
 async function follow() {
   try {
     const response = await fetch(location.href, { cache: "no-store" });
-    const fresh = running(new DOMParser().parseFromString(await response.text(), "text/html"));
-    const shown = running(document);
-    if (fresh.length !== shown.length) return location.reload();
-    shown.forEach((line, at) => line.replaceWith(fresh[at]));
+    if (response.redirected) return;
+    const fresh = states(new DOMParser().parseFromString(await response.text(), "text/html"));
+    for (const shown of states(document)) {
+      shown.replaceWith([...fresh].find((one) => one.dataset.source === shown.dataset.source) ?? shown);
+    }
   } catch {
     // The server is not answering, and may be again soon.
   }
-  setTimeout(follow, 3000);
+  followIfSyncing();
 }
 
-if (running(document).length) setTimeout(follow, 3000);
+function followIfSyncing() {
+  if (document.querySelector("[data-source] progress")) setTimeout(follow, 3000);
+}
+
+followIfSyncing();

@@ -70,10 +70,11 @@ class Command(ActionCommand):
                     bar.advance(task)
                     continue
                 source.refresh_from_db()
-                if not queued.filter(due_at__lte=max(source.slowed_until, timezone.now())).exists():
+                if not (queued.exists() and self._wait_for_forge(source)):
+                    bar.update(task, completed=total - queued.count())
                     return
-                if not self._wait_for_forge(source):
-                    return
+                # A running server's workers may have the last ones.
+                time.sleep(0.2)
 
     def _wait_for_forge(self, source: Source) -> bool:
         """Waits as long as a rate limit asks. Returns False if that is too long."""
