@@ -6,7 +6,7 @@ import re
 import subprocess
 import threading
 from base64 import b64decode
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, unquote, urlencode
@@ -241,8 +241,10 @@ def serving(kind, folder):
             self.send_response(status)
             for name, value in {**headers, "Content-Length": len(reply)}.items():
                 self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(reply)
+            # A client that has given up is gone.
+            with suppress(ConnectionError):
+                self.end_headers()
+                self.wfile.write(reply)
 
         do_POST = do_PUT = do_PATCH = do_GET
 
