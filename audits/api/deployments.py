@@ -45,6 +45,7 @@ from audits.queries.procurement import with_failed_tests
 from audits.queries.pushes import (
     Sender,
     conflict,
+    count_pushed_alongside,
     discovered_for,
     is_another_agents_id,
     place_to_store,
@@ -139,6 +140,9 @@ class DeploymentSerializer(DeploymentSummarySerializer, PostureSerializer):
 
 class SavedDeploymentSerializer(DeploymentSerializer):
     revised = serializers.BooleanField(help_text="False when the input was the same as before.")
+    from_same_repository = serializers.IntegerField(
+        required=False, help_text="With `pushed_from`: how many deployments in service come from there."
+    )
 
 
 class SenderSerializer(Input):
@@ -321,6 +325,8 @@ class DeploymentDetail(APIView):
         if files:
             note_present(deployment=saved.deployment, by=caller(request))
         described = _described(request, saved.deployment, saved.files) | {"revised": saved.revised}
+        if sender:
+            described["from_same_repository"] = count_pushed_alongside(caller(request), saved.deployment, folder)
         return tagged(described, _tag(saved.deployment), status=201 if saved.created else 200)
 
 
