@@ -50,8 +50,9 @@ def list_sources() -> bool:
     """Lists one source that is due, and starts workers on the repositories that wait."""
     if more := listing.list_due_source():
         wake("list_sources")
-    if waiting := syncing.due_repositories().filter(source__is_active=True)[:_MOST_SYNCING].count():
-        wake("sync_repository", workers=waiting)
+    # Each task queues the next, so more are needed only after a listing, a rate limit or a lost worker.
+    if more or syncing.is_stalled():
+        wake("sync_repository", workers=_MOST_SYNCING)
     return more
 
 
