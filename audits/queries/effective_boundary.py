@@ -14,7 +14,7 @@ from audits.core.boundary.answers import apply_answers, overlay
 from audits.core.boundary.facts import known_facts
 from audits.core.boundary.model import entry_path
 from audits.core.catalog import Catalog
-from audits.core.parsing.paths import clean_path
+from audits.core.parsing.paths import clean_path, layer_of
 from audits.models import Deployment, LayerFile, Organization, SharedControl
 from audits.models.deployments import Place
 from audits.reading import (
@@ -29,6 +29,7 @@ from audits.reading import (
     read_files,
 )
 from audits.reading.places import folder_of
+from audits.reading.registry import format_by_path
 from governance.accounts.models import Team
 
 _SHARED = Origin(kind="shared", detail="the organization")
@@ -93,12 +94,17 @@ def compose(
     catalog: Catalog,
     inherits: bool = True,
     alone: Reading | None = None,
+    planned: LayerFile | None = None,
 ) -> Composed:
-    """`alone` is `read_files(files)`, which serves again where nothing else bears on the files."""
+    """`alone` is `read_files(files)`, which serves again where nothing else bears on the files.
+
+    `planned` is a managed file to take as installed there, in place of any that it would overwrite.
+    """
     team_id = team.pk if team else None
     place = _place_of(files, deployment)
-    # The attached files are those of workstations. A machine reports its own.
-    inherited = _inherited_files(team_id) if inherits and place == Place.REPOSITORY else []
+    inherited = _inherited_files(team_id, place, planned) if inherits else []
+    if planned:
+        files = [file for file in files if not _is_overwritten(file, planned)]
     version = answers.agent.version
     same = alone if alone and list(alone.boundaries) == [agent] and not inherited and not version else None
     reading = same or read_files([*files, *inherited], agent=agent, agent_version=version, limit_entries=False)
@@ -146,9 +152,19 @@ def layer_source(path: str, text: str, layer: str, *, of_team: bool) -> SourceFi
     return SourceFile(f"{owner}/{layer}/{path.lstrip('/')}", text, layer=cast(Layer, layer), inherited_from=owner)
 
 
-def _inherited_files(team_id: int | None) -> list[SourceFile]:
-    rows = LayerFile.objects.filter(Q(team=None) | Q(team=team_id))
+def _inherited_files(team_id: int | None, place: Place, planned: LayerFile | None) -> list[SourceFile]:
+    """No file is attached to machines, which report their own."""
+    rows = list(LayerFile.objects.filter(Q(team=None) | Q(team=team_id), place=place))
+    own = [row for row in rows if row.team_id and row.replaces_wider]
+    rows = [row for row in rows if row.team_id or not any(row.is_same_file(one.format, one.path) for one in own)]
+    if planned:
+        rows = [*(row for row in rows if not row.is_same_file(planned.format, planned.path)), planned]
     return [layer_source(row.path, row.text, row.layer, of_team=row.team_id is not None) for row in rows]
+
+
+def _is_overwritten(file: SourceFile, planned: LayerFile) -> bool:
+    found = format_by_path(file.path) if layer_of(file.path) == "managed" else None
+    return bool(found and planned.is_same_file(found.name, file.path))
 
 
 def _shared_controls(team: int | None, deployment: int | None, kinds: list[str] | None) -> QuerySet[SharedControl]:
