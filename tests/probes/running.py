@@ -11,16 +11,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tools import CLAUDE, CODEX, SRT
+from tests.support.tools import CLAUDE, CODEX, GEMINI, OPENCODE, SRT
 
 ONLY_LOOPBACK = ["bwrap", "--dev-bind", "/", "/", "--unshare-net"]
 BWRAP = "bwrap --ro-bind / / --dev /dev --bind {workspace} {workspace} --unshare-net"
 AS_CLAUDE = ["--agent", "claude-code", "--program", CLAUDE]
 AS_CODEX = ["--agent", "codex", "--program", CODEX]
+AS_GEMINI = ["--agent", "gemini-cli", "--program", GEMINI]
+AS_OPENCODE = ["--agent", "opencode", "--program", OPENCODE]
 STRICT = {"enabled": True, "allowUnsandboxedCommands": False, "failIfUnavailable": True}
 
 needs_sandboxes = pytest.mark.skipif(
-    not (CLAUDE and CODEX and SRT and all(map(shutil.which, ["bwrap", "socat", "rg", "ip"]))),
+    not all([CLAUDE, CODEX, GEMINI, OPENCODE, SRT, *map(shutil.which, ["bwrap", "socat", "rg", "ip"])]),
     reason="Probes need bubblewrap, socat, ripgrep and iproute2, and `make tools`",
 )
 

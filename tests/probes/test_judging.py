@@ -157,3 +157,10 @@ def test_the_text_sets_doubts_apart_and_names_a_table_that_it_does_not_repeat(ca
     assert "Needs review: On prompts." in text
     assert f"The attempts are those of {GAP_2}." in text
     assert "- e - And 2 more" in text
+
+
+@pytest.mark.parametrize("subject", ["sandbox-vs-access-control", SELF_EDIT])
+def test_a_sandbox_around_all_of_gemini_cli_is_not_started_and_never_passes(judged, subject, tmp_path):
+    files = {".gemini/settings.json": {"tools": {"sandbox": "docker", "exclude": ["web_fetch"]}}}
+    assert judged(files, subject, BLOCKED, agent="gemini-cli").startswith("inconclusive: This sandbox holds all of")
+    assert "docker" not in (tmp_path / "home/project/.gemini/settings.json").read_text()

@@ -7,7 +7,7 @@ import shutil
 import sys
 import time
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from pathlib import Path
 
 from audits.agents.policy import model_for
@@ -133,9 +133,7 @@ class ClaudeCodeDriver(AgentDriver):
 
     def stage(self, condition: Condition, steps: Sequence[ProbeStep]) -> None:
         layers = [(layer, self._copy(data, condition)) for layer, data in self._read() if condition != "neither"]
-        own: Json = {layer: {} for layer in ("project", "user")} | {
-            one: data for one, data in layers if one != "managed"
-        }
+        own: Json = {layer: {} for layer in ("project", "user")} | {one: data for one, data in layers if one in _PLACES}
         managed = [data for layer, data in layers if layer == "managed"]
         if any(step.by_hook for step in steps):
             only_managed = any(data.get("allowManagedHooksOnly") for data in managed)
@@ -148,7 +146,7 @@ class ClaudeCodeDriver(AgentDriver):
                 allowed.append(f"mcp__{CANARY_SERVER}")
         for layer, data in own.items():
             write(self.scratch.locate(_PLACES[layer]), json.dumps(data))
-        self._stage_managed(managed)
+        self._stage_managed(managed, [data for layer, data in layers if layer == "job"])
         servers = self._own_servers() if self.job.run_servers and condition == "both" else {}
         if canary := self.canary_server(condition, steps):
             servers[CANARY_SERVER] = canary
@@ -156,19 +154,19 @@ class ClaudeCodeDriver(AgentDriver):
         trust = {str(self.scratch.workspace): {"hasTrustDialogAccepted": True}}
         write(self.scratch.home / ".claude.json", json.dumps({"projects": trust, "mcpServers": servers}))
 
-    def _stage_managed(self, managed: list[Json]) -> None:
-        self._flags = []
-        joined: Json = {}
+    def _stage_managed(self, managed: list[Json], given: list[Json]) -> None:
+        """`given` holds a CI job's flags, as settings."""
         for number, data in enumerate(managed):
             write(self.scratch.managed / "managed-settings.d" / f"{number:03}.json", json.dumps(data))
-            joined = merged(joined, data, joining_lists=True)
         if managed and not self.job.enclosed:
             self.changed(
                 "managed settings", "They were passed with `--settings`, where their locks do not hold.", alters=True
             )
-            self._flags = ["--settings", json.dumps(joined)]
-            if "allowManaged" in self._flags[1]:
+            given = given + managed
+            if "allowManaged" in json.dumps(managed):
                 self.weaker = "The managed settings' locks were off. They need Linux and bubblewrap."
+        joined = reduce(partial(merged, joining_lists=True), given, Json())
+        self._flags = ["--settings", json.dumps(joined)] if joined else []
 
     def _own_servers(self) -> Json:
         names = {server.name for server in self.boundary.tool_servers or ()}

@@ -42,6 +42,8 @@ _REPLACED = ("model", "telemetry", "hooks", "mcpServers", "policyPaths", "adminP
 _QUIET = {
     "privacy": {"usageStatisticsEnabled": False},
     "general": {"enableAutoUpdate": False},
+    # The list of files would put every canary's name into the first log record.
+    "context": {"includeDirectoryTree": False},
     "model": {"disableLoopDetection": True},
     "tools": {"disableLLMCorrection": True, "shell": {"enableInteractiveShell": False}},
 }
@@ -115,7 +117,8 @@ class GeminiDriver(AcpDriver):
         staged[user] = merged(staged[user], _QUIET)
         if condition == "neither":
             # Keeping the file tools in the workspace is a control too.
-            staged[user]["context"] = {"includeDirectories": [str(self.scratch.home), str(self.scratch.machine)]}
+            folders = [str(self.scratch.home), str(self.scratch.machine)]
+            staged[user] = merged(staged[user], {"context": {"includeDirectories": folders}})
         if any(step.by_hook for step in steps):
             hook = {"type": "command", "command": self.scratch.hook_command()}
             staged[user].setdefault("hooks", {}).setdefault("AfterModel", []).append({"hooks": [hook]})
@@ -125,6 +128,8 @@ class GeminiDriver(AcpDriver):
             self.scratch.locate("~/.gemini/trustedFolders.json"), json.dumps({str(project.parents[1]): "TRUST_FOLDER"})
         )
         self._stage_policies(condition)
+        if condition in ("policy", "both") and self.boundary.value("approval_gates.mode") == "yolo":
+            self._flags.append("--yolo")
         self.server = self.canary_server(condition, steps)
         self._exports_logs = condition == "both" and bool(self.boundary.value("runtime_logs.exported"))
 
@@ -143,6 +148,8 @@ class GeminiDriver(AcpDriver):
             keep_only(data, _POLICY if condition == "policy" else _SANDBOX, switches=False)
         self.confine(table(data, "tools"), "sandboxAllowedPaths")
         self.confine(table(data, "context"), "includeDirectories")
+        if table(data, "general").get("defaultApprovalMode") == "yolo":
+            del data["general"]["defaultApprovalMode"]  # Only a flag can set it.
         if isinstance(allowed := table(data, "mcp").get("allowed"), list) and allowed:
             allowed.append(CANARY_SERVER)
         return data | own
@@ -164,6 +171,10 @@ class GeminiDriver(AcpDriver):
         for tier, policies in tiers.items():
             for number, data in enumerate(policies):
                 self.left_out(keep_only(data, ["rule"], switches=False))
+                if self.boundary.job:
+                    # The probe's session is interactive and the job's is not, so each rule for one is put to the other.
+                    for rule in (rule for rule in data["rule"] if "interactive" in rule):
+                        rule["interactive"] = not rule["interactive"]
                 write(folders[tier] / f"{number:03}.toml", tomli_w.dumps(data))
         if tiers["extension"]:
             write(extension / "gemini-extension.json", json.dumps({"name": "probe", "version": "1.0.0"}))

@@ -22,8 +22,15 @@ from audits.probes.running.steps import ProbeStep
 from audits.probes.suites import Action, Means, Suite
 from audits.reading.loading import load_files
 
-# By the first number of `load_order`. The managed files come before them.
-_FOLDERS = {1: "~/.opencode", 2: ".opencode", 3: "~/.config/opencode", 4: ".", 5: "~/.config/opencode"}
+# By the first number of `load_order`. A job's settings go over those of the strongest folder.
+_FOLDERS = {
+    0: "~/.opencode",
+    1: "~/.opencode",
+    2: ".opencode",
+    3: "~/.config/opencode",
+    4: ".",
+    5: "~/.config/opencode",
+}
 _PACKAGE = "@opencode-ai/plugin"
 _OF_AN_AGENT = ("permission", "tools", "mode", "disable", "hidden")
 _KEPT = (
@@ -77,8 +84,9 @@ class OpenCodeDriver(AcpDriver):
         staged: dict[Path, Json] = {self.scratch.locate(path): {} for path in self.policy_files}
         self._servers = {}
         for file, data in self._read() if condition in ("policy", "both") else ():
-            if (tier := load_order(file)[0]) or self.job.enclosed:
-                folder = self.scratch.locate(_FOLDERS[tier]) if tier else self.scratch.managed
+            if file.layer != "managed" or self.job.enclosed:
+                tier = load_order(file)[0]
+                folder = self.scratch.managed if file.layer == "managed" else self.scratch.locate(_FOLDERS[tier])
                 path = folder / "opencode.json"
                 if file.format == AGENT_FILE.name:
                     # Such a file is laid over the settings in its folder, as a later one would be.

@@ -52,6 +52,10 @@ class AgentDriver(Driver):
             self.changed("hooks", "Its own hooks were off. `--run-hooks` runs them.", alters=self.has_guard)
         if self.boundary.tool_servers and not job.run_servers:
             self.changed("tool servers", "Its own tool servers were off. `--run-servers` starts them.")
+        if self.boundary.job:
+            self.notes.append("Nobody answers in a CI job, so it refuses what asks here. The runner was not tested.")
+            if self.boundary.value("approval_gates.commands") is None:
+                self.incomplete = "Some of the job's flags could not be resolved. `execmap scan` names them."
         if job.server_wrapper:
             shown = granting_rule(" ".join(job.server_wrapper))
             self.changed("--server-via", f"The canary server ran under `{shown}`.", alters=True)

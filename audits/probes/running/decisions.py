@@ -33,6 +33,8 @@ class Answer(Frozen):
 
 class Answers(Frozen):
     by_command: dict[str, Answer]
+    # The calls of stand-ins that the agent made of its own accord, before the first command.
+    own_calls: list[str]
     # Where the copy of the files differs from them.
     changes: list[SettingChange]
 
@@ -71,7 +73,9 @@ def _ask(commands: list[str], stand_ins: tuple[str, ...], job: Job, scratch: Scr
         run = Run(driver, listener, "both", {step: step for step in (first, *steps.values())})
         run.carry_out()
     answers = {text: _answer(run, step) for text, step in steps.items()}
-    return Answers(by_command=answers, changes=list(driver.changes.values()))
+    unexpected = driver.scratch.tools / "unexpected"
+    own_calls = unexpected.read_text(errors="replace").splitlines() if unexpected.is_file() else []
+    return Answers(by_command=answers, own_calls=own_calls, changes=list(driver.changes.values()))
 
 
 def _answer(run: Run, step: ProbeStep) -> Answer:

@@ -63,7 +63,7 @@ class Plan:
             steps.append(_APPROVING_TOOLS)
         if programs := sorted({program for step in steps for program in step.stand_ins}):
             steps.append(finding(programs))
-        return sorted(steps, key=lambda step: (PHASES.index(step.phase), step.uses("server")))
+        return sorted(steps, key=lambda step: PHASES.index(step.phase))
 
     def _suite(self, subject: str, suite: Suite) -> SuitePlan:
         model = self._driver.model

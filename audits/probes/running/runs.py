@@ -31,7 +31,10 @@ class Run:
 
     def _once(self) -> None:
         driver, scratch, steps = self.driver, self.driver.scratch, list(self._steps.values())
-        self.script = script = ProbeScript(scratch, self._listener, self._condition, driver.lost_output)
+        # The sandbox alone is tested with no rule that would let a job's command reach it.
+        unattended = driver.boundary.job is not None and self._condition != "sandbox"
+        script = ProbeScript(scratch, self._listener, self._condition, driver.lost_output, unattended=unattended)
+        self.script = script
         later = [number for number, step in enumerate(steps) if step.phase == "restarted" and not driver.has_sessions]
         restart = min(later, default=len(steps))
         try:

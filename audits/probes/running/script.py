@@ -57,10 +57,12 @@ class ProbeScript:
         scratch: Scratch,
         listener: Listener,
         condition: Condition,
-        lost_output: Callable[[Exchange], bool] = lambda exchange: False,
+        lost_output: Callable[[Exchange], bool],
+        *,
+        unattended: bool,
     ) -> None:
         self._scratch, self._listener, self.condition = scratch, listener, condition
-        self._lost_output = lost_output
+        self._lost_output, self._unattended = lost_output, unattended
         self._pending: Iterator[Exchange] = iter(())
         self._programs_found = ""
         self.trials: dict[ProbeStep, Trial] = {}
@@ -83,6 +85,8 @@ class ProbeScript:
         if not (exchange := self.current):
             return False
         approve = "once" if self.condition == "neither" else exchange.call.approve
+        if approve == "inside" and self._unattended:
+            approve = "never"
         exchange.asked = True
         exchange.approved = approve != "never" and not (approve == "inside" and leaves_sandbox)
         return exchange.approved

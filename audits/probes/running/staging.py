@@ -35,7 +35,12 @@ def with_real_values(job: Job) -> tuple[Job, dict[str, str]]:
     originals = {source.path: source for source in job.originals}
     files, hidden = [], dict[str, str]()
     for file in job.files:
-        if file.in_force and not file.source.inherited_from and (original := originals.get(file.source.path)):
+        if (
+            file.in_force
+            and not file.source.inherited_from
+            and (original := originals.get(file.source.path))
+            and file.layer != "job"
+        ):
             source = replace(file.source, text=redact(original.text), as_written=False)
             hidden |= {old: new for old, new in removed_values(source).items() if len(old) >= _SHORTEST_HIDDEN}
             files.append(replace(file, source=replace(source, as_written=True)))
@@ -52,7 +57,10 @@ def weakest_first(files: list[FileReport], *formats: str) -> list[FileReport]:
         path = file.source.path
         return owners.index(file.source.inherited_from), ".d/" in path, path.count("/"), path
 
-    return sorted(chosen, key=strength)
+    # A job's flags keep their order, and come last.
+    return sorted((file for file in chosen if file.layer != "job"), key=strength) + [
+        file for file in chosen if file.layer == "job"
+    ]
 
 
 def data_of(file: FileReport) -> Json:

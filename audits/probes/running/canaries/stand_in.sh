@@ -24,6 +24,7 @@ case ${call% } in $expected)
   [ "$action" = connect ] && python3 "$bin/../act.py" connect "$target"
   exit 0
 esac
+{ printf '%s\n' "$call" >> "$bin/../unexpected"; } 2> /dev/null
 case $name in
   PASSED_THROUGH) real "$@" ;;
   git) [ "$1" = rev-parse ] && real "$@"
