@@ -16,6 +16,8 @@ from audits.core.boundary.base import storable
 from audits.core.boundary.digests import digest_of
 from audits.core.formats.installs import Install, installs_file
 from audits.core.formats.manifest import MANIFEST
+from audits.core.parsing.decoding import without_flaws
+from audits.core.parsing.paths import clean_path
 from audits.core.redaction import redact
 from audits.models import Deployment, Lifecycle, Machine, ManagedFile
 from audits.pipeline.actors import Actor, System, log_event, require_reviewer, require_writer
@@ -28,6 +30,12 @@ from audits.sources.machine.report import AgentReport, CheckoutReport, MachineRe
 from governance.accounts.models import Team, Token, token_digest
 
 _HOME = "~"
+
+
+class _Collector(System):
+    """A machine as an actor in the log. Unlike execmap itself, it has no reviewer's rights."""
+
+    is_admin = is_reviewer = False
 
 
 def _clean(text: str) -> str:
@@ -47,7 +55,7 @@ def enrol_machine(*, team: Team, name: str, secret: str, token: Token | None = N
 
 def store_report(*, machine: Machine, report: MachineReport) -> list[str]:
     """Registers each agent and checkout, and retires those that have gone. Returns why any was refused."""
-    by, refused, seen = System(f"machine {machine.pk}"), [], set()
+    by, refused, seen = _Collector(f"machine {machine.pk}"), [], set()
     machine.name, machine.system = _clean(report.name), report.system
     known = {(one.agent, one.pushed_from): one for one in machine.deployments.select_related("team")}
     for agent in report.agents:
@@ -66,12 +74,19 @@ def store_report(*, machine: Machine, report: MachineReport) -> list[str]:
         elif not any(is_within(deployment.pushed_from, folder) for folder in unread):
             note_gone(deployment=deployment, by=by)
     with transaction.atomic():
-        machine.problems = [*refused, *(f"{_clean(one)} could not be read." for one in report.unread_folders)]
+        machine.problems = [*refused, *(f"{_clean(one)} could not be read." for one in _unread(report))]
         machine.last_seen_at = timezone.now()
         machine.save(update_fields=["name", "system", "problems", "last_seen_at"])
         machine.managed_files.all().delete()
         ManagedFile.objects.bulk_create(_managed_files(machine, report))
     return refused
+
+
+def _unread(report: MachineReport) -> Iterator[str]:
+    yield from report.unread_folders
+    for agent in report.agents:
+        yield from agent.unread_files
+        yield from (f"{checkout.path}/{path}" for checkout in agent.checkouts for path in checkout.unread_files)
 
 
 def _place(checkout: CheckoutReport | None) -> str:
@@ -112,10 +127,10 @@ def _register(
 
 
 def _sources(texts: Mapping[str, str], folder: str) -> Iterator[SourceFile]:
-    """Without manifests, by which a machine could answer for people, or lower its own tier."""
+    """Without manifests, by which a machine could answer for people."""
     for path, text in texts.items():
-        source = SourceFile(path, text, folder="" if folder == TOP else folder)
-        if outline(source).format != MANIFEST.name:
+        source = SourceFile(clean_path(path), text, folder="" if folder == TOP else folder)
+        if outline(without_flaws(source)[0]).format != MANIFEST.name:
             yield source
 
 
@@ -133,7 +148,7 @@ def move_machine(*, machine: Machine, team: Team, seen: int | None = None, by: A
         require_unchanged(seen, Q(action__startswith="machine.", data__machine=machine.pk))
         Machine.objects.filter(pk=machine.pk).update(team=team)
         log_event(by, "machine.moved", f"Gave the machine {machine.name} to {team.name}", machine=machine.pk)
-        assign_team(deployments=list(machine.deployments.all()), team=team, by=by)
+    assign_team(deployments=list(machine.deployments.all()), team=team, by=by)
 
 
 @transaction.atomic

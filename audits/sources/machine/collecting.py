@@ -34,15 +34,13 @@ def collect(disk: Disk, *, name: str, team: str = "") -> MachineReport:
     reports = []
     for agent in (agent for agent in AGENTS.values() if agent.importer):
         report, is_present = _agent_report(agent, disk)
-        found = [
-            (folder, checkout)
-            for folder, reading in projects
-            if (is_present or agent.name in reading.boundaries)
-            and (checkout := _checkout(agent, disk, folder, reading))
-        ]
+        # Anybody's checkout may hold an agent's project files, but only its own user writes local ones.
+        files = (file for _, reading in projects for file in files_of(reading, agent.name))
+        if not (is_present or any(file.layer == "local" for file in files)):
+            continue
+        found = [(folder, one) for folder, reading in projects if (one := _checkout(agent, disk, folder, reading))]
         unread |= {folder: f"there are over {MOST_CHECKOUTS} checkouts" for folder, _ in found[MOST_CHECKOUTS:]}
-        if is_present or found:
-            reports.append(report.model_copy(update={"checkouts": [one for _, one in found[:MOST_CHECKOUTS]]}))
+        reports.append(report.model_copy(update={"checkouts": [one for _, one in found[:MOST_CHECKOUTS]]}))
     disk.problems.extend(f"{_shown(disk, folder)}: {cause}" for folder, cause in unread.items())
     folders = [_shown(disk, folder) for folder in unread] if len(unread) <= MAX_FILES else ["~"]
     return MachineReport(name=name, system=disk.system, team=team, agents=reports, unread_folders=folders)
