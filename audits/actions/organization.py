@@ -5,6 +5,7 @@ The requests commit with the change, and are taken after it, since they read fil
 """
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -14,9 +15,9 @@ from django.utils import timezone
 from audits.actions.inputs import storable_answers
 from audits.core.boundary import Boundary
 from audits.core.boundary.answers import FOR_THE_ORGANIZATION
-from audits.core.parsing.paths import layer_of
+from audits.core.parsing.paths import clean_path, layer_of
 from audits.core.redaction import redact
-from audits.models import Deployment, Event, LayerFile, Organization, SharedControl, Trigger
+from audits.models import Deployment, Event, LayerFile, Organization, Place, SharedControl, Trigger
 from audits.pipeline.actors import Actor, log_event, require_reviewer
 from audits.pipeline.auditing import Cause
 from audits.pipeline.locks import lock_organization
@@ -27,44 +28,58 @@ from audits.queries.catalog import current_catalog
 from audits.queries.effective_boundary import layer_source
 from audits.reading import InputError, SourceFile, read_files
 from audits.reading.registry import formats
+from audits.sources.machine.report import file_hash
 from governance.accounts.models import Team
 
 
-def _queue_audits(where: Q, event: Event, detail: str, by: Actor) -> list[int]:
+def queue_audits(where: Q, event: Event, detail: str, by: Actor) -> list[int]:
     return enqueue_all(Deployment.objects.filter(where), Cause.of(Trigger.INHERITED, event, detail), by=by)
+
+
+def read_layer_files(files: Sequence[SourceFile], layer: str, *, of_team: bool = False) -> dict[str, dict[str, Any]]:
+    """By path, the fields to store. The hash is taken here, before any value is removed."""
+    if not files:
+        raise ValidationError("No configuration file was found there.")
+    files = with_redacted_paths(files)
+    sources = [layer_source(file.path, file.text, layer, of_team=of_team) for file in files]
+    given = {clean_path(source.path): file for source, file in zip(sources, files, strict=True)}
+    read = {}
+    for report in read_files(sources).files:
+        file = given[report.source.path]
+        if report.error:
+            raise InputError(report.error.cause, file=file.path, line=report.error.line)
+        read[file.path] = {
+            "text": report.source.text,
+            "sha256": file_hash(file.text),
+            "format": report.format,
+            "status": report.status,
+            "notes": list(report.notes),
+        }
+    return read
 
 
 def attach_layer_files(
     *, files: Sequence[SourceFile], layer: str, teams: Collection[Team] = (), seen: int | None = None, by: Actor
 ) -> list[str]:
-    """Attaches files to `teams`, or with none to the organization. Returns the names of those that it replaced."""
+    """Attaches files to the workstations of `teams`, or with none of all. Returns the names of those replaced."""
     require_reviewer(by, "attach managed and user files")
     if layer not in LayerFile.Layer.values:
         raise ValidationError({"layer": "The layer is managed or user."})
-    if not files:
-        raise ValidationError("No configuration file was found there.")
-    files = with_redacted_paths(files)
-    paths = {layer_source(file.path, "", layer, of_team=bool(teams)).path: file.path for file in files}
-    reading = read_files([layer_source(file.path, file.text, layer, of_team=bool(teams)) for file in files])
-    reports = {paths.get(report.source.path, report.source.path): report for report in reading.files}
-    for path, report in reports.items():
-        if report.error:
-            raise InputError(report.error.cause, file=path, line=report.error.line)
+    read = read_layer_files(files, layer, of_team=bool(teams))
     replaced: list[str] = []
     with transaction.atomic():
         lock_organization()
-        require_unchanged(seen, _changes_to_files(layer, list(reports)))
-        for path, report in reports.items():
+        require_unchanged(seen, _changes_to_files(layer, list(read)))
+        for path, fields in read.items():
             owners: Collection[Team | None] = teams or [None]
             for team in owners:
-                row = LayerFile.objects.filter(team=team, layer=layer, path=path).first()
-                if row and row.format != report.format:
-                    raise ValidationError({"path": _another_kind(row, report.format)})
+                row = LayerFile.objects.filter(team=team, layer=layer, path=path, place=Place.REPOSITORY).first()
+                if row and row.format != fields["format"]:
+                    raise ValidationError({"path": _another_kind(row, fields["format"])})
                 if row:
                     replaced.append(f"{path} for {team.name if team else 'the organization'}")
                 row = row or LayerFile(team=team, layer=layer, path=path)
-                row.text, row.format = report.source.text, report.format
-                row.status, row.notes = report.status, list(report.notes)
+                vars(row).update(fields)
                 row.attached_by, row.attached_at = by.username, timezone.now()
                 row.full_clean()
                 row.save()
@@ -76,7 +91,8 @@ def attach_layer_files(
                 layer=layer,
                 path=path,
             )
-        queued = _queue_audits(Q(team__in=teams) if teams else Q(), event, f"A {layer} file was attached", by)
+        reached = Q(place=Place.REPOSITORY) & (Q(team__in=teams) if teams else Q())
+        queued = queue_audits(reached, event, f"A {layer} file was attached", by)
     take_if_few(queued)
     return replaced
 
@@ -104,7 +120,8 @@ def detach_layer_file(*, file: LayerFile, seen: int | None = None, by: Actor) ->
             path=file.path,
         )
         file.delete()
-        queued = _queue_audits(Q(team=file.team) if file.team else Q(), event, f"A {file.layer} file was removed", by)
+        reached = Q(place=file.place) & (Q(team=file.team) if file.team else Q())
+        queued = queue_audits(reached, event, f"A {file.layer} file was removed", by)
     take_if_few(queued)
 
 
@@ -141,7 +158,7 @@ def save_shared_control(
         control.teams.set(teams)
         control.deployments.set(deployments)
         event = log_event(by, "shared_control.saved", f"Saved the shared control {control.name}", control=control.pk)
-        queued = _queue_audits(before | _covered_by(control), event, "A shared control changed", by)
+        queued = queue_audits(before | _covered_by(control), event, "A shared control changed", by)
     take_if_few(queued)
 
 
@@ -155,7 +172,7 @@ def remove_shared_control(*, control: SharedControl, seen: int | None = None, by
             by, "shared_control.removed", f"Removed the shared control {control.name}", control=control.pk
         )
         control.delete()
-        queued = _queue_audits(covered, event, "A shared control was removed", by)
+        queued = queue_audits(covered, event, "A shared control was removed", by)
     take_if_few(queued)
 
 
@@ -178,7 +195,7 @@ def set_organization_answers(*, answers: Boundary, seen: int | None = None, by: 
         organization.save()
         facts = said.model_dump(mode="json", exclude_defaults=True, exclude={"origins"})
         event = log_event(by, "organization.answered", "Set the organization-wide answers", answers=facts)
-        queued = _queue_audits(Q(), event, "The organization-wide answers changed", by)
+        queued = queue_audits(Q(), event, "The organization-wide answers changed", by)
     take_if_few(queued)
 
 

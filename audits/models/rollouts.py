@@ -58,14 +58,15 @@ class PreviewRow(models.Model):
         DENY = "deny", "Deny rule"
         HOOK = "hook"
         SERVER = "server", "Tool server"
+        HOST = "host", "Allowed host"
 
     OUTCOMES = (Kind.MEETS, Kind.WOULD_MEET, Kind.WOULD_STOP, Kind.SHORT, Kind.FAILED)
-    LOSSES = (Kind.ALLOW, Kind.ASK, Kind.DENY, Kind.HOOK, Kind.SERVER)
+    LOSSES = (Kind.ALLOW, Kind.ASK, Kind.DENY, Kind.HOOK, Kind.SERVER, Kind.HOST)
 
     plan = models.ForeignKey(PlannedFile, models.CASCADE, related_name="rows", db_index=False)
     deployment = models.ForeignKey(Deployment, models.CASCADE, related_name="+")
     kind = models.CharField(max_length=10, choices=Kind)
-    # The finding's title, or the rule, hook or server.
+    # The finding's title, or the rule, hook, server or host.
     what = models.CharField(max_length=500, blank=True)
 
     objects = TeamScoped["PreviewRow"].as_manager()

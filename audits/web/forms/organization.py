@@ -31,21 +31,19 @@ ORGANIZATION_FACTS = (
 _PASTED = "managed-settings.json"
 
 
-def _teams(help_text: str = "") -> forms.ModelMultipleChoiceField[Team]:
+def teams_field(**words: Any) -> forms.ModelMultipleChoiceField[Team]:
     widget = forms.CheckboxSelectMultiple(attrs={"class": "checks"})
-    return forms.ModelMultipleChoiceField(Team.objects.all(), required=False, widget=widget, help_text=help_text)
+    return forms.ModelMultipleChoiceField(Team.objects.all(), required=False, widget=widget, **words)
 
 
 class LayerFileForm(Form):
     layer = forms.ChoiceField(
         choices=[
-            (LayerFile.Layer.MANAGED.value, "Managed: deployed by IT, and engineers cannot change it"),
-            (LayerFile.Layer.USER.value, "User: the standard file in each engineer's home folder"),
+            (LayerFile.Layer.MANAGED.value, "Managed: installed by IT"),
+            (LayerFile.Layer.USER.value, "User: each engineer's standard file"),
         ]
     )
-    upload = UploadField(
-        label="Files", required=False, help_text="A file replaces the same agent's file of that path and layer."
-    )
+    upload = UploadField(label="Files", required=False)
     text = forms.CharField(
         label="Or paste one", required=False, strip=False, widget=text_area(5, spellcheck="false", **{"class": "code"})
     )
@@ -56,7 +54,10 @@ class LayerFileForm(Form):
         help_text="For one file, chosen or pasted, such as /etc/gemini-cli/settings.json. "
         f"Without it a file keeps its name, and pasted text is {_PASTED}.",
     )
-    teams = _teams("With none ticked, it is attached to the whole organization.")
+    teams = teams_field(
+        help_text="For a user file, which counts at once. With none ticked, it is for the whole organization. "
+        "A managed file is previewed first, and gets its teams when you mark it deployed."
+    )
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
@@ -86,7 +87,7 @@ class SharedControlForm(Form):
         help_text="Its version or configuration. Changing the name or this text makes earlier evidence stale.",
     )
     everyone = forms.BooleanField(label="Every deployment has it", required=False)
-    teams = _teams()
+    teams = teams_field()
     deployments = forms.CharField(
         required=False, widget=text_area(2), help_text="Single deployments, as team/slug, one on each line."
     )
