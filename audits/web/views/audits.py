@@ -56,8 +56,6 @@ def audits(request: Request) -> HttpResponse:
     to_sign: list[Any] = list(listed.annotate(was_outdated=is_outdated("deployment"))[:_MOST_LISTED])
     for review in to_sign:
         review.deployment.was_outdated = review.was_outdated
-    # A machine is expected to report until it is removed.
-    expects_pushes = deployment.pushes >= HABITUAL_PUSHES and not deployment.machine_id
     context = {
         "form": filters,
         "action": action,
@@ -113,7 +111,10 @@ def of_deployment(request: Request, team: str, slug: str) -> HttpResponse:
         "last_review": deployment.reviews.filter(signed_at=deployment.reviewed_at).select_related("signed_by").last(),
         "was_reviewed": last_reviewed(deployment) is not None,
         "cadence": organization.cadence_of(deployment),
-        "silence_days": organization.silence_days if expects_pushes else None,
+        # A machine is expected to report until it is removed.
+        "silence_days": None
+        if deployment.machine_id or deployment.pushes < HABITUAL_PUSHES
+        else organization.silence_days,
     }
     return render(request, "deployments/audits.html", context)
 
