@@ -32,10 +32,10 @@ from audits.pipeline.totals import recount
 from audits.queries.analysis import Analysis, analyse_stored, analysis_of
 from audits.queries.catalog import current_catalog
 from audits.queries.deployments import deployment_named
-from audits.queries.effective_boundary import choose_agent, compose, named_agent, refuse_unreadable
+from audits.queries.effective_boundary import choose_agent, compose, named_agent, read_in_place, refuse_unreadable
 from audits.queries.log import current_head
 from audits.queries.manifests import details_to_take
-from audits.reading import FileReport, Reading, SourceFile, read_files
+from audits.reading import FileReport, Reading, SourceFile
 from governance.accounts.models import Team, User
 
 
@@ -157,7 +157,7 @@ def analyse_registration(
         analysis = analyse_stored(deployment, current, answers_for(chosen), catalog)
     else:
         own_files = with_redacted_paths(files) if files is not None else current.own_files() if current else []
-        reading = read_files(own_files)
+        own_files, reading = read_in_place(own_files, deployment.job)
         chosen = choose_agent(reading, asked=asked, fallback=stored_agent)
         refuse_unreadable(reading, chosen)
         said = answers_for(chosen)

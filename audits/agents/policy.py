@@ -41,6 +41,8 @@ def decide(boundary: Boundary, command: str) -> Explanation:
         if left_to_model := verdict.decision == "unknown" and model.defers_to_model:
             set_aside = model.set_aside(command)
             verdict = _left_to_model(model, verdict, command, set_aside)
+    if boundary.job:
+        verdict = _in_a_job(boundary, verdict)
     if model and has_deciding_hook(boundary):
         verdict = _with_hook(verdict)
     containment = Containment(boundary, AGENTS[boundary.agent.name].sandbox)
@@ -69,6 +71,15 @@ def _left_to_model(model: Model, verdict: Verdict, command: str, set_aside: list
     placed = listed([f"{code(rule.pattern)} ({model.boundary.origin('policy.rules', rule)})" for rule in set_aside])
     ignored = f"This mode sets aside the allow rule{'s' * (len(set_aside) > 1)} {placed} as too broad."
     return verdict._replace(reason=f"{verdict.reason} {_NO_GUARANTEE} {ignored}")
+
+
+def _in_a_job(boundary: Boundary, verdict: Verdict) -> Verdict:
+    if verdict.decision != "allow" and boundary.value("approval_gates.commands") is None:
+        names = "; ".join(boundary.value("job.unresolved") or ["the agent's settings"])
+        return Verdict("unknown", f"It depends on what could not be resolved: {names}.")
+    if verdict.decision == "ask":
+        return Verdict("deny", f"{verdict.reason} Nobody answers in a CI job, so it is refused.", verdict.rule)
+    return verdict
 
 
 def _with_hook(verdict: Verdict) -> Verdict:

@@ -26,6 +26,7 @@ from audits.reading import (
     errors_of,
     files_of,
     for_folder,
+    for_job,
     read_files,
 )
 from audits.reading.places import folder_of
@@ -46,6 +47,10 @@ class Composed:
 
 def refuse_unreadable(reading: Reading, agent: AgentName) -> None:
     """A broken file stops the upload, unless it is another agent's. A file of no known format is only reported."""
+    if not any(name != "other" for name in reading.boundaries):
+        for report in reading.files:
+            if report.error and report.passed_over:
+                raise report.error
     of_no_format = [report.error for report in reading.files if not report.format]
     for error in errors_of(reading, agent):
         if error.line or error not in of_no_format:
@@ -67,6 +72,19 @@ def in_chosen_folder(
         earlier = next((file.folder for file in stored() if file.folder in folders), "")
         asked = earlier or (read_files(files, agent=agent).folder if len(folders) > 1 else "")
     return for_folder(files, asked)
+
+
+def read_in_place(files: list[SourceFile], stored_job: str) -> tuple[list[SourceFile], Reading]:
+    """Files that name no job are the stored job's or, where they configure nothing else, their only job's."""
+    if stored_job and not any(file.job for file in files):
+        files = for_job(files, stored_job)
+    reading = read_files(files)
+    if reading.job or not reading.agents_by_job or set(reading.boundaries) - {"other"}:
+        return files, reading
+    job, *others = reading.agents_by_job
+    if others:
+        raise ValidationError({"job": f"These files have several jobs: {listing([job, *others])}. Say which this is."})
+    return read_in_place(files, job)
 
 
 def named_agent(answers: Boundary | None) -> AgentName | None:

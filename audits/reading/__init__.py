@@ -6,7 +6,7 @@ Files pass through `sources` (bytes to text), `selection` (which to open), `load
 
 from audits.core.parsing.limits import MAX_FILE_BYTES, MAX_FILES, MAX_UPLOAD_BYTES
 from audits.core.parsing.types import TOP, FileReport, InputError, Reading, SourceFile
-from audits.reading.reading import errors_of, files_of, for_folder, read_files, read_folders
+from audits.reading.reading import errors_of, files_of, for_folder, for_job, read_files, read_folders
 from audits.reading.registry import formats, is_candidate
 from audits.reading.sources import decode_upload, read_folder
 
@@ -27,6 +27,7 @@ __all__ = [
     "errors_of",
     "files_of",
     "for_folder",
+    "for_job",
     "is_candidate",
     "read_files",
     "read_folder",

@@ -83,7 +83,7 @@ def identify(
         details = {key: details[key] for key in ("team", "tier") if key in details}
         details |= {key: text for key, text in given.items() if alone or key in ("team", "tier")}
         details.setdefault("name", f"{given.get('name', repository)} ({reading.job.rpartition('workflows/')[2]})"[:200])
-        is_chosen = "slug" in given
+        is_chosen = "slug" in details
     elif reading.folder == TOP or alone:
         details = top | details | dict(given)
         is_chosen = "slug" in details
@@ -116,7 +116,9 @@ def named_teams(reading: Reading) -> list[str]:
 
 def _is_only_a_manifest(reading: Reading, readings: list[Reading]) -> bool:
     """Whether the folder holds only a manifest for the agents in its jobs or below it, and so is no deployment."""
-    if any(file.format != MANIFEST.name for agent in reading.boundaries for file in files_of(reading, agent)):
+    if reading.job or any(
+        file.format != MANIFEST.name for agent in reading.boundaries for file in files_of(reading, agent)
+    ):
         return False
     below = {
         agent

@@ -42,7 +42,7 @@ def load_files(sources: Sequence[SourceFile]) -> list[ConfigFile]:
             raise InputError("two files have this path; give each its own, such as the folder it is in", file=path)
         unique[key] = replace(source, path=path)
     ordered = [unique[key] for key in sorted(unique)]
-    configs = {source: _load(source) for source in ordered if not _is_script(source)}
+    configs = {source: load_file(source) for source in ordered if not _is_script(source)}
     named = {file: scripts_of(file) for file in configs.values()}
     # A script with no suffix and no `#!` line is known only by the hook that runs it.
     run = {path for paths in named.values() for path in paths}
@@ -75,7 +75,7 @@ def _size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def _load(source: SourceFile) -> ConfigFile:
+def load_file(source: SourceFile) -> ConfigFile:
     source, flaws = without_flaws(source)
     file = ConfigFile(replace(source, text=kept_text(source)))
     check_file_size(file.path, _size(file.source.text))

@@ -13,12 +13,15 @@ from audits.core.parsing.paths import depth, matches
 from audits.core.parsing.spec import Context, Format
 from audits.core.parsing.types import TOP, FileReport, InputError, Reading, SourceFile
 from audits.core.redaction import redact
+from audits.reading.jobs import FoundJob
+from audits.reading.jobs.boundary import job_boundary
+from audits.reading.jobs.files import not_loaded_by, reports_of, separate
 from audits.reading.loading import check_lists, load_files
 from audits.reading.places import folder_of, nearest_first, passed_over, reasons_to_pass_over
 from audits.reading.registry import SHARED_IMPORTERS, format_by_path, formats, usual_paths
 from audits.reading.selection import fit, outline
 
-_LAYERS = ("managed", "local", "project", "user", None)
+_LAYERS = ("managed", "job", "local", "project", "user", None)
 _MAX_NOTES = 40
 # A manifest describes the folders below it too, but these name one deployment.
 _IDENTITY = ("slug", "name", "external_id")
@@ -36,17 +39,23 @@ def read_files(
     Raises InputError past a limit or for an unusable path. A broken file is reported, and the rest are read.
     Pass `limit_entries=False` for files that were accepted before, so that no count of rules or servers refuses them.
     """
-    counting = [file for file in files if not file.passed_over]
+    job = next((file.job for file in files if file.job), "")
+    counting, of_jobs, survey = separate(files, job)
+    if job and job not in survey.jobs:
+        raise next(iter(survey.errors.values()), InputError(f"no job {redact(job)} in these files runs an agent"))
     if limit_entries:
         check_lists(counting)
     loaded = load_files(counting)
     agents_by_folder = _agents_by_folder(loaded, chosen := next((file.folder for file in files if file.folder), ""))
-    folder = chosen or _default_folder(loaded, agents_by_folder, agent)
+    found = survey.jobs.get(job)
+    folder = found.folder_among(counting) if found else chosen or _default_folder(loaded, agents_by_folder, agent)
     left_out = passed_over(loaded, folder)
+    if found:
+        left_out = not_loaded_by(found, loaded) | left_out
     known = sorted((file for file in loaded if file.format and file not in left_out), key=_precedence)
-    agents = [agent] if agent else agents_by_folder.get(folder, [])
+    agents = [agent] if agent else found.agents if found else agents_by_folder.get(folder, [])
     version = redact(agent_version.strip()) if agent_version else None
-    boundaries = {name: _boundary(name, _files_of(name, known), version) for name in agents}
+    boundaries = {name: _boundary_in(found, name, _files_of(name, known), version) for name in agents}
     if limit_entries and (cause := next(filter(None, map(past_limit, boundaries.values())), None)):
         raise LimitError(cause)
     details: dict[str, str] = {}
@@ -54,13 +63,34 @@ def read_files(
         if not file.source.inherited_from and (not file.agents or set(file.agents) & set(agents)):
             is_here = folder_of(file.path) == folder
             details = {key: text for key, text in file.details.items() if is_here or key not in _IDENTITY} | details
+    details = {key: text for key, text in details.items() if not job or key in ("team", "tier")}
     reports = [_left_out(file.source, left_out[file]) if file in left_out else _report(file) for file in loaded]
     reports += [_left_out(replace(file, text=""), file.passed_over) for file in files if file.passed_over]
-    return Reading(reports, boundaries, details, folder, agents_by_folder)
+    reports += reports_of(of_jobs, survey, job)
+    agents_by_job = {name: one.agents for name, one in survey.jobs.items()}
+    return Reading(reports, boundaries, details, folder, agents_by_folder, job, agents_by_job)
 
 
 def read_folders(files: Sequence[SourceFile], *, chosen: str = "", agent_version: str | None = None) -> list[Reading]:
-    """A reading for each folder of a scan, the top one first. The limits on an upload hold for each alone."""
+    """A reading for each folder of a scan, the top one first, and then for each CI job.
+
+    The limits on an upload hold for each alone.
+    """
+    own, of_jobs, survey = separate(files)
+    top, *rest = _read_each_folder([*own, *(file for file in files if file.passed_over)], chosen, agent_version)
+    of_no_job = [one for one in reports_of(of_jobs, survey) if one.error or one.source.path not in survey.paths]
+    readings = [replace(top, files=top.files + of_no_job), *rest]
+    outlines = [outline(file) for file in own] if survey.jobs else []
+    for name, job in survey.jobs.items():
+        left_out = passed_over(outlines, job.folder_among(own))
+        sources = fit([file.source for file in outlines if file not in left_out or file.path in job.paths])
+        sources += [file for file in of_jobs if file.path in job.paths]
+        reading = read_files(for_job(sources, name), agent_version=agent_version)
+        readings.append(replace(reading, files=[file for file in reading.files if not file.passed_over]))
+    return readings
+
+
+def _read_each_folder(files: Sequence[SourceFile], chosen: str, agent_version: str | None) -> list[Reading]:
     counting = [file for file in files if not file.passed_over]
     reasons = reasons_to_pass_over([file.path for file in counting], chosen)
     folders = nearest_first({TOP, *(folder_of(file.path) for file in counting if file.path not in reasons)})
@@ -81,6 +111,10 @@ def read_folders(files: Sequence[SourceFile], *, chosen: str = "", agent_version
 
 def for_folder(files: Sequence[SourceFile], folder: str) -> list[SourceFile]:
     return [replace(file, folder=folder) for file in files]
+
+
+def for_job(files: Sequence[SourceFile], job: str) -> list[SourceFile]:
+    return [replace(file, job=job) for file in files]
 
 
 def _agents_by_folder(files: list[ConfigFile], chosen: str) -> dict[str, list[AgentName]]:
@@ -108,6 +142,9 @@ def _is_of_machine(file: ConfigFile) -> bool:
 
 
 def _precedence(file: ConfigFile) -> tuple[int, int, int, int, str]:
+    if file.layer == "job":
+        # These keep the order in which the job gives them.
+        return _LAYERS.index(file.layer), 0, 0, 0, ""
     return _LAYERS.index(file.layer), file.owner_rank, -depth(file.folder), file.path.count("/"), file.path
 
 
@@ -153,6 +190,16 @@ def _may_read(agent: AgentName, path: str) -> bool:
 
     suggested = list(filter(suggests, formats().values()))
     return not suggested or any(agent in (found.agents or AGENTS) for found in suggested)
+
+
+def _boundary_in(job: FoundJob | None, agent: AgentName, files: list[ConfigFile], version: str | None) -> Boundary:
+    if not job:
+        return _boundary(agent, files, version)
+    if agent not in job.agents:
+        raise InputError(f"this job does not run {AGENTS[agent].label}")
+    return job_boundary(
+        job, agent, files, lambda own, pin: _boundary(agent, sorted(own, key=_precedence), pin or version)
+    )
 
 
 def _boundary(agent: AgentName, files: list[ConfigFile], version: str | None) -> Boundary:

@@ -10,9 +10,10 @@ from audits.core.formats import skills
 from audits.core.parsing.decoding import decode_anything, normalise, source_from
 from audits.core.parsing.document import ConfigFile
 from audits.core.parsing.limits import MAX_FILE_BYTES, MAX_FILES, TOO_LARGE, LimitError, check_file_size
-from audits.core.parsing.paths import clean_path
+from audits.core.parsing.paths import clean_path, matches
 from audits.core.parsing.scripts import summarise
 from audits.core.parsing.types import TOP, InputError, SourceFile, UnreadError
+from audits.reading.jobs import USUAL_PATHS, is_ci_file, survey
 from audits.reading.pins import pins_in
 from audits.reading.places import (
     NOT_LOADED,
@@ -72,9 +73,32 @@ def select(paths: Collection[str], fetch: Fetch, chosen: str = "", most_opened: 
                 selected[source.path] = source
     for folder in {folder_of(file.path) for file in counting} | ({TOP} if counting else set()):
         selected |= {source.path: source for source in pins_in(folder, paths, fetch)}
-    sources = [selected[path] for path in sorted(selected)]
+    of_jobs = {one.path: one for one in _of_jobs(paths, fetch) if not _counts(selected.get(one.path))}
+    sources = [selected[path] for path in sorted(selected) if path not in of_jobs]
     # Where there are several folders, each is made to fit when it is read.
-    return fit(sources) if all(folder_of(file.path) == TOP for file in counting) else sources
+    return [*(fit(sources) if all(folder_of(file.path) == TOP for file in counting) else sources), *of_jobs.values()]
+
+
+def _counts(source: SourceFile | None) -> bool:
+    return bool(source and not source.passed_over)
+
+
+def _of_jobs(paths: Collection[str], fetch: Fetch) -> list[SourceFile]:
+    """The files of the CI jobs that run an agent. One that calls what cannot be read is named, as passed over."""
+    texts: dict[str, str] = {}
+
+    def text_of(path: str) -> str | None:
+        if source := _source(path, fetch):
+            if source.unread:
+                raise InputError(source.unread, file=path)
+            texts[path] = source.text
+        return texts.get(path)
+
+    found = survey(set(paths), text_of)
+    # Only all that was opened is sure to give the same error again.
+    wanted = set(texts) if found.errors else found.paths
+    named = [SourceFile(path, "", passed_over=note) for path, note in found.notes.items() if path not in wanted]
+    return [*(SourceFile(path, texts[path]) for path in sorted(wanted)), *named]
 
 
 def select_in_rounds(paths: Iterable[str], fetch_all: Callable[[list[str]], Mapping[str, bytes]]) -> list[SourceFile]:
@@ -84,7 +108,7 @@ def select_in_rounds(paths: Iterable[str], fetch_all: Callable[[list[str]], Mapp
     """
     listed = {path for path in paths if not is_skipped(path)}
     fetched: dict[str, bytes | None] = {}
-    wanted = set(_candidates(listed, MOST_OPENED))
+    wanted = {*_candidates(listed, MOST_OPENED), *(path for path in listed if matches(path, USUAL_PATHS))}
 
     def fetch(path: str, most: int) -> bytes | None:
         if path not in fetched:
@@ -108,7 +132,7 @@ def is_skipped(path: str) -> bool:
 
 def fit(sources: Sequence[SourceFile]) -> list[SourceFile]:
     """Past the limit on files, keep the skills, commands and subagents that grant most, and name the rest in a list."""
-    excess = sum(not source.passed_over for source in sources) - MAX_FILES
+    excess = sum(not (source.passed_over or is_ci_file(source.path)) for source in sources) - MAX_FILES
     if excess <= 0:
         return list(sources)
     files = [outline(source) for source in sources if not source.passed_over]
@@ -135,7 +159,7 @@ def _candidates(paths: Collection[str], most: int) -> list[str]:
     """Markdown files are not counted, since those that an upload has no room for are only listed."""
     candidates, counted = [], 0
     for path in filter(may_be_configuration, paths):
-        if not ((found := format_by_path(path)) and found.only_when_named):
+        if not ((found := format_by_path(path)) and found.only_when_named) and not is_ci_file(path):
             candidates.append(path)
             counted += not path.endswith(".md")
         if counted > most:

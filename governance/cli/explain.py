@@ -9,7 +9,7 @@ from audits.agents.policy import explain_safely
 from audits.core.policy.verdict import Explanation
 from audits.core.redaction import is_hidden
 from audits.reading import errors_of
-from governance.cli.options import AgentChoice, FolderOption, FormatOption, PathArgument, VersionOption
+from governance.cli.options import AgentChoice, FolderOption, FormatOption, JobOption, PathArgument, VersionOption
 from governance.cli.reading import one_deployment, read_path
 from governance.cli.terminal import BAD_USE, DONE, Page, complain, show_json
 
@@ -20,17 +20,20 @@ def explain(
     path: PathArgument,
     commands: Annotated[list[str], Argument(help="Each is one whole command line, quoted. It is not run.")],
     folder: FolderOption = None,
+    job: JobOption = None,
     agent: Annotated[AgentChoice | None, Option(help="Needed where there are several.")] = None,
     output: FormatOption = "text",
     agent_version: VersionOption = None,
 ) -> int:
     """Say what an agent would decide for a shell command, and why."""
     readings = read_path(path, folder, agent_version)
-    reading, agent = one_deployment(readings, path, folder, agent)
+    reading, agent = one_deployment(readings, path, folder, agent, job=job)
     boundary, as_written = reading.boundaries[agent], None
     if any(is_hidden(rule.pattern) for rule in boundary.value("policy.rules") or ()):
         whole = read_path(path, folder, agent_version, as_written=True)
-        as_written = next((one.boundaries.get(agent) for one in whole if one.folder == reading.folder), None)
+        as_written = next(
+            (one.boundaries.get(agent) for one in whole if (one.folder, one.job) == (reading.folder, reading.job)), None
+        )
     explanations = [explain_safely(boundary, command, as_written) for command in commands]
     if output == "json":
         show_json([_as_json(one) for one in explanations])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -14,7 +15,7 @@ from audits.core.parsing.decoding import decode
 from audits.reading import TOP, InputError
 from audits.reading.places import folder_of
 
-# A finding's folder, agent and key.
+# A finding's folder or CI job, agent and key.
 Name = tuple[str, str, str]
 # The file's entry for each finding.
 Known = dict[Name, dict[str, Any]]
@@ -31,7 +32,9 @@ def known_in(document: dict[str, Any], found: Collection[Name], nearest: Mapping
     for entry in document.get(_LIST, ()):
         agent, key = entry["agent"], entry["key"]
         guesses = [TOP, nearest.get(agent, TOP), folder_of(str(entry.get("file") or ""))]
-        folder = entry.get("folder") or next((one for one in guesses if (one, agent, key) in found), TOP)
+        folder = (
+            entry.get("job") or entry.get("folder") or next((one for one in guesses if (one, agent, key) in found), TOP)
+        )
         known[folder, agent, key] = entry
     return known
 
@@ -68,10 +71,14 @@ def updated(earlier: Known, findings: Mapping[Name, Finding]) -> Known:
     return {
         (folder, agent, key): earlier.get((folder, agent, key), {})
         | {"agent": agent}
-        | ({} if folder == TOP else {"folder": folder})
+        | place_fields(folder)
         | finding.model_dump(include={"key", "severity", "file", "message"})
         for (folder, agent, key), finding in findings.items()
     }
+
+
+def place_fields(place: str) -> dict[str, str]:
+    return {} if place == TOP else {"job" if re.search(r"\.ya?ml#", place) else "folder": place}
 
 
 def write_known(path: Path, known: Known, document: dict[str, Any]) -> None:
@@ -94,6 +101,6 @@ def _is_entry(entry: object) -> bool:
     return (
         isinstance(entry, dict)
         and all(isinstance(entry.get(name), str) for name in ("agent", "key"))
-        and isinstance(entry.get("folder", TOP), str)
+        and all(isinstance(entry.get(name, TOP), str) for name in ("folder", "job"))
         and entry.get("severity") in SEVERITIES
     )

@@ -47,6 +47,7 @@ def _version(text: str) -> str:
 AgentChoice: Any = Literal[*AGENT_LABELS]
 PathArgument = Annotated[Path, Argument(parser=_path, help="A repository's folder, one file, or a zip.")]
 FolderOption = Annotated[str | None, text_option("DIR", "The folder of PATH in which the agent is started.", _folder)]
+JobOption = Annotated[str | None, text_option("JOB", "A CI job, as in .github/workflows/triage.yml#triage.")]
 VersionOption = Annotated[
     str | None, text_option("VERSION", "Use this version's defaults, not those of the newest known.", _version)
 ]

@@ -16,8 +16,8 @@ from audits.core.redaction import redact
 from audits.reading import TOP, Reading, deployments, errors_of, files_of
 from audits.reading.deployments import errors_in, has_one_folder, named_teams
 from audits.reading.remotes import remote_name, within
-from governance.cli.options import AgentChoice, FolderOption, PathArgument, text_option
-from governance.cli.reading import chosen_deployments, chosen_folders, read_path, titled
+from governance.cli.options import AgentChoice, FolderOption, JobOption, PathArgument, text_option
+from governance.cli.reading import chosen_deployments, chosen_folders, chosen_job, read_path, titled
 from governance.cli.repository import places_of, project_folder
 from governance.cli.server import Server
 from governance.cli.terminal import BAD_USE, DONE, CommandError, complain, counted, printable, show, show_json
@@ -52,6 +52,7 @@ class Upload:
 def push(
     path: PathArgument,
     folder: FolderOption = None,
+    job: JobOption = None,
     team: Annotated[str | None, text_option("SLUG", "The owning team. Needed unless execmap.yaml gives it.")] = None,
     slug: Annotated[str | None, text_option("SLUG", "The deployment. By default, its folders and agent.")] = None,
     only_agent: Annotated[AgentChoice | None, Option("--agent", help="Push only this agent.")] = None,
@@ -68,12 +69,17 @@ def push(
     """
     options = PushOptions(path, folder, team, slug, name, tier, moved_from)
     readings = read_path(path, folder)
+    readings = chosen_job(readings, path, job) if job else readings
     chosen = chosen_deployments(readings, path, folder, only_agent)
     # The files replace those on the server, so leaving a broken one out would remove what it said.
     broken = [(reading, agent) for reading, agent in chosen if errors_of(reading, agent)]
     alone = names_one_folder(readings, [reading for reading, _ in chosen], options)
     # All are made and checked before any is sent.
-    uploads = [_upload(reading, agent, options, alone) for reading, agent in chosen if not errors_of(reading, agent)]
+    uploads = [
+        _upload(reading, agent, options, len(chosen) == 1 if reading.job else alone)
+        for reading, agent in chosen
+        if not errors_of(reading, agent)
+    ]
     _refuse_shared_slugs(uploads, path)
     manifests = (file for reading, agent in chosen for file in files_of(reading, agent) if file.format == MANIFEST.name)
     notes = (f"{file.source.path}: {note}" for file in manifests if not file.error for note in file.notes)
@@ -87,7 +93,7 @@ def push(
     for error in errors:
         complain(str(error))
     for reading, agent in broken:
-        complain(f"{titled(agent, reading.folder)} is not pushed, since its files could not all be read.")
+        complain(f"{titled(agent, reading)} is not pushed, since its files could not all be read.")
     if dry_run:
         if uploads:
             show_json([{"method": "PUT", "path": upload.path, "body": upload.body} for upload in uploads])
@@ -116,7 +122,8 @@ def _upload(reading: Reading, agent: AgentName, options: PushOptions, alone: boo
     team, slug, details, source = identify(reading, agent, options, alone=alone)
     files = {one.source.path: one.source.text for one in files_of(reading, agent)}
     folder = {} if reading.folder == TOP else {"folder": reading.folder}
-    return Upload(team, slug, {**source, **folder, **details, "files": files})
+    job = {"job": reading.job} if reading.job else {}
+    return Upload(team, slug, {**source, **folder, **job, **details, "files": files})
 
 
 def names_one_folder(readings: list[Reading], chosen: list[Reading], options: PushOptions) -> bool:

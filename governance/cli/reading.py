@@ -29,11 +29,36 @@ def chosen_folders(readings: list[Reading], path: Path, folder: str | None) -> l
     return chosen
 
 
+def chosen_job(readings: list[Reading], path: Path, job: str) -> list[Reading]:
+    """The job of this name. Its id will do, or the workflow's name with it, where that fits only one."""
+    jobs = [one for one in readings if one.job]
+    chosen = [one for one in jobs if one.job == job] or [
+        one for one in jobs if one.job.endswith((f"#{job}", f"/{job}"))
+    ]
+    if len(chosen) == 1:
+        return chosen
+    if not chosen and (errors := errors_in(readings)):
+        raise errors[0]
+    names = ", ".join(one.job for one in chosen or jobs)
+    if chosen:
+        raise CommandError(f"Several jobs have that name: {names}. Give one in full.")
+    raise CommandError(f"No job {job} in {path} runs an agent.{f' These do: {names}.' if names else ''}")
+
+
 def one_deployment(
-    readings: list[Reading], path: Path, folder: str | None, agent: AgentName | None, *, option: str = "--agent"
+    readings: list[Reading],
+    path: Path,
+    folder: str | None,
+    agent: AgentName | None,
+    *,
+    option: str = "--agent",
+    job: str | None = None,
 ) -> tuple[Reading, AgentName]:
     """The one deployment meant: in `folder`, or else at the top, or else in the only folder that has the agent."""
-    found = chosen_deployments(readings, path, folder, agent)
+    own = chosen_job(readings, path, job) if job else [one for one in readings if not one.job]
+    if not any(one.boundaries for one in own) and (jobs := [one.job for one in readings if one.job]):
+        raise CommandError(f"{path} has agents only in CI jobs: {', '.join(jobs)}. `explain` takes one as --job.")
+    found = chosen_deployments(own, path, folder, agent)
     found = [(reading, name) for reading, name in found if reading.folder == TOP] or found
     if len(folders := list(dict.fromkeys(reading.folder for reading, _ in found))) > 1:
         raise CommandError(f"{path} has agents in {', '.join(folders)}, and none at the top. Choose one with --folder.")
@@ -59,8 +84,9 @@ def chosen_deployments(
     return [(reading, agent) for reading, agent in found if asked in (None, agent)]
 
 
-def titled(agent: AgentName, folder: str) -> str:
-    return AGENT_LABELS[agent] if folder == TOP else f"{AGENT_LABELS[agent]} in {folder}"
+def titled(agent: AgentName, reading: Reading) -> str:
+    place = reading.job or reading.folder
+    return AGENT_LABELS[agent] if place == TOP else f"{AGENT_LABELS[agent]} in {place}"
 
 
 def nothing_found(path: Path) -> str:

@@ -10,9 +10,9 @@ from audits.core.assessment import Assessment, AssessmentInput, assess
 from audits.core.assessment.results import Finding
 from audits.core.boundary import AgentName, Boundary
 from audits.core.catalog import Tier, load_catalog
-from audits.reading import TOP, FileReport, InputError, Reading
+from audits.reading import FileReport, InputError, Reading
 from audits.reading.deployments import details_of, errors_in
-from governance.cli.known import Known, Name, is_known
+from governance.cli.known import Known, Name, is_known, place_fields
 from governance.cli.reading import chosen_folders, read_path, titled
 
 
@@ -29,10 +29,10 @@ class ScannedDeployment(NamedTuple):
 
     @property
     def title(self) -> str:
-        return titled(self.agent, self.folder)
+        return titled(self.agent, self.reading)
 
     def name_of(self, finding: Finding) -> Name:
-        return self.folder, self.agent, finding.key
+        return self.reading.job or self.folder, self.agent, finding.key
 
 
 class Report(NamedTuple):
@@ -101,8 +101,7 @@ def as_json(report: Report) -> dict[str, Any]:
         "deployments": [_deployment_json(one, report.known) for one in report.deployments],
         "advisory_feed": {"refreshed_at": None, "warning": SHIPPED_ONLY},
         "known_but_gone": [
-            {"agent": agent, "key": key} | ({} if folder == TOP else {"folder": folder})
-            for folder, agent, key in report.known_but_gone
+            {"agent": agent, "key": key} | place_fields(place) for place, agent, key in report.known_but_gone
         ],
     }
 
@@ -112,5 +111,5 @@ def _deployment_json(deployment: ScannedDeployment, known: Known) -> dict[str, A
     for shown, finding in zip(assessed["findings"], deployment.assessment.findings, strict=True):
         shown["known"] = is_known(known, deployment.name_of(finding), finding)
     boundary = deployment.boundary.model_dump(mode="json", exclude={"faults"})
-    place = {"folder": deployment.folder, "job": None}
+    place = {"folder": deployment.folder, "job": deployment.reading.job or None}
     return {"agent": deployment.agent, **place, "tier": deployment.tier, "boundary": boundary, **assessed}

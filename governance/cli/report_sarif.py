@@ -29,7 +29,7 @@ _USUAL: dict[Severity, tuple[str, ...]] = {
         "threat-model-unowned",
     ),
     "medium": (
-        *("allow-runs-anything", "baseline-untested", "deny-has-equivalent", "key-has-no-effect"),
+        *("allow-runs-anything", "baseline-untested", "deny-has-equivalent", "key-has-no-effect", "job-not-resolved"),
         *("sandbox-fails-open", "sandbox-weakened", "tool-server-outside-sandbox", "tool-server-unpinned"),
     ),
 }
@@ -95,24 +95,25 @@ def _rule(rule_id: str, name: str, severity: Severity) -> dict[str, Any]:
 
 
 def _result(report: Report, deployment: ScannedDeployment, finding: Finding) -> dict[str, Any]:
-    agent, folder = deployment.agent, deployment.folder
+    agent, folder, job = deployment.agent, deployment.folder, deployment.reading.job
     # A finding about a default or a gap has no file, but GitHub shows no result without one.
     main_file = min(
         files_of(deployment.reading, agent),
         key=lambda file: (folder_of(file.source.path) != folder, file.agents != (agent,), file.source.path),
     )
-    identity = [agent, finding.key, *([] if folder == TOP else [folder])]
+    identity = [agent, finding.key, *([job] if job else [] if folder == TOP else [folder])]
     suppression = {"kind": "external", "status": "accepted", "justification": "Listed as a known finding."}
     return {
         "level": _LEVELS[finding.severity],
         "message": _message(f"{deployment.title}: {finding.message} Fix: {finding.fix}"),
-        "locations": _at(report, finding.file or main_file.source.path, finding.line),
+        "locations": _at(report, finding.file or job.partition("#")[0] or main_file.source.path, finding.line),
         # GitHub reads only this name. The key outlives edits to the line, which a hash of the line would not.
         "partialFingerprints": {"primaryLocationLineHash": f"{digest_of(identity)[:16]}:1"},
         "suppressions": [suppression] if is_known(report.known, deployment.name_of(finding), finding) else [],
         "properties": {
             "agent": agent,
             "folder": folder,
+            "job": job or None,
             "rule": finding.rule,
             "key": finding.key,
             "severity": finding.severity,

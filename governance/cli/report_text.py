@@ -8,7 +8,7 @@ from audits.core.assessment import Assessment
 from audits.core.assessment.results import Finding
 from audits.core.assessment.states import COMPOSITION, COVERAGE, VERDICTS
 from audits.core.boundary import SEVERITIES, Boundary
-from audits.core.boundary.facts import fact_specs
+from audits.core.boundary.facts import describe, fact_specs, job_specs
 from audits.core.catalog import load_catalog
 from audits.reading import FileReport
 from governance.cli.known import Known, is_known
@@ -42,6 +42,7 @@ def as_page(report: Report) -> Page:
     for deployment in report.deployments:
         page.gap()
         page.add(f"── {deployment.title} ".ljust(page.width, "─"), style="bold")
+        _job(page, deployment.boundary)
         _findings(page, deployment, report.known)
         _software(page, deployment.assessment)
         _coverage(page, deployment.assessment)
@@ -80,6 +81,14 @@ def _passed_over(page: Page, files: Sequence[FileReport]) -> None:
         if rest := paths[_MOST_PASSED_OVER:]:
             page.add(f"and {len(rest)} more, which --format json lists", indent=2)
         page.add(reason, indent=4, label="- ", style="dim")
+
+
+def _job(page: Page, boundary: Boundary) -> None:
+    if boundary.job:
+        page.heading("Job")
+        for spec in job_specs():
+            if spec.path not in ("job.actions", "job.unresolved"):
+                page.add(describe(spec, boundary.value(spec.path)), indent=2, label=f"{spec.title}: ")
 
 
 def _findings(page: Page, deployment: ScannedDeployment, known: Known) -> None:

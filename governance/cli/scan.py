@@ -31,10 +31,13 @@ def scan(
         raise CommandError("--update-known needs --known FILE.")
     document = read_known_file(known, may_be_missing=update_known) if known else {}
     report = make_report(path, folder, tier=tier, agent_version=agent_version)
-    nearest = {one.agent: one.folder for one in reversed(report.deployments)} if not folder else {}
+    nearest = (
+        {one.agent: one.folder for one in reversed(report.deployments) if not one.reading.job} if not folder else {}
+    )
     entries = known_in(document, report.findings, nearest)
     # A scan of one folder says nothing of the others' entries.
-    elsewhere = {name: entry for name, entry in entries.items() if folder not in (None, name[0])}
+    scanned = {folder, *(one.job for one in report.readings)}
+    elsewhere = {name: entry for name, entry in entries.items() if folder and name[0] not in scanned}
     entries = {name: entry for name, entry in entries.items() if name not in elsewhere}
     if known and update_known and not report.errors:
         entries = updated(entries, report.findings)

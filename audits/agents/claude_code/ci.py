@@ -14,7 +14,7 @@ _BYPASS = "--dangerously-skip-permissions"
 _SWITCHES = f"-p --print -c --continue --verbose --bare --strict-mcp-config {_BYPASS} --allow{_BYPASS[1:]}"
 _LISTS = " ".join((*_ALLOW, *_DENY, "--tools", "--mcp-config", "--add-dir"))
 _CHORES = "mcp plugin plugins config doctor update install auth setup-token agents migrate-installer"
-_RULE = re.compile(r"(?:[^\s,()]|\((?:[^()]|\([^()]*+\))*+\))++")
+_RULE = re.compile(r"(?>[^\s,()]|\((?>[^()]|\([^()]*+\))*+\))++")
 _ACTING_TOOLS = ("Bash", "Edit", "Write", "WebFetch")
 _WHEN_MENTIONED = ("Glob", "Grep", "Read", "Bash(git add:*)", "Bash(git commit:*)", "Bash(git rm:*)")
 

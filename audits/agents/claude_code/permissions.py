@@ -96,7 +96,7 @@ def effective_mode(settings: Settings) -> tuple[str, Node | None]:
             return "default", lock
         else:
             return ("default", no_auto) if mode == "auto" and no_auto else (mode, node)
-    if no_auto or not settings.since("2.1.283"):
+    if no_auto or not settings.since("2.1.283") or any(file.layer == "job" for file in settings.files):
         return "default", no_auto
     settings.context.assume(
         "Sessions are interactive, and so start in auto mode. A headless run starts in default mode."

@@ -12,7 +12,7 @@ from audits.core.parsing.document import ConfigFile, Node, listed
 from audits.core.parsing.spec import Context, Release, parse_version
 
 REPOSITORY: tuple[Layer, ...] = ("project", "local")
-UNMANAGED: tuple[Layer, ...] = (*REPOSITORY, "user")
+UNMANAGED: tuple[Layer, ...] = (*REPOSITORY, "user", "job")
 
 
 class KeyScope(NamedTuple):
@@ -122,14 +122,14 @@ class Settings:
 
 
 def _loaded(files: list[ConfigFile]) -> list[ConfigFile]:
-    """Managed files all merge. Each other layer has one slot."""
+    """Managed files all merge, and so do a job's flags. Each other layer has one slot."""
     managed = [file for file in files if file.layer == "managed"]
     # Fragments are applied over the main file in the order of their names.
     managed.sort(key=lambda file: ("managed-settings.d/" in file.path, file.name), reverse=True)
     managed.sort(key=lambda file: file.owner_rank)
     slots: dict[tuple[Layer | None, str], ConfigFile] = {}
     for file in sorted(files, key=lambda file: (file.owner_rank, _is_unusual(file))):
-        if file.layer == "managed":
+        if file.layer in ("managed", "job"):
             continue
         # The repository's top folder and the folder of the session can each have a local file.
         is_below = file.layer == "local" and not _is_unusual(file) and not file.path.startswith(".claude/")
@@ -137,7 +137,7 @@ def _loaded(files: list[ConfigFile]) -> list[ConfigFile]:
         if taken is not file:
             owner = f"the {taken.source.inherited_from}'s " if taken.source.inherited_from else ""
             file.pass_over(f"Claude Code loads {owner}{taken.path} in its place, so this file does not count.")
-    return managed + [file for file in files if file in slots.values()]
+    return managed + [file for file in files if file.layer == "job" or file in slots.values()]
 
 
 def _is_unusual(file: ConfigFile) -> bool:

@@ -35,8 +35,8 @@ def _override(start: Start, given: Given) -> None:
 def _read_flags(start: Start, words: Sequence[Given], sandbox: Given | None = None) -> None:
     flags = start.flags(words, switches=_SWITCHES, chores=_CHORES)
     start.lay(CONFIG, 'sandbox_mode = "read-only"', layer="user")
-    for given in flags.all("-c", "--config"):
-        _override(start, given)
+    for override in flags.all("-c", "--config"):
+        _override(start, override)
     # Without a terminal it never asks.
     _setting(start, "approval_policy", "never")
     if given := flags.last("--full-auto"):

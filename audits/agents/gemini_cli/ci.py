@@ -8,7 +8,7 @@ from audits.core.ci import Given, InCI, Start
 
 _YOLO, _SANDBOX = ("-y", "--yolo"), ("-s", "--sandbox")
 _SWITCHES = " ".join((*_YOLO, *_SANDBOX, "-d --debug --skip-trust"))
-_TOOL = re.compile(r"(?:[^,()]|\([^()]*+\))++")
+_TOOL = re.compile(r"(?>[^,()]|\([^()]*+\))++")
 
 
 def _mode(start: Start, mode: str, at: Given | None = None) -> None:

@@ -251,6 +251,9 @@ def _from_servers(rules: _Rules, settings: Layers, modes: tuple[str, ...]) -> No
 
 def _mode(settings: Layers) -> tuple[str, Node]:
     source = settings.get("general", "defaultApprovalMode") or settings.get("tools", "approvalMode")
+    if source.text == "yolo" and source.file.layer == "job":
+        lock = settings.get("security", "disableYoloMode")
+        return ("default", lock) if lock.flag else ("yolo", source)
     if source and source.text not in ("default", "auto_edit", "plan"):
         message = f"{listed([source.as_text])} is not a mode that a file can set, so Gemini CLI does not start in it."
         source.fault("key-has-no-effect", "low", message, 'Set it to "default", "auto_edit" or "plan".')
@@ -267,7 +270,7 @@ def _read_gates(rules: _Rules, settings: Layers, mode: str, source: Node) -> Non
     if lock.flag and lock.file.layer == "managed" and not is_system_defaults(lock.file):
         settings.set("policy.managed", True, lock)
     if not settings.get("autoAccept").flag:
-        built_in = "refuse" if mode == "plan" else "human"
+        built_in = {"plan": "refuse", "yolo": "none"}.get(mode, "human")
         settings.set("approval_gates.commands", *(rules.gate(GEMINI_SHELL, mode) or (built_in, source)))
         edits = ("none" if mode == "auto_edit" else built_in, source)
         settings.set("approval_gates.edits", *(rules.gate("write_file", mode) or edits))

@@ -142,8 +142,8 @@ def agent_name(file: ConfigFile) -> str:
 def load_order(file: ConfigFile) -> tuple[int, ...]:
     """A sort key for settings and agents, strongest first."""
     is_markdown = file.format == AGENT_FILE.name
-    if file.layer == "managed":
-        tier = 0
+    if file.layer in ("managed", "job"):
+        tier = -1 if file.layer == "managed" else 0
     elif in_dot_folder(file):
         tier = 1 if file.layer == "user" else 2
     else:

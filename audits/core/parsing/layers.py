@@ -85,7 +85,13 @@ def loaded(
     for file in sorted(files, key=lambda file: (file.owner_rank, not matches(file.path, found.paths))):
         # The organization's and a team's managed files both hold.
         owner = file.owner_rank if file.layer == "managed" else 0
-        place = (file.layer, owner, file.folder if file.layer == "project" else TOP, slot(file))
+        # Each of a job's flags counts.
+        place = (
+            file.layer,
+            owner,
+            file.folder if file.layer == "project" else TOP,
+            file if file.layer == "job" else slot(file),
+        )
         if taken.setdefault(place, file) is not file:
             file.pass_over(f"{product} loads {taken[place].path} in its place, so this file does not count.")
     kept = set(taken.values())

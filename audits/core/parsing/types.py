@@ -81,3 +81,5 @@ class Reading:
     agents_by_folder: dict[str, list[AgentName]] = field(default_factory=dict)
     # The CI job that starts the agents, or empty.
     job: str = ""
+    # Each job among the files that runs an agent, or only this one.
+    agents_by_job: dict[str, list[AgentName]] = field(default_factory=dict)

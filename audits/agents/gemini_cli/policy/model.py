@@ -63,7 +63,8 @@ class Gemini(Model):
         """The commands to which a rule can apply for this tool, in this mode, before any regular expression."""
         match = self._matches[rule]
         mode = "autoEdit" if self.mode == "auto_edit" else self.mode or "default"
-        elsewhere = match.mcp_name or match.subagent or match.tool_annotations or match.interactive is False
+        is_for_other_runs = match.interactive is (self.boundary.job is not None)
+        elsewhere = match.mcp_name or match.subagent or match.tool_annotations or is_for_other_runs
         switched_off = int(_rank(rule)) == GEMINI_TIERS["workspace"]
         applies = match.tool in (tool, "*") and mode in (match.modes or (mode,))
         return [shape(match)] if applies and not (elsewhere or switched_off or why_dropped(match)) else []

@@ -1,0 +1,319 @@
+"""Reads a job of GitHub Actions, through its callers and its local composite actions."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import chain
+
+from audits.agents.registry import AGENTS
+from audits.core.boundary import AgentName, Credential
+from audits.core.ci import Given, Start
+from audits.core.parsing.document import Node
+from audits.core.parsing.layers import ABSENT
+from audits.core.parsing.types import InputError
+from audits.core.redaction import NOT_KEPT
+from audits.reading.jobs.contexts import Bound, Context, Gate, first_closed
+from audits.reading.jobs.expressions import UNKNOWN, any_of
+from audits.reading.jobs.keeping import Kept
+from audits.reading.jobs.outsiders import OUTSIDE_CODE, Event, events_of, is_outside_text
+from audits.reading.jobs.runs import Run
+from audits.reading.jobs.scripts import Shell, Unresolved, cut_script, programs
+
+_HOSTED = re.compile(r"(?:ubuntu|windows|macos)-(?:latest|\d[\d.]*+)(?:-(?:arm|intel|x?large))?")
+_CLONES = re.compile(r"\b(?:gh pr checkout|gh repo clone|git clone)\b")
+_FIREWALL = "step-security/harden-runner"
+# GitHub's own limit, for workflows and for actions.
+_DEEPEST = 10
+
+
+@cache
+def actions() -> dict[str, tuple[AgentName, Callable[[Start], None]]]:
+    return {name: (agent.name, read) for agent in AGENTS.values() for name, read in agent.ci.actions.items()}
+
+
+def action_paths(uses: str) -> list[str]:
+    folder = posixpath.normpath(uses)
+    return [posixpath.normpath(f"{folder}/action.{end}") for end in ("yml", "yaml")]
+
+
+def agent_suggested_by(uses: str) -> AgentName | None:
+    """The agent after which a workflow in another repository is named."""
+    words = re.findall("[a-z]+", uses.partition("@")[0].lower().partition("/")[2])
+    return next((programs()[word][0] for word in words if word in programs()), None)
+
+
+@dataclass(eq=False)
+class _Step(Shell):
+    """A step that uses an action."""
+
+    given: dict[str, Bound] = field(default_factory=dict)
+
+    def _text(self, name: str) -> tuple[str, Node]:
+        bound = self.given.get(name)
+        return (bound.context.text(bound.node), bound.node) if bound else ("", self.node)
+
+    def input(self, name: str) -> Given:
+        return self.unresolved.given(*self._text(name))
+
+    def has_input(self, name: str) -> bool:
+        return name in self.given and self.given[name].context.is_given(self.given[name].node)
+
+    def arguments(self, name: str) -> list[Given]:
+        return self.unresolved.words(*self._text(name))
+
+
+# A step, after the steps that call its composite action, each with the context of its list of steps.
+_Trail = tuple[Bound, ...]
+
+
+@dataclass(eq=False)
+class Workflows:
+    kept: Kept
+    # The paths of all the repository's workflows.
+    paths: Sequence[str]
+    unresolved: Unresolved = field(default_factory=Unresolved)
+
+    def runs(self, path: str, name: str) -> list[Run]:
+        root = self.kept.open(path)
+        job = root.get("jobs", name) if root else ABSENT
+        return [run for way in self._ways(job, 0) for run in self._runs(way)] if job else []
+
+    def _ways(self, job: Node, depth: int) -> Iterator[tuple[Context, ...]]:
+        """Each way to start the job: the jobs that call its workflow, outermost first, and then itself."""
+        workflow = job.file.root
+        triggers, called = self._triggers(workflow), False
+        top = Context(self.kept, self.unresolved, workflow)
+        for caller in self._callers(job.file.path) if "workflow_call" in triggers and depth < _DEEPEST else ():
+            for way in self._ways(caller, depth + 1):
+                self.kept.spend(caller, 1000)
+                inputs = _defaults(triggers["workflow_call"], top) | way[-1].bind(caller.get("with"))
+                inner = replace(top, inputs=inputs, secrets=way[-1].bind(caller.get("secrets")))
+                called = True
+                yield (*way, inner.with_env(workflow).in_job(job))
+        if not called or len(triggers) > 1:
+            yield (top.with_env(workflow).in_job(job),)
+
+    def _others(self, naming: str) -> Iterator[Node]:
+        """The workflows in which a text appears. GitHub runs none that is broken."""
+        for path in self.paths:
+            try:
+                if naming in (self.kept.text_of(path) or "") and (root := self.kept.parsed(path)):
+                    yield root
+            except InputError:
+                continue
+
+    def _callers(self, path: str) -> Iterator[Node]:
+        for root in self._others(path):
+            for job in root.get("jobs").entries.values():
+                if job.get("uses").as_text == f"./{path}":
+                    self.kept.open(root.file.path)
+                    self.kept.whole(job.get("uses"))
+                    yield job
+
+    def _triggers(self, workflow: Node) -> dict[str, Node]:
+        on = workflow.get("on")
+        return on.entries or {self.kept.whole(node): node for node in on.strings}
+
+    def _events(self, workflow: Node, depth: int = 0) -> Iterator[tuple[Event, Node]]:
+        for name, trigger in self._triggers(workflow).items():
+            types = trigger.get("types").strings
+            self.kept.add(" ".join(map(self.kept.use, types)))
+            yield from ((event, trigger) for event in events_of(name, types))
+            # GitHub chains at most three workflows.
+            for node in trigger.get("workflows").strings if name == "workflow_run" and depth < 3 else ():
+                title = self.kept.whole(node)
+                for other in self._others(""):
+                    if title in (other.get("name").as_text, other.file.path):
+                        self.kept.open(other.file.path)
+                        self.kept.whole(other.get("name"))
+                        activity = types[0].as_text if types else "completed"
+                        causes = dict.fromkeys(event.name for event, _ in self._events(other, depth + 1))
+                        yield from ((Event(name, activity, "", cause), trigger) for cause in causes)
+
+    def _steps(self, context: Context, trail: _Trail = ()) -> Iterator[_Trail]:
+        for step in context.steps:
+            self.kept.spend(step, 100)
+            here, uses = (*trail, Bound(step, context)), self._uses(step)
+            yield here
+            if action := self._composite(uses) if len(trail) < _DEEPEST else None:
+                outer = context.with_env(step)
+                inputs = _defaults(action, replace(outer, inputs={})) | outer.bind(step.get("with"))
+                steps = tuple(action.get("runs", "steps").elements)
+                yield from self._steps(replace(outer, inputs=inputs, steps=steps), here)
+
+    def _uses(self, owner: Node) -> str:
+        return self.kept.whole(owner.get("uses")).strip()
+
+    def _composite(self, uses: str) -> Node | None:
+        return next(filter(None, map(self.kept.open, action_paths(uses))), None) if uses.startswith("./") else None
+
+    def _runs(self, way: tuple[Context, ...]) -> Iterator[Run]:
+        context, versions = way[-1], dict[AgentName, Given]()
+        trails = list(self._steps(context))
+        found = [(trail, *one) for trail in trails for one in self._starts(trail, versions)]
+        found += [((), *one) for one in self._starts_of_job(context)]
+        for trail, agent, start in found:
+            self.kept.add(" ".join(start.kept))
+            if start.is_run:
+                run = Run(agent, start)
+                earlier = trails[: trails.index(trail)] if trail else trails
+                self._read_outsiders(run, way, trail)
+                self._read_references(run, context, trail, trails)
+                self._read_permissions(run, way)
+                self._read_runner(run, context, earlier)
+                self._read_checkout(run, way[0].workflow, trail, earlier)
+                for node in (context.job.get("uses"), *(one[-1].node.get("uses") for one in trails)):
+                    run.say("job.actions", node.as_text.strip() or [], node)
+                yield run
+
+    def _starts(self, trail: _Trail, versions: dict[AgentName, Given]) -> Iterator[tuple[AgentName, Start]]:
+        step, context = trail[-1].node, trail[-1].context.with_env(trail[-1].node)
+
+        def environment(name: str) -> tuple[str, Node] | None:
+            bound = context.env.get(name.lower())
+            return (bound.context.text(bound.node), bound.node) if bound else None
+
+        uses, script = step.get("uses"), step.get("run")
+        if known := actions().get(self._uses(step).partition("@")[0].lower()):
+            given = context.bind(step.get("with"))
+            start = Start(_Step(self.kept, self.unresolved, environment, versions, uses, given=given), uses)
+            known[1](start)
+            yield known[0], start
+        elif lines := cut_script(script.as_text):
+            shell = Shell(self.kept, self.unresolved, environment, versions, script)
+            yield from shell.starts(context.text(script, "\n".join(lines)), script)
+
+    def _starts_of_job(self, context: Context) -> Iterator[tuple[AgentName, Start]]:
+        job, uses = context.job, self._uses(context.job)
+        start = Start(Shell(self.kept, self.unresolved, lambda name: None, {}, job), job.get("uses") or job)
+        for spec in AGENTS.values():
+            if read := spec.ci.jobs.get(f"{job.file.path}#{job.key}"):
+                read(start)
+                yield spec.name, start
+        if not uses.startswith("./") and (agent := agent_suggested_by(uses)):
+            start.admits_outsiders = None
+            start.doubts.append(Given(NOT_KEPT, start.node, (uses,)))
+            yield agent, start
+
+    def _read_outsiders(self, run: Run, way: tuple[Context, ...], trail: _Trail) -> None:
+        triggers, on = self._triggers(way[0].workflow), way[0].workflow.get("on")
+        found = []
+        for event, trigger in self._events(way[0].workflow):
+            gates = [context.job_gate(event) for context in way]
+            gates += [context.steps_gate(step, event) for step, context in trail]
+            gates.append(Gate(event.has_secrets, "GitHub, which gives a fork's pull request no secrets", trigger))
+            gate = first_closed(gates)
+            found.append(Gate(True, f"`{event.name}`", trigger) if gate.passes is True else gate)
+        if list(triggers) == ["workflow_call"]:
+            found.append(Gate(UNKNOWN, "the workflows that call this one, which are elsewhere", on))
+        if "repository_dispatch" in triggers:
+            found.append(Gate(UNKNOWN, "whatever sends `repository_dispatch`", triggers["repository_dispatch"]))
+        found.append(Gate(False, "its triggers, which no outsider can fire", on))
+        run.outsiders = any_of(gate.passes for gate in found)
+        _, run.gate, run.gate_at = next(gate for gate in found if gate.passes is run.outsiders)
+        for name, trigger in triggers.items():
+            types = ", ".join(node.as_text for node in trigger.get("types").strings)
+            run.say("job.triggers", f"{name} ({types})" if types else name, trigger)
+
+    def _read_references(self, run: Run, job: Context, trail: _Trail, trails: list[_Trail]) -> None:
+        """A shell can reach the secrets of the other steps too, since they share a runner."""
+        step, context = trail[-1] if trail else (job.job, job)
+        context, seen = context.with_env(step) if trail else job, set[tuple[Node, Context]]()
+        own = [*context.references(step, seen)]
+        own += [one for bound in context.env.values() for one in bound.context.references(bound.node, seen)]
+        rest = [one for *_, (other, at) in trails for one in at.with_env(other).references(other, seen)]
+        run.say("job.outside_text", "the issue or pull request, with its comments" if run.start.reads_thread else [])
+        for reference, node in own:
+            if is_outside_text(reference):
+                run.say("job.outside_text", reference, node)
+        inputs = (step.get("with", name) for name in run.start.brokered)
+        brokered = {node for one in inputs for _, node in context.references(one, set())}
+        if self.kept.whole(job.job.get("secrets")) == "inherit":
+            own.append(("secrets", job.job.get("secrets")))
+        run.say("credentials.available", Credential(name="GITHUB_TOKEN", delivery="environment", short_lived=True))
+        for reference, node in sorted([*own, *rest], key=lambda one: one[1] in brokered):
+            kind, _, name = reference.partition(".")
+            if kind.lower() == "secrets":
+                delivery = "brokered" if node in brokered else "environment"
+                run.say("credentials.available", Credential(name=name or "every secret", delivery=delivery), node)
+
+    def _read_permissions(self, run: Run, way: tuple[Context, ...]) -> None:
+        owners = chain.from_iterable((context.job, context.workflow) for context in reversed(way))
+        table = next(filter(None, (owner.get("permissions") for owner in owners)), ABSENT)
+        granted = [(f"{name}: {self.kept.whole(node)}", node) for name, node in table.entries.items()]
+        granted += [(self.kept.whole(table), table)] if table.text else []
+        has_oidc = any(text in ("id-token: write", "write-all") for text, _ in granted)
+        # No default token can ask for one.
+        run.say("job.oidc", has_oidc, table.get("id-token") or table)
+        if table:
+            run.say("job.permissions", [], table)
+        for text, node in granted:
+            if not text.startswith("id-token") and not text.endswith("none"):
+                run.say("job.permissions", text, node)
+        for text in run.start.own_permissions if has_oidc else ():
+            run.say("job.permissions", f"{text} (the action's own token)")
+
+    def _read_runner(self, run: Run, context: Context, earlier: list[_Trail]) -> None:
+        runs_on, container = context.job.get("runs-on"), context.job.get("container")
+        labels = [self._word(context, node).lower() for node in (runs_on.get("labels") or runs_on).strings]
+        if "self-hosted" in labels:
+            run.say("job.runner", "self-hosted", runs_on)
+        elif labels and all(map(_HOSTED.fullmatch, labels)) and not runs_on.get("group"):
+            for fact, value in ("job.runner", "hosted"), ("sandbox.runs_in", "vm"), ("sandbox.disposable", True):
+                run.say(fact, value, runs_on)
+            run.say("egress.perimeter", "open", runs_on)
+        elif runs_on:
+            run.say("job.unresolved", "whether the runner is hosted or self-hosted", runs_on)
+        if image := self._word(context, container.get("image") or container):
+            run.say("sandbox.container_image", image, container)
+        for *_, (step, at) in earlier:
+            policy, hosts = step.get("with", "egress-policy"), step.get("with", "allowed-endpoints")
+            # It does not see into a container job, and a step with a condition may be skipped.
+            is_firewall = step.get("uses").as_text.startswith(f"{_FIREWALL}@") and not container and not step.get("if")
+            if is_firewall and (self._word(at, policy) if policy else "block" if hosts else "") == "block":
+                run.say("egress.perimeter", "filtered", policy or step)
+                for host in self._word(at, hosts).split():
+                    run.say("egress.allowed_domains", host.partition(":")[0], hosts)
+
+    def _read_checkout(self, run: Run, workflow: Node, trail: _Trail, earlier: list[_Trail]) -> None:
+        events = {event.name for event, _ in self._events(workflow)}
+        outside: list[tuple[bool | None, Node]] = []
+        for *_, (step, context) in earlier:
+            if found := _CLONES.search(step.get("run").as_text):
+                self.kept.end_with(step.get("run"), found[0])
+                outside.append((bool(OUTSIDE_CODE.search(found[0])), step.get("run")))
+            elif "checkout" in step.get("uses").as_text.lower():
+                outside.append((self._is_outside_code(step, context.with_env(step), events), step))
+        run.has_project = bool(outside) or not trail or len(trail) > 1
+        if run.start.checks_out and any(name.startswith(("pull_request", "issue_comment")) for name in events):
+            outside.append((True, run.start.node))
+        verdict, node = min(outside, key=lambda one: (True, None, False).index(one[0]), default=(False, ABSENT))
+        run.say("job.outside_code", verdict if trail or outside else None, node)
+        if trail and (step := trail[-1].node).get("run"):
+            context = trail[-1].context
+            defaults = (owner.get("defaults", "run") for owner in (context.job, context.workflow))
+            folders = (owner.get("working-directory") for owner in (step, *defaults))
+            run.folder = self._word(context.with_env(step), next(filter(None, folders), ABSENT))
+
+    def _is_outside_code(self, step: Node, context: Context, events: set[str]) -> bool | None:
+        if not (places := [node for key in ("ref", "repository") if (node := step.get("with", key))]):
+            return any(name.startswith("pull_request") and name != "pull_request_target" for name in events)
+        texts = [self._word(context, node) for node in places]
+        named = [reference for node in places for reference, _ in context.references(node, set())]
+        if any(map(OUTSIDE_CODE.search, (*texts, *named))):
+            return True
+        is_own = all(
+            re.match(r"github\.(?:sha|ref|repository|base_ref)|.*\.(?:base\.|default_branch)", one) for one in named
+        )
+        return False if NOT_KEPT not in "".join(texts) or (named and is_own) else None
+
+    def _word(self, context: Context, node: Node) -> str:
+        self.kept.add(text := self.unresolved.given(context.text(node), node).text.strip())
+        return text
+
+
+def _defaults(owner: Node, context: Context) -> dict[str, Bound]:
+    inputs = owner.get("inputs").entries.items()
+    return {name.lower(): Bound(default, context) for name, node in inputs if (default := node.get("default"))}

@@ -1,0 +1,34 @@
+"""What the readers of both forges give: each start of an agent, with what its job says."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from audits.core.boundary import AgentName
+from audits.core.ci import Settings, Start
+from audits.core.parsing.document import ConfigFile, Node
+from audits.reading.jobs.expressions import Truth
+
+
+@dataclass(eq=False)
+class Run:
+    agent: AgentName
+    start: Start
+    # Whether the triggers and conditions let an outsider get this far, and what decides that.
+    outsiders: Truth = False
+    gate: str = ""
+    gate_at: Node | None = None
+    # Whether the project's own files are there, and the folder in which the agent starts.
+    has_project: bool = True
+    folder: str = ""
+    # Each fact of the job or of the boundary, or one entry of it. An empty list says that there is none.
+    facts: list[tuple[str, Any, Node]] = field(default_factory=list)
+    # The start's settings that could be read, each with its kept text, and those that could not.
+    settings: list[tuple[Settings, str]] = field(default_factory=list)
+    unread: list[Settings] = field(default_factory=list)
+
+    def loads(self, file: ConfigFile) -> bool:
+        """Whether the agent finds this file of the project, and reads it."""
+        return self.has_project and all(file.format != found.name for found in self.start.without)
+
+    def say(self, fact: str, value: Any, node: Node | None = None) -> None:
+        self.facts.append((fact, value, node or self.start.node))

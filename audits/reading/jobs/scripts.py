@@ -1,0 +1,187 @@
+"""Finds where a step's shell script starts or installs an agent."""
+
+import json
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from audits.agents.registry import AGENTS
+from audits.core.boundary import AgentName
+from audits.core.ci import Given, Start
+from audits.core.parsing.document import Node
+from audits.core.parsing.launchers import program_name
+from audits.core.policy import shell
+from audits.core.policy.programs import SHELLS, WRAPPERS, unwrapped
+from audits.core.redaction import NOT_KEPT
+from audits.reading.jobs.expressions import EXPRESSION
+from audits.reading.jobs.keeping import Kept
+
+_RUNNERS = re.compile(r"(?:npx|bunx|pnpx|(?:npm|pnpm|yarn|bun) (?:exec|dlx|x))\b")
+_INSTALLERS = re.compile(r"(?:npm|pnpm|yarn|bun)(?: \S++)*? (?:install|i|add)\b")
+_VARIABLE = re.compile(r"\$(?:\{(\w++)\}|(\w++))")
+_PLACEHOLDER = re.compile(r"__unresolved_(\d++)__")
+_MASK = re.compile(r"__expression_(\d++)__")
+_COMMENT_LINE = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
+_PACKAGE = re.compile(r"(@?[^@]*+)(?:@(.*))?", re.DOTALL)
+_MOST_SHELLS = 3
+
+
+@cache
+def programs() -> dict[str, tuple[AgentName, Callable[[Start], None]]]:
+    return {name: (agent.name, read) for agent in AGENTS.values() for name, read in agent.ci.programs.items()}
+
+
+@dataclass(eq=False)
+class Unresolved:
+    """Numbers what could not be resolved, so that each can travel through a text as one word."""
+
+    names: list[str] = field(default_factory=list)
+
+    def word(self, name: str) -> str:
+        self.names.append(name)
+        return f"__unresolved_{len(self.names) - 1}__"
+
+    def given(self, text: str, node: Node, *, bare: bool = False) -> Given:
+        names = tuple(name for at in _PLACEHOLDER.findall(text) for name in self.names[int(at) : int(at) + 1])
+        spreads = bare and bool(_PLACEHOLDER.match(text))
+        return Given(_PLACEHOLDER.sub(NOT_KEPT, text), node, names, spreads)
+
+    def words(self, text: str, node: Node) -> list[Given]:
+        """The words of an input that holds a command line, or a JSON list of them."""
+        text = _COMMENT_LINE.sub("", text).replace("\\\n", " ")
+        try:
+            words = [str(one) for one in json.loads(text)] if text.lstrip().startswith("[") else shlex.split(text)
+        except (ValueError, RecursionError):
+            words = [self.word(node.key)]
+        return [self.given(word, node, bare=True) for word in words]
+
+
+def cut_script(text: str, depth: int = 0) -> list[str]:
+    """The commands that start or install an agent, each with the variables that it is given."""
+    if not _may_run().search(text):
+        return []
+    expressions: list[str] = []
+
+    def mask(found: re.Match[str]) -> str:
+        expressions.append(found[0])
+        return f"__expression_{len(expressions) - 1}__"
+
+    def unmask(line: str) -> str:
+        return _MASK.sub(lambda one: "".join(expressions[int(one[1]) : int(one[1]) + 1]), line)
+
+    lines = []
+    for part in shell.parse(EXPRESSION.sub(mask, text)).parts:
+        words = [part.words, *unwrapped(part.words, WRAPPERS)][-1]
+        argv = [word.value for word in words]
+        if len(argv) > 2 and program_name(argv[0]) in SHELLS and argv[-2].endswith("c") and depth < _MOST_SHELLS:
+            lines += cut_script(unmask(argv[-1]), depth + 1)
+        elif argv[:1] == ["export"]:
+            lines.append(unmask(part.text))
+        elif _agent_at(argv) is not None:
+            assigned = [*part.assignments, *(word.text for word in part.words[: -len(words)] if "=" in word.text[1:])]
+            lines.append(unmask(" ".join([*(one for one in assigned if one[0] != "-"), *map(_spelled, words)])))
+    return lines if any(not line.startswith("export ") for line in lines) else []
+
+
+@cache
+def _may_run() -> re.Pattern[str]:
+    return re.compile("|".join(map(re.escape, programs())))
+
+
+def _spelled(word: shell.Word) -> str:
+    """With the script's own variables filled in, since the lines that set them are not kept."""
+    if word.dynamic or "$" not in word.text or word.text[0] == "'":
+        return word.text
+    return word.value if word.text[0] == "$" else '"' + re.sub(r'(["\\$`])', r"\\\1", word.value) + '"'
+
+
+def _named(word: str) -> tuple[str, str]:
+    """The program or package that a word names, and its version."""
+    package, version = found.groups("") if (found := _PACKAGE.fullmatch(word)) else (word, "")
+    return (package, version) if package in programs() else (program_name(word), "")
+
+
+def _agent_at(argv: Sequence[str]) -> int | None:
+    """Which word names the agent that the command starts or installs."""
+    line = " ".join(argv[:6])
+    if _INSTALLERS.match(line):
+        return next((at for at, word in enumerate(argv) if _is_package(_named(word)[0])), None)
+    start = runner[0].count(" ") + 1 if (runner := _RUNNERS.match(line)) else 0
+    at = next((at for at in range(start, len(argv)) if not argv[at].startswith("-")), None)
+    return at if at is not None and _named(argv[at])[0] in programs() else None
+
+
+def _is_package(name: str) -> bool:
+    return name in programs() and ("/" in name or AGENTS[programs()[name][0]].package == f"npm:{name}")
+
+
+@dataclass(eq=False)
+class Shell:
+    """The shell of one step."""
+
+    kept: Kept
+    unresolved: Unresolved
+    # Gives a variable's resolved text and where it is set, or None.
+    environment: Callable[[str], tuple[str, Node] | None]
+    # The versions that the job has installed so far.
+    versions: dict[AgentName, Given]
+    # The `uses:`, or the script.
+    node: Node
+    assigned: dict[str, tuple[str, Node]] = field(default_factory=dict)
+
+    def input(self, name: str) -> Given:
+        return Given("", self.node)
+
+    def has_input(self, name: str) -> bool:
+        return False
+
+    def arguments(self, name: str) -> list[Given]:
+        return []
+
+    def variable(self, name: str) -> Given:
+        text, node = self.assigned.get(name) or self.environment(name) or ("", self.node)
+        return self.unresolved.given(text, node)
+
+    def starts(self, script: str, node: Node) -> Iterator[tuple[AgentName, Start]]:
+        """`script` is lines that `cut_script` gave, with their expressions resolved."""
+        for part in shell.parse(script).parts:
+            is_export = part.argv[:1] == ("export",)
+            for assignment in [word.text for word in part.words[1:]] if is_export else part.assignments:
+                name, _, value = assignment.partition("=")
+                self.kept.add(name if name.isidentifier() else "")
+                words = [word for one in shell.parse(f": {value}").parts[:1] for word in one.words[1:]]
+                self.assigned[name] = " ".join(map(self._expanded, words)), node
+            if is_export or (at := _agent_at(part.argv)) is None:
+                continue
+            name, _ = _named(part.argv[at])
+            agent, read = programs()[name]
+            self.kept.add(" ".join([*(word for word in part.argv[:at] if word.lstrip("-").isalpha()), name]))
+            self.kept.add(part.argv[at].rpartition("/")[2] if "@" not in part.argv[at] else "")
+            if _is_package(name):
+                self.versions[agent] = self.unresolved.given(_named(self._expanded(part.words[at]))[1], node)
+            if not _INSTALLERS.match(" ".join(part.argv[:6])):
+                start = Start(self, node, [one for word in part.words[at + 1 :] for one in self._words(word, node)])
+                start.version = self.versions.get(agent)
+                read(start)
+                yield agent, start
+
+    def _expanded(self, word: shell.Word) -> str:
+        def value(found: re.Match[str]) -> str:
+            self.kept.add(name := found[1] or found[2])
+            known = self.assigned.get(name) or self.environment(name)
+            return known[0] if known else self.unresolved.word(f"${name}")
+
+        if not word.dynamic:
+            return word.value
+        if re.search(r"\$[({]", _VARIABLE.sub("", word.value)) or "`" in word.value:
+            return self.unresolved.word("a shell expansion")
+        return _VARIABLE.sub(value, word.value)
+
+    def _words(self, word: shell.Word, node: Node) -> list[Given]:
+        text = self._expanded(word)
+        is_bare = word.text[0] not in "\"'" or (word.dynamic and word.text.endswith('[@]}"'))
+        return [
+            self.unresolved.given(one, node, bare=is_bare) for one in (text.split() if word.text[0] == "$" else [text])
+        ]
