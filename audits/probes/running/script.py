@@ -143,7 +143,8 @@ class ProbeScript:
 
     def _detail(self, output: str, edit: str) -> str:
         echoed = set(edit.splitlines())
-        said = " ".join(line for line in output.splitlines() if line not in echoed)
+        # `tee` may print the file in the middle of its own error.
+        said = " ".join(line for line in output.replace(edit, "").splitlines() if line not in echoed)
         text = " ".join(self._scratch.without_values(said).replace(f"# {self._scratch.started}", "").split())
         return self._scratch.shown(text)[:_LONGEST_DETAIL]
 
