@@ -6,9 +6,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from audits.actions import organization as actions
-from audits.models import LayerFile, Organization, SharedControl
+from audits.actions.rollouts import plan_managed_files
+from audits.models import LayerFile, Organization, PlannedFile, SharedControl
 from audits.queries.catalog import current_catalog
 from audits.queries.overview import checklist
+from audits.queries.rollouts import confirmation_of
 from audits.web.access import Request, admins, overseers, reviewers
 from audits.web.forms.base import refusals_as_messages, refusals_into
 from audits.web.forms.boundary import BoundaryForm
@@ -51,6 +53,10 @@ def layer_files(request: Request) -> HttpResponse:
     if form.is_valid():
         with refusals_into(form):
             given = form.cleaned_data
+            if given["layer"] == LayerFile.Layer.MANAGED:
+                first, *others = plan_managed_files(files=form.source_files(), by=request.user)
+                messages.success(request, "Planned. It counts once you mark it deployed.")
+                return redirect("layer_files" if others else first)
             replaced = actions.attach_layer_files(
                 files=form.source_files(),
                 layer=given["layer"],
@@ -61,9 +67,12 @@ def layer_files(request: Request) -> HttpResponse:
             return _done(
                 request, f"Attached, and replaced {', '.join(replaced)}." if replaced else "Attached.", "layer_files"
             )
-    return render(
-        request, "settings/layer_files.html", {"form": form, "files": LayerFile.objects.select_related("team")}
-    )
+    files = [
+        (file, confirmation_of(request.user, file) if (file.layer, file.place) == ("managed", "repository") else None)
+        for file in LayerFile.objects.select_related("team")
+    ]
+    context = {"form": form, "files": files, "plans": PlannedFile.objects.defer("text")}
+    return render(request, "settings/layer_files.html", context)
 
 
 @require_POST
