@@ -52,7 +52,7 @@ from audits.queries.pushes import (
     slug_for,
     with_current_name,
 )
-from audits.reading import FileReport, InputError, SourceFile
+from audits.reading import FileReport, InputError, SourceFile, for_job
 from audits.reading.places import clean_folder
 from governance.accounts.models import Team, User
 
@@ -190,6 +190,12 @@ class DeploymentInputSerializer(SenderSerializer):
         help_text="With `files`: the folder in which the agent is started, or `.` for the top. A new deployment that "
         "gives none is that of the agent's folder nearest the top.",
     )
+    job = serializers.CharField(
+        max_length=500,
+        required=False,
+        help_text="With `files`: the CI job, as in `.github/workflows/triage.yml#triage`. Needed for a new deployment, "
+        "unless the files hold one job and no agent's settings.",
+    )
     boundary = BoundaryField(
         required=False,
         help_text="Facts that you vouch for. They replace earlier answers. What only repeats the deployment's files, "
@@ -306,11 +312,13 @@ class DeploymentDetail(APIView):
             check_conditions(request, lambda: _tag(deployment_named(owning_team, slug)))
 
         files, answers, agent = details.pop("files", None), details.pop("boundary", None), details.pop("agent", None)
-        folder = details.pop("folder", "")
-        if files:
+        folder, job = details.pop("folder", ""), details.pop("job", "")
+        if files and job:
+            files = for_job(files, job)
+        elif files:
             files = in_chosen_folder(files, asked=folder, agent=agent, stored=lambda: _stored_files(owning_team, slug))
-        elif folder:
-            raise serializers.ValidationError({"folder": "It goes with `files`."})
+        elif folder or job:
+            raise serializers.ValidationError({"folder" if folder else "job": "It goes with `files`."})
         saved = register_deployment(
             team=owning_team,
             slug=slug,
