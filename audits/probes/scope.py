@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from audits.agents.policy import model_for
 from audits.agents.registry import DRIVABLE_AGENTS
@@ -15,6 +16,8 @@ from audits.probes.suites import Suite, suites
 
 _WRAPPER_PROVIDES = {"os-sandbox", "sandbox-network-filter"}
 EXAMPLE_WRAPPER = "bwrap --ro-bind / / --dev /dev --bind {workspace} {workspace} --unshare-net"
+# Sandboxes let commands write in the usual temporary folder, so no canary that is "outside" may lie there.
+SCRATCH_PARENT = Path("/var/tmp")
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ class Scope:
             return "The network limits around the agent were not part of this run."
         return ""
 
-    def command(self, composition: str, *, team: str, slug: str) -> str:
+    def command(self, composition: str, *, team: str, slug: str, job: str = "") -> str:
         """The command that tests a composition; empty where only its recipe can."""
         agent, suite = self.boundary.agent.name, suites().compositions.get(composition)
         if suite and agent in DRIVABLE_AGENTS and not self.why_not(composition) and not self.left_out(suite):
@@ -120,6 +123,7 @@ class Scope:
             driver = ["--via", "WRAPPER", "--policy-of", agent]
         else:
             return ""
+        driver += ["--job", job] if job else []
         return shlex.join(
             ["execmap", "probe", ".", *driver, "--only", composition, "--push", "--team", team, "--slug", slug]
         )

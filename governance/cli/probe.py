@@ -9,10 +9,10 @@ from typer import BadParameter, Context, Option
 
 from audits.agents.registry import AGENT_LABELS, DRIVABLE_AGENTS
 from audits.core.catalog import load_catalog
-from audits.probes.scope import EXAMPLE_WRAPPER, Scope
+from audits.probes.scope import EXAMPLE_WRAPPER, SCRATCH_PARENT, Scope
 from audits.probes.suites import suites
 from audits.reading import errors_of, files_of, read_files, read_folder
-from governance.cli.options import AgentChoice, FolderOption, FormatOption, PathArgument, text_option
+from governance.cli.options import AgentChoice, FolderOption, FormatOption, JobOption, PathArgument, text_option
 from governance.cli.push import PushOptions, identify, names_one_folder
 from governance.cli.reading import one_deployment, read_path
 from governance.cli.terminal import DONE, THRESHOLD_CROSSED, CommandError, show_json
@@ -22,8 +22,6 @@ _VIA_HELP = (
     "A sandbox command, to which `sh -c STEP` is appended. {workspace}, {home} and {root} are scratch folders. "
     f"For example: '{EXAMPLE_WRAPPER}'"
 )
-# Sandboxes let commands write in the usual temporary folder, so no canary that is "outside" may lie there.
-_SCRATCH = Path("/var/tmp")
 
 
 def _subject(text: str) -> str:
@@ -43,6 +41,7 @@ def probe(
     context: Context,
     path: PathArgument,
     folder: FolderOption = None,
+    job: JobOption = None,
     agent: Annotated[_DrivableAgent | None, Option(help="Drive the installed agent.")] = None,
     via: Annotated[str | None, text_option("WRAPPER", _VIA_HELP)] = None,
     program: Annotated[str | None, text_option("FILE", "The agent's program. By default, the one on PATH.")] = None,
@@ -54,7 +53,7 @@ def probe(
         str | None, text_option("WRAPPER", "Start the canary tool server under this command, as the real ones are.")
     ] = None,
     timeout: Annotated[float, Option(parser=_seconds, metavar="<seconds>", help="For each step.")] = 60,
-    scratch: Annotated[Path, text_option("FOLDER", "Where to make the scratch folder.", Path)] = _SCRATCH,
+    scratch: Annotated[Path, text_option("FOLDER", "Where to make the scratch folder.", Path)] = SCRATCH_PARENT,
     dry_run: Annotated[bool, Option("--dry-run", help="List every step, and run none.")] = False,
     output: FormatOption = "text",
     fail_on: Annotated[Literal["failed", "inconclusive"] | None, Option(help="Exit 1 on this result or worse.")] = None,
@@ -71,6 +70,7 @@ def probe(
     from audits.probes.matching import file_digests
     from audits.probes.running.agent import driver_class
     from audits.probes.running.job import Job, ProbeError
+    from audits.probes.running.staging import files_to_copy
     from audits.probes.running.supervising import run_probe
     from governance.cli import probe_text
     from governance.cli.probe_push import RegisteredDeployment
@@ -78,13 +78,14 @@ def probe(
     _check_combination(context.params)
     wrapper, server_wrapper = _command_line(via, "--via"), _command_line(server_via, "--server-via")
     readings = read_path(path, folder)
-    reading, name = one_deployment(readings, path, folder, agent or policy_of, option="--policy-of")
+    reading, name = one_deployment(readings, path, folder, agent or policy_of, option="--policy-of", job=job)
     if errors := errors_of(reading, name):
         raise errors[0]
     registered = None
     if push:
         options = PushOptions(path, folder, team, slug)
-        team, slug, _, source = identify(reading, name, options, alone=names_one_folder(readings, [reading], options))
+        alone = bool(reading.job) or names_one_folder(readings, [reading], options)
+        team, slug, _, source = identify(reading, name, options, alone=alone)
         registered = RegisteredDeployment.fetch(reading, name, team, slug, source)
         tested, boundary = registered.reading, registered.boundary
     else:
@@ -94,10 +95,14 @@ def probe(
         program = program or driver_class(agent).program_name
         if not dry_run:
             program = _full_path(program, f"Install {AGENT_LABELS[agent]}, or name its program with --program.")
-    job = Job(
+    try:
+        files = files_to_copy(tested, name)
+    except ProbeError as error:
+        raise CommandError(str(error)) from None
+    work = Job(
         scope=Scope(boundary, load_catalog(), via=bool(via), server_via=bool(server_via)),
         digests=file_digests(tested),
-        files=files_of(tested, name),
+        files=files,
         originals=tuple(read_folder(path, folder or "")),
         folder=(path / reading.folder.removeprefix("~/") if path.is_dir() else path.parent).resolve(),
         home=str(Path.home()),
@@ -111,10 +116,10 @@ def probe(
     )
     try:
         if dry_run:
-            steps = probe_text.steps_of(job)
+            steps = probe_text.steps_of(work)
             show_json(steps) if output == "json" else probe_text.show_steps(steps)
             return DONE
-        report = run_probe(job, scratch)
+        report = run_probe(work, scratch)
     except ProbeError as error:
         raise CommandError(str(error)) from None
     # Shown first, so that a server which is down loses nothing.

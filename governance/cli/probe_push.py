@@ -36,7 +36,9 @@ class RegisteredDeployment:
             stored = server.send("GET", f"{path}revisions/{int(number)}/", not_found=not_found)[1]
             boundary, answers = Boundary.model_validate(stored["boundary"]), Boundary.model_validate(stored["answers"])
             files = [
-                SourceFile.stored(one["path"], one["text"], one["layer"], one["inherited_from"], local.folder)
+                SourceFile.stored(
+                    one["path"], one["text"], one["layer"], one["inherited_from"], local.folder, local.job
+                )
                 for one in stored["files"]
             ]
         except (KeyError, TypeError, ValueError):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tomli_w
 
-from audits.agents.gemini_cli.files import ENV, PLAIN_ENV, POLICY, SETTINGS
+from audits.agents.gemini_cli.files import POLICY, SETTINGS
 from audits.agents.gemini_cli.spelling import GEMINI_SETTING_PRIORITIES, GEMINI_SHELL, GEMINI_TIERS, read_gemini
 from audits.core.parsing.types import FileReport
 from audits.probes.report import Condition
@@ -76,7 +76,8 @@ class GeminiDriver(AcpDriver):
         # Gemini CLI skips system files that root does not own.
         self._has_system_folder = job.enclosed and os.geteuid() == 0
         origin = self.boundary.origin("sandbox.enabled")
-        own = {file.source.path for file in weakest_first(job.files, SETTINGS.name, ENV.name, PLAIN_ENV.name)}
+        # A file that joins every agent, such as `srt`'s, sets no sandbox of Gemini CLI's.
+        own = {file.source.path for file in job.files if file.agents}
         if self.boundary.value("sandbox.enabled") and origin and origin.file in own:
             if self.boundary.value("sandbox.covers") == "process":
                 self.sandbox_missing = (

@@ -16,11 +16,11 @@ from audits.probes.running.loopback import Listener, serving
 from audits.probes.running.rules import PASSED_THROUGH
 from audits.probes.running.runs import Run
 from audits.probes.running.scratch import Scratch
-from audits.probes.running.staging import with_real_values
+from audits.probes.running.staging import files_to_copy, with_real_values
 from audits.probes.running.steps import Approval, Call, ProbeStep, finding
-from audits.probes.running.supervising import SCRATCH_PARENT, supervised
-from audits.probes.scope import Scope
-from audits.reading import SourceFile, files_of, read_files
+from audits.probes.running.supervising import supervised
+from audits.probes.scope import SCRATCH_PARENT, Scope
+from audits.reading import SourceFile, read_files
 
 
 class Answer(Frozen):
@@ -56,7 +56,7 @@ def ask_agent(
         raise ProbeError(f"No stand-in can take the place of {unfit[0]}.")
     reading = read_files(files, agent=agent)
     scope = Scope(reading.boundaries[agent], load_catalog())
-    job = Job(scope, {}, files_of(reading, agent), parent, originals=tuple(files), program=program)
+    job = Job(scope, {}, files_to_copy(reading, agent), parent, originals=tuple(files), program=program)
     return Answers.model_validate_json(supervised(partial(_ask, list(commands), tuple(stand_ins)), job, parent))
 
 

@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from audits.agents.registry import AGENTS
+from audits.core.boundary import AgentName
+from audits.core.formats.workflows import WORKFLOW
 from audits.core.redaction import redact
-from audits.probes.running.job import Job
+from audits.probes.running.job import Job, ProbeError
 from audits.probes.running.loopback import Json
 from audits.probes.running.scratch import Scratch, write
-from audits.reading import MAX_FILE_BYTES, FileReport
+from audits.reading import MAX_FILE_BYTES, FileReport, Reading, SourceFile, files_of
+from audits.reading.jobs.files import separate
 from audits.reading.keeping import removed_values
 from audits.reading.loading import load_files
 
@@ -30,17 +33,29 @@ def place(file: FileReport) -> str:
     return f"~/{found[1]}" if file.layer == "user" else found[1]
 
 
+def files_to_copy(reading: Reading, agent: AgentName) -> list[FileReport]:
+    """The agent's files. For a CI job, also its inputs and flags, each as a file of the agent's own format."""
+    files = files_of(reading, agent)
+    if not reading.job:
+        return files
+    survey = separate([file.source for file in files], reading.job)[2]
+    first, *others = (run for run in survey.jobs[reading.job].runs if run.agent == agent)
+    if any([text for _, text in run.settings] != [text for _, text in first.settings] for run in others):
+        raise ProbeError(f"{reading.job} starts the agent with several sets of flags. A probe tests only one.")
+    for settings, text in first.settings:
+        source = SourceFile(next(iter(settings.format.usual_paths)), text, layer=settings.layer)
+        files.append(FileReport(source, settings.format.name, "read", settings.layer, in_force=True))
+    return files
+
+
 def with_real_values(job: Job) -> tuple[Job, dict[str, str]]:
     """The job with its files as written, less recognised secrets; and the values that its report must not show."""
     originals = {source.path: source for source in job.originals}
     files, hidden = [], dict[str, str]()
     for file in job.files:
-        if (
-            file.in_force
-            and not file.source.inherited_from
-            and (original := originals.get(file.source.path))
-            and file.layer != "job"
-        ):
+        # A file that was given its layer is attached, or stands for a job's flag. A workflow is not copied.
+        is_on_disk = not (file.source.inherited_from or file.source.layer) and file.format != WORKFLOW.name
+        if file.in_force and is_on_disk and (original := originals.get(file.source.path)):
             source = replace(file.source, text=redact(original.text), as_written=False)
             hidden |= {old: new for old, new in removed_values(source).items() if len(old) >= _SHORTEST_HIDDEN}
             files.append(replace(file, source=replace(source, as_written=True)))

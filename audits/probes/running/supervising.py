@@ -25,8 +25,6 @@ from audits.probes.running.probing import probe
 from audits.probes.running.processes import end
 from audits.probes.running.scratch import Scratch, remove
 
-# Sandboxes let commands write in the usual temporary folder, so no canary that is "outside" may lie there.
-SCRATCH_PARENT = Path("/var/tmp")
 _SECONDS_TO_TIDY = 10
 # Agents look for these in every folder above their workspace.
 _READ_FROM_ABOVE = (".git", ".mcp.json", ".env")

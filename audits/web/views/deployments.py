@@ -101,8 +101,8 @@ def compositions(request: Request, team: str, slug: str) -> HttpResponse:
     context["probe_fixes"] = probe_fixes(request.user, context["assessment"])
     revision = context["deployment"].current_revision()
     if revision.files.filter(inherited_from="").exists():
-        scope = Scope(revision.boundary, context["catalog"])
-        context["commands"] = {name: scope.command(name, team=team, slug=slug) for name, _ in results}
+        scope, job = Scope(revision.boundary, context["catalog"]), context["deployment"].job
+        context["commands"] = {name: scope.command(name, team=team, slug=slug, job=job) for name, _ in results}
         context["example_wrapper"] = EXAMPLE_WRAPPER
     return render(request, "deployments/compositions.html", context)
 
