@@ -32,6 +32,8 @@ def connection_of(source: Source, *, write: bool = False) -> Connection:
 
 
 def connection_with(source: Source, token: str) -> Connection:
+    if settings.DEMO:
+        raise SourceError("The demo's data is made up, so it connects to no source.")
     # Only the command line can store a `file://` address.
     return Connection(
         source.kind,  # type: ignore[arg-type]
