@@ -40,7 +40,7 @@ def start() -> None:
     """Starts a thread for each task. Every server process does, and they share the work as Celery's workers would."""
     # Apart, so that a slow receiver or feed does not hold up audits.
     syncing = (tasks.list_sources, tasks.sync_repository, tasks.sync_repository)
-    for step in (_audit, tasks.deliver, tasks.run_imports, tasks.refresh_advisories, *syncing):
+    for step in (_audit, tasks.deliver, tasks.preview_plans, tasks.run_imports, tasks.refresh_advisories, *syncing):
         threading.Thread(target=_repeat, args=[step], name=step.__name__, daemon=True).start()
 
 
