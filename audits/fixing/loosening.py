@@ -24,6 +24,8 @@ _ORDERS: dict[str, tuple[object, ...]] = {
     "runtime_logs.exported": (False, True),
 }
 _UNLISTED = ("ANYTHING", "ANYTHING --at-all", "cat README.md", "touch x", "rm -rf build", "echo x > y", "cat ../x")
+# An agent may ask about some options, unless a rule names the command.
+_ENDINGS = ("", " x", " -c x", " -rf x --force")
 
 
 def loosens(old: Boundary, new: Boundary) -> bool:
@@ -96,7 +98,7 @@ def _commands(old: Model, new: Model) -> Iterator[str]:
         for rule in model.rules:
             if rule in changed or not is_local:
                 for shape in model.shapes(rule):
-                    yield from (shape.example(), f"{shape.example()} x")
+                    yield from (shape.example() + ending for ending in _ENDINGS)
     if not is_local:
         yield from _usual_commands()
 

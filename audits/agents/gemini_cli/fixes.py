@@ -6,7 +6,7 @@ from typing import Any
 from audits.agents.gemini_cli.files import POLICY, SETTINGS
 from audits.agents.gemini_cli.spelling import GEMINI_SHELL, read_gemini
 from audits.core.boundary import Rule
-from audits.core.fixes.edits import Edit, Proposal, ProposedFile, edit_at, without
+from audits.core.fixes.edits import Proposal, ProposedFile, edit_at, without
 from audits.core.fixes.fixer import Fixer
 from audits.core.parsing.document import Node
 from audits.core.policy.model import Mistake, Model
@@ -61,13 +61,12 @@ class GeminiFixer(Fixer):
 
     def _approvals(self) -> Iterator[Proposal]:
         allowed = self.get("tools", "allowed").strings
-        if any(node.text in _SHELLS for node in self.get("tools", "core").strings):
-            # Taking it out of `tools.core` would take the shell away.
-            edit = Edit(self.get("tools", "core").file.path, ("tools", "confirmationRequired"), "add", [GEMINI_SHELL])
-            yield Proposal("Ask before each command.", (edit,), "Every command asks.")
         rest = "is refused" if any("(" in node.as_text for node in allowed) else "asks"
         edits = without(*(node for node in allowed if node.text in _SHELLS))
         yield Proposal("Stop approving every command.", edits, f"A command that no rule names {rest}.")
+        # It outranks both lists. Taking the shell out of `tools.core` would take it away.
+        edits = self.add(("tools", "confirmationRequired"), [GEMINI_SHELL])
+        yield Proposal("Ask before each command.", edits, "Every command asks.")
 
     def _policy_rules(self) -> Iterator[Proposal]:
         for rules in self.each("rule", found=POLICY):
