@@ -60,7 +60,9 @@ def file_diff(path: str, old: str | None, new: str, *, is_kept: bool = False, sh
         for line in lines[start:end]:
             text += line.sign + line.shown + ("" if line.shown.endswith("\n") else "\n\\ No newline at end of file\n")
     hidden = {line.sign for start, end in hunks for line in lines[start:end] if not line.is_exact}
-    return FileDiff(text if hunks else "", not hidden, [] if "+" in hidden else replacements)
+    # The kept text of YAML has each block of text on one line.
+    is_reshaped = is_kept and path.endswith((".yml", ".yaml"))
+    return FileDiff(text if hunks else "", not (hidden or is_reshaped), [] if "+" in hidden else replacements)
 
 
 def _position(lines: list[str], count: int) -> tuple[int, int]:

@@ -62,6 +62,7 @@ def plan_fixes(
     changes = [_change(index, trial, old, closed) for index, trial, old in kept]
     follow_ups = (proposal.follow_up for _, trial, _ in kept for proposal in trial.proposals)
     steps = [Step(what, "owner", ()) for what in dict.fromkeys(follow_ups) if what]
+    steps += [step for step in engine.held.values() if any(one in after for one in step.findings)]
     steps += [step for index in chosen for step in engine.offers(states[index], index)]
     return Plan(targets, changes, steps + steps_for(after, steps), before, after)
 
@@ -87,6 +88,8 @@ class _Engine:
     trials_left: int | None
     # No texts are reached twice, so that proposals which undo each other come to an end.
     reached: set[tuple[str, ...]] = field(default_factory=set)
+    # Changes that wait for a person, by target and summary.
+    held: dict[tuple[int, str], Step] = field(default_factory=dict)
 
     def next_change(self, states: list[State], index: int, tried: list[Proposal]) -> _Trial | None:
         for proposal in self._writable(states[index]):
@@ -95,22 +98,27 @@ class _Engine:
             tried.append(proposal)
             trial = self._tried(_Trial((), states), index, proposal)
             trial = trial and self._repaired(states, trial, index)
-            if trial and _is_better(states, trial.states, index):
-                texts = tuple(file.text for state in trial.states for file in state.target.files)
-                if texts not in self.reached:
-                    self.reached.add(texts)
-                    return trial
+            if not trial or not _is_better(states, trial.states, index):
+                continue
+            texts = tuple(file.text for state in trial.states for file in state.target.files)
+            if jobs := _jobs_needing_a_sandbox(states, trial.states):
+                first = f"First make sure that the sandbox can start in {', '.join(jobs)}, which loads these settings."
+                held = proposal._replace(summary=f"{first} Then: {proposal.summary}")
+                self.held[index, proposal.summary] = offer(held, (), _closed(states[index], trial.states[index], index))
+            elif texts not in self.reached:
+                self.reached.add(texts)
+                return trial
         return None
 
     def offers(self, state: State, index: int) -> Iterator[Step]:
         """Proposals for a file outside the repository, each with the findings that it would close."""
-        for proposal in state.proposals(self.project, None):
+        for proposal in () if state.reading.job else state.proposals(self.project, None):
             if proposal.edits and not self._can_write(state, proposal):
                 try:
                     new = _as_if_written(state, proposal)
                 except InputError:
                     continue
-                helped = [FindingOf(index, one) for one in state.findings.values() if not _still_open(one, new)]
+                helped = _closed(state, new, index)
                 if helped and not loosens(state.boundary, new.boundary):
                     paths = edits_by_file(proposal.edits)
                     layers = {file.layer for file in new.files if file.source.path in paths}
@@ -122,10 +130,11 @@ class _Engine:
         )
 
     def _can_write(self, state: State, proposal: Proposal) -> bool:
-        """A file that is new must be the project's."""
+        """A file that is new must be the project's, and none is made for a CI job's sake."""
         known = {file.path: not (file.inherited_from or file.unread) for file in state.target.files}
         return all(
-            known.get(edit.file, layer_of(edit.file) == "project") and self.may_write(edit.file)
+            known.get(edit.file, layer_of(edit.file) == "project" and not state.reading.job)
+            and self.may_write(edit.file)
             for edit in proposal.edits
         )
 
@@ -147,19 +156,24 @@ class _Engine:
 
 
 def _extended(trial: _Trial, index: int, proposal: Proposal) -> _Trial | None:
-    old = {file.path: file.text for state in trial.states for file in state.target.files if not file.inherited_from}
-    try:
-        by_file = edits_by_file(proposal.edits)
-        texts = {path: apply_edits(old.get(path, ""), edits) for path, edits in by_file.items()}
-        if all(old.get(path) == text for path, text in texts.items()):
-            return None
-        states = [
-            state.with_texts(own) if (own := _texts_for(state, texts, old, is_proposer=at == index)) else state
-            for at, state in enumerate(trial.states)
-        ]
-    except InputError:
-        return None
-    return _Trial((*trial.proposals, proposal), states)
+    known = {file.path for state in trial.states for file in state.target.files if not file.inherited_from}
+    states = []
+    for at, state in enumerate(trial.states):
+        old = {file.path: file.text for file in state.target.files if not file.inherited_from}
+        by_file = {
+            path: edits
+            for path, edits in edits_by_file(proposal.edits).items()
+            if at == index or path in old or (path not in known and _may_read(state, path))
+        }
+        try:
+            texts = {path: apply_edits(old.get(path, ""), edits) for path, edits in by_file.items()}
+            states.append(state if old | texts == old else state.with_texts(texts))
+        except InputError:
+            # A job's copy of a workflow lacks the values of the other jobs.
+            if at == index or not state.reading.job:
+                return None
+            states.append(state)
+    return None if states[index] is trial.states[index] else _Trial((*trial.proposals, proposal), states)
 
 
 def _as_if_written(state: State, proposal: Proposal) -> State:
@@ -172,17 +186,21 @@ def _as_if_written(state: State, proposal: Proposal) -> State:
     return State(state.target._replace(files=files))
 
 
-def _texts_for(state: State, texts: dict[str, str], old: dict[str, str], *, is_proposer: bool) -> dict[str, str]:
-    """Those of the texts that this deployment reads, or may read since they are new."""
+def _may_read(state: State, path: str) -> bool:
+    """Whether this deployment may load a file that is new."""
+    found = format_by_path(path)
+    return bool(found and state.target.agent in found.agents and is_within(state.reading.folder, folder_of(path)))
 
-    def may_read(path: str) -> bool:
-        found = format_by_path(path)
-        return bool(found and state.target.agent in found.agents and is_within(state.reading.folder, folder_of(path)))
 
-    own = {file.path for file in state.target.files if not file.inherited_from}
-    return {
-        path: text for path, text in texts.items() if is_proposer or path in own or (path not in old and may_read(path))
-    }
+def _jobs_needing_a_sandbox(old: list[State], new: list[State]) -> list[str]:
+    """The CI jobs that would no longer start unless their runner can provide a sandbox."""
+    return [
+        now.reading.job
+        for was, now in zip(old, new, strict=True)
+        if now.reading.job
+        and now.boundary.value("sandbox.fails_open") is False
+        and was.boundary.value("sandbox.fails_open") is not False
+    ]
 
 
 def _new_faults(old: State, new: State) -> list[Finding]:
@@ -220,6 +238,10 @@ def _still_open(finding: Finding, state: State) -> bool:
     if finding.rule in GAP_RULES:
         return any(one.subject == finding.subject and one.rule in GAP_RULES for one in state.findings.values())
     return finding.key in state.findings
+
+
+def _closed(old: State, new: State, index: int) -> list[FindingOf]:
+    return [FindingOf(index, one) for one in old.findings.values() if not _still_open(one, new)]
 
 
 def _is_helped(finding: Finding, old: State, new: State) -> bool:

@@ -22,7 +22,7 @@ from audits.fixing.results import Target
 from audits.fixing.shared import Versions, shared_proposals
 from audits.reading import FileReport, InputError, SourceFile, files_of, formats, read_files
 
-_LAYERS = ("managed", "local", "project", "user", None)
+_LAYERS = ("managed", "job", "local", "project", "user", None)
 
 
 class State:

@@ -5,6 +5,7 @@ from typing import Any
 
 from audits.agents.claude_code import checks, schema
 from audits.agents.claude_code.files import SETTINGS
+from audits.core.boundary import Rule
 from audits.core.fixes.edits import Edit, Proposal, ProposedFile, edit_at, without
 from audits.core.fixes.fixer import SANDBOXED, Fixer, add_registries
 from audits.core.fixes.toolchains import UNKNOWN_PROJECT, used_in
@@ -36,6 +37,13 @@ class ClaudeCodeFixer(Fixer):
         if node.file.format == SETTINGS.name and node.path[:-1] == ("env",):
             return without(node)
         return ()
+
+    def written(self, rule: Rule) -> str:
+        return rule.pattern
+
+    def job_proposals(self) -> Iterator[Proposal]:
+        ways = ("--dangerously-skip-permissions", *(f"--permission-mode{gap}bypassPermissions" for gap in " ="))
+        yield self.listing_commands(ways, '--allowedTools "{}" --permission-mode acceptEdits', "Bash({}:*)")
 
     def own_proposals(self) -> Iterator[Proposal]:
         yield from self._keys()

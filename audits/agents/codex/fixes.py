@@ -8,6 +8,7 @@ from audits.agents.codex.rules import RULES
 from audits.agents.codex.spelling import read_codex
 from audits.core.fixes.edits import Edit, Proposal, ProposedFile, edit_at, without
 from audits.core.fixes.fixer import SANDBOXED, Fixer, add_registries
+from audits.core.fixes.workflows import swapped
 from audits.core.parsing.document import Node
 from audits.core.policy.verdict import code
 
@@ -39,10 +40,19 @@ class CodexFixer(Fixer):
                 return without(node)
         return ()
 
+    def job_proposals(self) -> Iterator[Proposal]:
+        edits = swapped(self.files, "danger-full-access", "workspace-write")
+        for flag in ("--dangerously-bypass-approvals-and-sandbox", "--yolo"):
+            edits += swapped(self.files, flag, "--sandbox workspace-write")
+        effect = (
+            "Commands can write only in the checkout, and have no network. Install dependencies in an earlier step."
+        )
+        yield Proposal("Run the job's commands in the sandbox.", edits, effect)
+
     def own_proposals(self) -> Iterator[Proposal]:
         yield from self._allow_rules()
         value = self.boundary.value
-        if value("sandbox.enabled") is False:
+        if value("sandbox.enabled") is False and not self.boundary.job:
             yield from self._sandbox()
         elif value("egress.sandbox_network") == "open" and (self._knows_hosts or not self._never_asks):
             yield self._network()

@@ -44,6 +44,14 @@ class GeminiFixer(Fixer):
             edit = self.replaced(nodes[0], [f"{GEMINI_SHELL}({prefix} --version)"])
             yield Proposal(f"Narrow {code(nodes[0].as_text)}.", (edit,), f"Other uses of {code(prefix)} are refused.")
 
+    def written(self, rule: Rule) -> str:
+        match = read_gemini(rule.pattern)
+        return f"{GEMINI_SHELL}({match.command_prefix})" if match and match.command_prefix else ""
+
+    def job_proposals(self) -> Iterator[Proposal]:
+        ways = ("--yolo", "--approval-mode yolo", "--approval-mode=yolo")
+        yield self.listing_commands(ways, '--allowed-tools "{}" --approval-mode auto_edit', GEMINI_SHELL + "({})")
+
     def own_proposals(self) -> Iterator[Proposal]:
         value = self.boundary.value
         if value("approval_gates.commands") == "none":

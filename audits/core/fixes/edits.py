@@ -1,17 +1,19 @@
 """Edits to settings. They name keys and entries, not lines, so one made from a kept text applies to the real file."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from audits.core.parsing.document import KeyPath, Node
 
-Operation = Literal["set", "prepend", "add", "replace", "remove", "drop-trailing-commas"]
+Operation = Literal["set", "prepend", "add", "replace", "remove", "substitute", "drop-trailing-commas"]
 
 
 class Edit(NamedTuple):
     """`set` gives a key its value, and `prepend` does so with a new first key. Both make the tables above it.
 
     `add` appends those of its values that a list lacks. `replace` puts several entries in the place of one.
+    `substitute` swaps words within a text in YAML. Its value is the old words and the new.
     """
 
     file: str
@@ -50,6 +52,10 @@ def edit_at(node: Node, operation: Operation, value: Any = None) -> Edit:
         parent = parent.elements[step] if isinstance(step, int) else parent.get(step)
         path.append(parent.text if isinstance(step, int) and parent.text is not None else step)
     return Edit(node.file.path, tuple(path), operation, value)
+
+
+def whole_words(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w(-]){re.escape(words)}(?![\w(-])")
 
 
 def without(*nodes: Node) -> tuple[Edit, ...]:

@@ -13,6 +13,7 @@ from audits.core.boundary.base import Item
 from audits.core.boundary.reach import admits_any_host
 from audits.core.fixes.edits import Edit, Proposal, ProposedFile, edit_at, without
 from audits.core.fixes.toolchains import Project, Toolchain, toolchains, used_in
+from audits.core.fixes.workflows import swapped, with_rules
 from audits.core.parsing.document import ConfigFile, Node
 from audits.core.parsing.layers import ABSENT
 from audits.core.parsing.spec import Format
@@ -63,6 +64,8 @@ class Fixer:
         if self.model:
             yield from self._narrowed(self.model)
             yield from _together_first(list(filter(None, map(self.unshadow, self.model.shadows()))))
+        if self.boundary.job:
+            yield from self.job_proposals()
         yield from self.own_proposals()
         yield from self._closed_exits()
         ways = [list(self._corrected(mistake)) for mistake in self.model.mistakes()] if self.model else []
@@ -70,6 +73,9 @@ class Fixer:
         yield from (way for alike in ways for way in alike[1:])
 
     def own_proposals(self) -> Iterator[Proposal]:
+        return iter(())
+
+    def job_proposals(self) -> Iterator[Proposal]:
         return iter(())
 
     @classmethod
@@ -88,6 +94,10 @@ class Fixer:
     def spells(self, node: Node, rule: Rule) -> bool:
         """Whether this value, on the rule's line, is the rule."""
         return node.text == rule.pattern and rule.decision in node.path
+
+    def written(self, rule: Rule) -> str:
+        """An allow rule as a CI job's flag has it; empty where no flag takes rules."""
+        return ""
 
     def entry_of(self, mistake: Mistake, node: Node) -> str:
         """The corrected rule as an entry beside `node`; empty where it belongs elsewhere."""
@@ -116,8 +126,8 @@ class Fixer:
 
     @property
     def may_sandbox(self) -> bool:
-        """A sandbox often cannot start in a dev container, so somebody must first say where the agent runs."""
-        return self.boundary.value("sandbox.runs_in") == "host" or self.needs("isolation")
+        """A sandbox often cannot start on a CI runner or in a dev container, so there a person must decide."""
+        return not self.boundary.job and (self.boundary.value("sandbox.runs_in") == "host" or self.needs("isolation"))
 
     def each(self, *keys: str, found: Format | None = None) -> list[Node]:
         """The key in each of the settings that has it, strongest first."""
@@ -176,6 +186,20 @@ class Fixer:
         in_list = isinstance(node.path[-1], int)
         return edit_at(node, "replace", list(entries) if in_list else dict.fromkeys(entries, node.plain()))
 
+    def listing_commands(self, ways: Sequence[str], flags: str, rule: str) -> Proposal:
+        """Swaps each of a job's `ways` to approve everything for `flags`, with a `rule` for each ordinary command.
+
+        The list must not come last in `flags`: it would take a prompt that follows for one more rule.
+        """
+        commands = [one for one in self.work.commands if self.model and self.model.judge(one).decision == "allow"]
+        new = flags.format(",".join(map(rule.format, commands)))
+        return Proposal(
+            "List what the job may run, in place of approving everything.",
+            tuple(edit for way in ways for edit in swapped(self.files, way, new)),
+            f"It may edit files, and run {listed(list(map(code, commands)) or ['no command'])}. Any other command or "
+            f"tool is refused until you add it to `{flags.split(maxsplit=1)[0]}`.",
+        )
+
     def _narrowed(self, usual: Model) -> Iterator[Proposal]:
         model = usual.with_widest_rules()[0]
         rules = [found.rule for found in openings_in(model)] if "allow-runs-anything" in self.open_rules else []
@@ -184,9 +208,22 @@ class Fixer:
         for rule in dict.fromkeys(rules):
             if nodes := self.rule_nodes(rule):
                 yield from self.narrow(model, rule, nodes)
+            elif self.boundary.job:
+                yield from self._narrowed_in_job(model, rule)
 
-    def narrow(self, model: Model, rule: Rule, nodes: list[Node]) -> Iterator[Proposal]:
-        """Swaps an allow rule for the build and test commands that it, and no other rule, approves."""
+    def _narrowed_in_job(self, model: Model, rule: Rule) -> Iterator[Proposal]:
+        written = self.written(rule)
+        like = Node(ABSENT.file, (), None, written)
+        runner = "".join(shape.head for shape in model.shapes(rule)[:1]).strip()
+        # A flag's list cannot be left empty.
+        commands = self._ordinary(model, rule) or [f"{runner} --version"]
+        if entries := [entry for command in commands if (entry := self.allow_rule(command, like))]:
+            effect = f"The job may still run {listed(list(map(code, commands)))}. The rest is refused."
+            for node in self.nodes_of("policy.rules", rule) if written else ():
+                yield Proposal(f"Narrow {code(written)}.", with_rules(node, written, entries), effect)
+
+    def _ordinary(self, model: Model, rule: Rule) -> list[str]:
+        """The build and test commands that this allow rule, and no other, approves."""
         alone = type(model)(model.boundary, [rule])
         others = type(model)(model.boundary, [one for one in model.rules if one != rule])
         is_blanket = alone.judge("ANYTHING --at-all").rule == rule
@@ -194,13 +231,16 @@ class Fixer:
         known = self.work.commands if is_blanket else [command for one in toolchains() for command in one.commands]
         runner = "".join(shape.head for shape in model.shapes(rule)[:1]).strip()
         own = [f"{runner} -m pytest"] if posixpath.basename(runner).startswith("python") else []
-        commands = [
+        return [
             command
             for command in dict.fromkeys([*known, *own])
             if all(alone.judge(line).rule == rule for line in (command, f"{command} x", f"{command} --y z"))
             and model.judge(command).decision == "allow"
             and not ((left := others.judge(f"{command} x")).decision == "allow" and left.rule)
         ]
+
+    def narrow(self, model: Model, rule: Rule, nodes: list[Node]) -> Iterator[Proposal]:
+        commands = self._ordinary(model, rule)
         entries = [entry for command in commands if (entry := self.allow_rule(command, nodes[0]))]
         edits = (self.replaced(nodes[0], entries), *without(*nodes[1:]))
         named = code(rule.pattern)

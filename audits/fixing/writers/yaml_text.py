@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from audits.core.fixes.edits import Edit
+from audits.core.fixes.edits import Edit, whole_words
 
 _PLAIN = re.compile(r"[A-Za-z][\w./-]*")
 
@@ -34,6 +34,8 @@ def apply(text: str, edit: Edit) -> str:
         if line < 0 or text[line : key.start_mark.index].strip() != "-" * (key is node):
             raise ValueError("it shares its line")
         return text[:line] + text[_line_end(text, end) :]
+    if edit.operation == "substitute" and isinstance(node, yaml.ScalarNode):
+        return text[:start] + _substituted(text[start:end], node.style, *edit.value) + text[end:]
     if edit.operation != "set" or not isinstance(node, yaml.ScalarNode):
         raise TypeError("only a single value can be set")
     if node.style in ("|", ">"):
@@ -42,6 +44,17 @@ def apply(text: str, edit: Edit) -> str:
         lines = (margin + line if line else "" for line in edit.value.rstrip("\n").split("\n"))
         return text[:start] + "\n".join([header, *lines]) + text[end:]
     return text[:start] + " " * (start == end) + _written(edit.value) + text[end:]
+
+
+def _substituted(written: str, style: str | None, old: str, new: str) -> str:
+    old, new = (
+        json.dumps(one)[1:-1] if style == '"' else one.replace("'", "''") if style == "'" else one for one in (old, new)
+    )
+    # In double quotes a line break is written with a letter, which is no part of the next word.
+    pieces = re.split(r"(\\n)", written) if style == '"' else [written]
+    if not any(map(whole_words(old).search, pieces)):
+        raise KeyError(old)
+    return "".join(whole_words(old).sub(lambda _: new, piece) for piece in pieces)
 
 
 def _find(node: Any, step: str | int) -> tuple[Any, Any] | None:
