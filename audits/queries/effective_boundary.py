@@ -126,22 +126,43 @@ def compose(
     version = answers.agent.version
     same = alone if alone and list(alone.boundaries) == [agent] and not inherited and not version else None
     reading = same or read_files([*files, *inherited], agent=agent, agent_version=version, limit_entries=False)
-    said = overlay(_organizations_answers(place), answers) if inherits else answers
-    builder = BoundaryBuilder.starting_from(apply_answers(reading.boundaries[agent], said))
-    kinds = _kinds_for_any_place(catalog) if place == Place.CI else None
-    for shared in _shared_controls(team_id, deployment.pk if deployment else None, kinds) if inherits else []:
-        control = DeclaredControl(kind=shared.kind, name=shared.name, detail=shared.detail or None)
-        # It takes the place of a person's entry, but not of another shared control.
-        if builder.origins.get(entry_path("declared_controls", control)) == _SHARED:
-            control = builder.named_apart("declared_controls", control, _SHARED)
-        builder.add("declared_controls", control, _SHARED, replace=True)
-    for control in builder.get("declared_controls") or []:
-        if kind := catalog.kinds.get(control.kind):
-            builder.amend("declared_controls", control.model_copy(update={"facet": kind.facets[0]}))
+    boundary = _answerer(answers, team_id, deployment, place, catalog, inherits=inherits)(reading.boundaries[agent])
     read = files_of(reading, agent)
-    return Composed(
-        builder.build(), sorted(read, key=lambda report: (report.source.inherited_from, report.source.path))
-    )
+    return Composed(boundary, sorted(read, key=lambda report: (report.source.inherited_from, report.source.path)))
+
+
+def answerer_of(deployment: Deployment, answers: Boundary, catalog: Catalog) -> Callable[[Boundary], Boundary]:
+    """A function that lays answers and shared controls over what a deployment's files say. It makes no query."""
+    return _answerer(answers, deployment.team_id, deployment, Place(deployment.place), catalog, inherits=True)
+
+
+def _answerer(
+    answers: Boundary,
+    team: int | None,
+    deployment: Deployment | None,
+    place: Place,
+    catalog: Catalog,
+    *,
+    inherits: bool,
+) -> Callable[[Boundary], Boundary]:
+    said = overlay(_organizations_answers(place), answers) if inherits else answers
+    kinds = _kinds_for_any_place(catalog) if place == Place.CI else None
+    controls = list(_shared_controls(team, deployment.pk if deployment else None, kinds)) if inherits else []
+
+    def with_answers(from_files: Boundary) -> Boundary:
+        builder = BoundaryBuilder.starting_from(apply_answers(from_files, said))
+        for shared in controls:
+            control = DeclaredControl(kind=shared.kind, name=shared.name, detail=shared.detail or None)
+            # It takes the place of a person's entry, but not of another shared control.
+            if builder.origins.get(entry_path("declared_controls", control)) == _SHARED:
+                control = builder.named_apart("declared_controls", control, _SHARED)
+            builder.add("declared_controls", control, _SHARED, replace=True)
+        for control in builder.get("declared_controls") or []:
+            if kind := catalog.kinds.get(control.kind):
+                builder.amend("declared_controls", control.model_copy(update={"facet": kind.facets[0]}))
+        return builder.build()
+
+    return with_answers
 
 
 def _place_of(files: Sequence[SourceFile], deployment: Deployment | None) -> Place:
