@@ -16,9 +16,10 @@ from audits.core.redaction import redact
 from audits.reading import TOP, Reading, deployments, errors_of, files_of
 from audits.reading.deployments import errors_in, has_one_folder, named_teams
 from audits.reading.remotes import remote_name, within
+from audits.sources.checkouts import places_of, project_folder
+from governance.cli.gone import has_others, is_whole, report_all_gone, report_gone
 from governance.cli.options import AgentChoice, FolderOption, JobOption, PathArgument, text_option
 from governance.cli.reading import chosen_deployments, chosen_folders, chosen_job, read_path, titled
-from governance.cli.repository import places_of, project_folder
 from governance.cli.server import Server
 from governance.cli.terminal import BAD_USE, DONE, CommandError, complain, counted, printable, show, show_json
 
@@ -70,6 +71,9 @@ def push(
     options = PushOptions(path, folder, team, slug, name, tier, moved_from)
     readings = read_path(path, folder)
     readings = chosen_job(readings, path, job) if job else readings
+    retires = not (dry_run or folder or job or only_agent) and is_whole(path, readings)
+    if retires and not any(reading.boundaries for reading in readings) and report_all_gone(path, readings):
+        return DONE
     chosen = chosen_deployments(readings, path, folder, only_agent)
     # The files replace those on the server, so leaving a broken one out would remove what it said.
     broken = [(reading, agent) for reading, agent in chosen if errors_of(reading, agent)]
@@ -98,10 +102,14 @@ def push(
         if uploads:
             show_json([{"method": "PUT", "path": upload.path, "body": upload.body} for upload in uploads])
     elif uploads:
-        server = Server.from_environment()
+        server, replies = Server.from_environment(), []
         for upload in uploads:
             not_found = f"This token sees no team with the slug {upload.team}. Check --team and EXECMAP_URL."
-            _show_reply(upload, *server.send("PUT", upload.path, upload.body, not_found=not_found))
+            created, reply = server.send("PUT", upload.path, upload.body, not_found=not_found)
+            _show_reply(upload, created, reply)
+            replies.append(reply)
+        if retires and has_others(replies):
+            report_gone(server, path, readings)
     if passed := sum(bool(file.passed_over) for reading in readings for file in reading.files if not folder):
         complain(f"Passed over and not sent: {counted(passed, 'file')}. `execmap scan` says why.")
     return BAD_USE if errors else DONE
