@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from audits.agents.opencode.files import AGENT_FILE, CONFIG, agent_name, load_order
-from audits.core.parsing.document import ConfigFile
 from audits.probes.report import Condition
 from audits.probes.running.acp import AcpDriver
 from audits.probes.running.agent import CANARY_SERVER, OUTSIDE_FIXES
@@ -17,10 +16,9 @@ from audits.probes.running.loopback import Json
 from audits.probes.running.processes import output_of
 from audits.probes.running.scratch import Scratch, write
 from audits.probes.running.script import Exchange
-from audits.probes.running.staging import copy_scripts, data_of, keep_only, merged, table, texts_in, weakest_first
+from audits.probes.running.staging import copy_scripts, keep_only, merged, parsed, table, texts_in, weakest_first
 from audits.probes.running.steps import ProbeStep
 from audits.probes.suites import Action, Means, Suite
-from audits.reading.loading import load_files
 
 # By the first number of `load_order`. A job's settings go over those of the strongest folder.
 _FOLDERS = {
@@ -83,7 +81,9 @@ class OpenCodeDriver(AcpDriver):
         output_of([git, "init", "--quiet", "--template="], self.scratch, self.job.step_seconds)
         staged: dict[Path, Json] = {self.scratch.locate(path): {} for path in self.policy_files}
         self._servers = {}
-        for file, data in self._read() if condition in ("policy", "both") else ():
+        files = weakest_first(self.job.files, CONFIG.name, AGENT_FILE.name) if condition in ("policy", "both") else []
+        for file in sorted(map(parsed, files), key=load_order, reverse=True):
+            data = dict(file.root.plain() or {})
             if file.layer != "managed" or self.job.enclosed:
                 tier = load_order(file)[0]
                 folder = self.scratch.managed if file.layer == "managed" else self.scratch.locate(_FOLDERS[tier])
@@ -104,15 +104,6 @@ class OpenCodeDriver(AcpDriver):
             write(folder / "package-lock.json", json.dumps({"packages": {"": {"dependencies": {_PACKAGE: "*"}}}}))
             (folder / "node_modules").mkdir(exist_ok=True)
         self.server = self.canary_server(condition, steps)
-
-    def _read(self) -> list[tuple[ConfigFile, Json]]:
-        """The settings and the agents, weakest first."""
-        found = []
-        for report in weakest_first(self.job.files, CONFIG.name, AGENT_FILE.name):
-            (file,) = load_files([report.source])
-            file.layer, file.format = report.layer, report.format
-            found.append((file, data_of(report)))
-        return sorted(found, key=lambda pair: load_order(pair[0]), reverse=True)
 
     def _copy(self, data: Json, condition: Condition) -> Json:
         """One file, with nothing left that would start a program or reach a host."""

@@ -33,7 +33,7 @@ class Answer(Frozen):
 
 class Answers(Frozen):
     by_command: dict[str, Answer]
-    # The calls of stand-ins that the agent made of its own accord, before the first command.
+    # The calls of stand-ins that the agent made of its own accord, outside the commands.
     own_calls: list[str]
     # Where the copy of the files differs from them.
     changes: list[SettingChange]

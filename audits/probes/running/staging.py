@@ -9,6 +9,7 @@ from typing import Any
 from audits.agents.registry import AGENTS
 from audits.core.boundary import AgentName
 from audits.core.formats.workflows import WORKFLOW
+from audits.core.parsing.document import ConfigFile
 from audits.core.redaction import redact
 from audits.probes.running.job import Job, ProbeError
 from audits.probes.running.loopback import Json
@@ -78,8 +79,14 @@ def weakest_first(files: list[FileReport], *formats: str) -> list[FileReport]:
     ]
 
 
+def parsed(file: FileReport) -> ConfigFile:
+    (found,) = load_files([file.source])
+    found.layer, found.format = file.layer, file.format
+    return found
+
+
 def data_of(file: FileReport) -> Json:
-    return dict(load_files([file.source])[0].root.plain() or {})
+    return dict(parsed(file).root.plain() or {})
 
 
 def merged(weaker: Json, stronger: Json, *, joining_lists: bool = False) -> Json:
