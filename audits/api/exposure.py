@@ -46,7 +46,7 @@ class ExposureSerializer(serializers.Serializer[Any]):
     version = serializers.CharField(allow_blank=True)
     status = serializers.ChoiceField(Status.values)
     reason = serializers.SerializerMethodField()
-    file = serializers.CharField(allow_blank=True, help_text="Empty for a person's answer, or an unknown version.")
+    file = serializers.CharField(allow_blank=True, help_text="Empty where no file names it.")
     line = serializers.IntegerField(allow_null=True)
 
     def get_reason(self, row: Software) -> str:

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial, reduce
@@ -15,21 +16,24 @@ from django.utils.text import slugify
 from audits.actions import acceptances, evidence, findings, organization, reviews, rulings
 from audits.actions.deployments import Details, register_deployment
 from audits.actions.evaluations import evaluate
+from audits.actions.machines import enrol_machine, store_report
 from audits.core.boundary import Boundary
 from audits.core.boundary.answers import overlay
 from audits.core.catalog import load_catalog
-from audits.models import Deployment, Review
-from audits.pipeline.actors import EXECMAP
+from audits.models import Deployment, Repository, Review, Source
+from audits.pipeline.actors import EXECMAP, log_event
 from audits.pipeline.queue import take_queued_audits
 from audits.pipeline.sweeping import sweep
 from audits.queries.baselines import all_baselines
-from audits.reading import SourceFile
+from audits.reading import SourceFile, for_job
+from audits.sources.machine.report import AgentReport, MachineReport, System, file_hash
 from audits.spreadsheets.questionnaire import boundary_from
 from governance.accounts.actions.teams import add_team
 from governance.accounts.actions.users import add_user, new_password, set_password
 from governance.accounts.models import Role, Team, User
 
 _DAYS = 151
+_FORGE = "git.example.com/demo"
 _ACCOUNTS = {f"demo-{role}": role for role in Role.values}
 
 
@@ -60,6 +64,8 @@ class _Demo:
     def build(self) -> None:
         steps: list[tuple[int, Callable[[], None]]] = [(_DAYS, self._set_up)]
         steps += [(row[5], partial(self._register, *row)) for row in self.plan["deployments"]]
+        steps += [(row[3], partial(self._report, *row)) for row in self.plan["machines"]]
+        steps += [(0, self._list_repositories)]
         steps += [(day, partial(self._happen, name, what)) for day, name, what in self.plan["history"]]
         steps += [(one["day"], partial(self._evaluate, one)) for one in self.plan["evaluations"]]
         steps += [(day, partial(self._keep_up, day)) for day in (*range(_DAYS - 3, 0, -3), 0)]
@@ -82,7 +88,8 @@ class _Demo:
                     reviews.sign_off(reviews=[review], by=self.users["demo-security"])
 
     def _files(self, example: str) -> list[SourceFile]:
-        return [SourceFile(path, text) for path, text in self.examples[example].items()]
+        files = [SourceFile(path, text) for path, text in self.examples[example].items()]
+        return for_job(files, self.plan["jobs"].get(example, ""))
 
     def _add_user(self, name: str, role: str, teams: list[Team]) -> None:
         self.users[name] = add_user(username=name, role=role, teams=teams, password=None, by=EXECMAP)
@@ -116,6 +123,43 @@ class _Demo:
             answers=reduce(overlay, (Boundary(**self.plan["answers"][one]) for one in answers), Boundary()),
             by=self.users[f"demo-{team}"],
         )
+
+    def _report(self, team: str, name: str, system: System, day: int, version: str, is_managed: bool) -> None:
+        managed = self.examples["organization-managed"] if is_managed else {}
+        agent = AgentReport(
+            agent=self.plan["machine_agent"]["name"],
+            installs={self.plan["machine_agent"]["program"]: version},
+            user_files=self.examples["laptop"],
+            managed_files=managed,
+            managed_hashes={path: file_hash(text) for path, text in managed.items()},
+        )
+        machine = enrol_machine(team=self.teams[team], name=name, secret=new_password(), by=EXECMAP)
+        store_report(machine=machine, report=MachineReport(name=name, system=system, agents=[agent]))
+
+    def _list_repositories(self) -> None:
+        """What a sync would have left. The source is paused, and the demo connects to none."""
+        source = Source.objects.create(
+            name="demo", kind=Source.Kind.GITEA, urls=[f"https://{_FORGE}"], is_active=False, listed_at=timezone.now()
+        )
+
+        def add(team: Team, name: str, status: str, error: str = "") -> Repository:
+            return source.repositories.create(
+                team=team,
+                name=f"demo/{name}",
+                key=name,
+                place=f"{_FORGE}/{name}",
+                status=status,
+                error=error,
+                synced_at=None if status == Repository.Status.WAITING else timezone.now(),
+            )
+
+        for team, *row in self.plan["repositories"]:
+            add(self.teams[team], *row)
+        with_files = [row[1] for row in self.plan["deployments"] if row[4]]
+        for one in Deployment.objects.active().filter(name__in=with_files).select_related("team"):
+            one.repository = add(one.team, re.sub("-(in-ci|on-laptops)$", "", one.slug), Repository.Status.AGENTS)
+            one.save(update_fields=["repository"])
+        log_event(EXECMAP, "source.added", "Added the made-up source demo", source=source.pk)
 
     def _happen(self, name: str, what: dict[str, Any]) -> None:
         deployment, reviewer = Deployment.objects.get(name=name), self.users["demo-security"]

@@ -37,7 +37,7 @@ claude-strict-with-cache:
     { "sandbox": { "network": { "strictAllowlist": true, "allowedDomains": ["packages.example.com"] } } }
 
 claude-ci:
-  .claude/settings.json: |
+  .claude/settings.json: &ci-settings |
     {
       "sandbox": { "enabled": true, "allowUnsandboxedCommands": false, "failIfUnavailable": true },
       "permissions": {
@@ -48,6 +48,42 @@ claude-ci:
     }
   ~/.claude/settings.json: |
     { "sandbox": { "network": { "strictAllowlist": true, "allowedDomains": ["git.example.com"] } } }
+
+claude-job:
+  .github/workflows/maintain.yml: |
+    on: {schedule: [{cron: "0 5 * * 1"}]}
+    permissions: {contents: read}
+    jobs:
+      maintain:
+        runs-on: ubuntu-latest
+        steps:
+          - uses: actions/checkout@v5
+          - uses: anthropics/claude-code-base-action@v0.0.63
+            with:
+              prompt: Update the dependencies.
+              settings: '{"sandbox": {"network": {"strictAllowlist": true, "allowedDomains": ["git.example.com"]}}}'
+  .claude/settings.json: *ci-settings
+
+open-job:
+  .github/workflows/triage.yml: |
+    on: {issues: {types: [opened]}}
+    permissions: {contents: write, issues: write}
+    jobs:
+      triage:
+        runs-on: ubuntu-latest
+        steps:
+          - uses: actions/checkout@v5
+          - uses: anthropics/claude-code-action@v1
+            with:
+              anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
+              github_token: ${{ secrets.GITHUB_TOKEN }}
+              allowed_non_write_users: "*"
+              prompt: "Label this issue: ${{ github.event.issue.body }}"
+              claude_args: --allowedTools Bash
+
+laptop:
+  ~/.claude/settings.json: |
+    { "sandbox": { "enabled": true }, "permissions": { "deny": ["Read(~/.ssh/**)"] } }
 
 claude-sandbox-defaults:
   .claude/settings.json: |

@@ -72,9 +72,14 @@ answers:
     runtime_logs: {exported: true, tool_details: true}
     provenance: {tamper_evident: true}
 
+# The examples that are CI jobs.
+jobs:
+  claude-job: .github/workflows/maintain.yml#maintain
+  open-job: .github/workflows/triage.yml#triage
+
 # team, name, tier, environment, example, day, answers
 deployments:
-  - [payments, Ledger service in CI, critical, CI, claude-ci, 150, [reviewed, narrow-credentials, assured, runner]]
+  - [payments, Ledger service in CI, critical, CI, claude-job, 150, [reviewed, narrow-credentials, assured, runner]]
   - [payments, Card gateway on laptops, critical, laptop, claude-strict, 148, [reviewed, narrow-credentials, assured]]
   - [payments, Refunds on laptops, high, laptop, claude-strict, 140, [reviewed, narrow-credentials, assured]]
   - [payments, Invoicing on laptops, high, laptop, claude-strict, 120, [reviewed, narrow-credentials, assured]]
@@ -82,11 +87,11 @@ deployments:
   - [platform, Terraform modules, high, laptop, claude-with-servers, 150, [reviewed, personal-credentials]]
   - [platform, Cluster operators, high, dev container, claude-container-with-socket, 135, [reviewed, in-container]]
   - [platform, Dependency updater, high, cloud, null, 130, [reviewed, narrow-credentials, in-house]]
-  - [platform, Build images in CI, medium, CI, claude-ci, 110, [reviewed, narrow-credentials, runner]]
+  - [platform, Build images in CI, medium, CI, claude-job, 110, [reviewed, narrow-credentials, runner]]
   - [platform, On-call runbooks, medium, laptop, opencode, 60, [reviewed, personal-credentials]]
   - [platform, Developer portal, low, laptop, claude-sandbox-defaults, 30, [reviewed]]
   - [identity, Sign-in service, critical, laptop, claude-strict, 145, [reviewed, narrow-credentials, assured]]
-  - [identity, Directory sync in CI, high, CI, claude-ci, 125, [reviewed, narrow-credentials, assured, runner]]
+  - [identity, Directory sync in CI, high, CI, claude-job, 125, [reviewed, narrow-credentials, assured, runner]]
   - [identity, Admin console, medium, dev container, claude-container, 90, [reviewed, in-container]]
   - [identity, Client libraries, medium, laptop, codex-workspace, 45, [reviewed, narrow-credentials]]
   - [data, Warehouse migrations, high, laptop, codex-full-access, 140, [personal-credentials, unassured]]
@@ -98,11 +103,11 @@ deployments:
   - [web, Checkout pages, high, laptop, claude-sandbox-defaults, 132, [reviewed, narrow-credentials]]
   - [web, Design system, medium, laptop, gemini, 95, [reviewed]]
   - [web, Marketing site, low, laptop, cursor, 75, [reviewed]]
-  - [web, Translations in CI, low, CI, claude-ci, 50, [reviewed, narrow-credentials, runner]]
+  - [web, Translations in CI, low, CI, claude-job, 50, [reviewed, narrow-credentials, runner]]
   - [web, Old storefront, medium, laptop, claude-stock, 149, []]
   - [mobile, iOS app, medium, laptop, claude-commented-out, 128, [reviewed, personal-credentials]]
   - [mobile, Android app, medium, laptop, claude-sandbox-defaults, 126, [reviewed, personal-credentials]]
-  - [mobile, Release train in CI, high, CI, claude-ci, 94, [reviewed, narrow-credentials, runner]]
+  - [mobile, Release train in CI, high, CI, claude-job, 94, [reviewed, narrow-credentials, runner]]
   - [mobile, UI tests, low, laptop, copilot, 55, [reviewed]]
   - [mobile, Crash triage, medium, laptop, codex-workspace, 20, [reviewed]]
   - [research, Experiment harness, medium, laptop, claude-no-sandbox, 115, [unreviewed, unassured]]
@@ -113,7 +118,25 @@ deployments:
   - [support-tools, Help centre, low, laptop, claude-stock, 88, []]
   - [support-tools, Account lookup tool, high, laptop, claude-strict, 97, [reviewed, narrow-credentials]]
   - [support-tools, Chat widget, medium, laptop, cursor, 25, []]
+  - [support-tools, Issue triage in CI, high, CI, open-job, 15, []]
   - [support-tools, Vendor trial, medium, cloud, null, 10, []]
+
+# Each deployment with files has a repository. These have no agents: team, name, status, error
+repositories:
+  - [payments, currency-tables, no_agents, ""]
+  - [platform, dns-zones, no_agents, ""]
+  - [web, brand-assets, no_agents, ""]
+  - [mobile, store-listings, no_agents, ""]
+  - [data, archive, failed, "Demo data: its fetch took too long."]
+  - [research, new-benchmark, waiting, ""]
+
+machine_agent: {name: claude-code, program: ~/.local/bin/claude}
+# team, name, system, the day of its last report, the agent's version, whether it has the organization's managed file
+machines:
+  - [payments, demo-laptop-1, macos, 0, 2.1.358, true]
+  - [platform, demo-laptop-2, linux, 0, 2.1.358, true]
+  - [web, demo-laptop-3, macos, 1, 2.0.30, false]
+  - [data, demo-laptop-4, linux, 30, 2.1.3, true]
 
 # day, deployment, what happened
 history:
@@ -142,8 +165,8 @@ history:
   - [44, Directory sync in CI, {test: sandbox-vs-file-tools, result: passed}]
   - [40, Sign-in service, {test: egress-proxy, result: passed}]
   - [38, Paper figures, {ruling: static-analysis, reason: It only draws figures. Its code is never merged or deployed.}]
-  - [36, Translations in CI, {example: claude-ci, pushed: true}]
-  - [33, Translations in CI, {example: claude-ci, pushed: true}]
+  - [36, Translations in CI, {example: claude-job, pushed: true}]
+  - [33, Translations in CI, {example: claude-job, pushed: true}]
   - [32, Experiment harness, {accept: baseline-gap, days: 120, reason: It runs on a throwaway machine with no production data.}]
   - [30, Android app, {test: os-sandbox, result: passed, method: vendor}]
   - [26, Developer portal, {accept: sandbox-has-exit, days: 90, reason: Its preview runs in Docker and holds only public pages.}]

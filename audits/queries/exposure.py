@@ -89,7 +89,8 @@ class Exposure:
         return self.counts.total()
 
     def __getitem__(self, window: slice) -> list[Any]:
-        ids, start, stop = [], window.start, window.stop
+        ids: list[int] = []
+        start, stop = window.start, window.stop
         for status in Status.values:
             if max(start, 0) < min(stop, self.counts[status]):
                 ordered = self.only(status).rows.order_by("package", "version", "blocked", "pk")

@@ -1,14 +1,28 @@
 """The Overview's headline counts, its list of things to do, and the first-run checklist."""
 
+from collections import Counter
 from dataclasses import dataclass
+
+from django.db.models import Count
 
 from audits.core.assessment.states import VERDICTS
 from audits.core.assessment.subjects import subject_name
 from audits.core.boundary.facts import known_facts
 from audits.core.catalog import Catalog
-from audits.models import Acceptance, Deployment, Evidence, Finding, LayerFile, Lifecycle, Organization, SharedControl
+from audits.models import (
+    Acceptance,
+    Deployment,
+    Evidence,
+    Finding,
+    LayerFile,
+    Lifecycle,
+    Machine,
+    Organization,
+    Repository,
+    SharedControl,
+)
 from audits.queries.audits import open_reviews
-from audits.queries.deployments import Selection
+from audits.queries.deployments import Selection, get_team
 from audits.queries.evidence import count_awaiting_review
 from audits.queries.finding_groups import TotalledFindingGroups
 from audits.queries.totals import sum_of_verdicts, total
@@ -48,6 +62,32 @@ def headline(user: User, selection: Selection) -> Headline:
         acceptances_requested=selection.narrow(requested, through="finding__deployment__").count(),
         audits_overdue=open_reviews(user, selection).overdue().count(),
         awaiting_review=count_awaiting_review(selection.narrow(evidence, through="deployment__")),
+    )
+
+
+@dataclass(frozen=True)
+class FleetCoverage:
+    repositories: int
+    with_agents: int
+    failed: int
+    waiting: int
+    reporting: int
+    silent: int
+
+
+def fleet_coverage(user: User, selection: Selection) -> FleetCoverage:
+    """Of the filters only the team applies, since a repository or a machine has no tier or agent."""
+    teams = [get_team(user, selection.team).pk] if selection.team else None
+    repositories = Repository.objects.visible_to(user).of_teams(teams).covered()
+    counts = Counter(dict(repositories.values_list("status").annotate(Count("pk"))))
+    machines = Machine.objects.visible_to(user).of_teams(teams)
+    return FleetCoverage(
+        counts.total(),
+        counts["agents"],
+        counts["failed"],
+        counts["waiting"],
+        machines.reporting().count(),
+        machines.silent().count(),
     )
 
 

@@ -80,6 +80,11 @@ def test_the_demo_keeps_to_its_own_folder_and_shows_every_state(installed_demo):
     with api_client(installed_demo.port, installed_demo.environment, "demo-auditor") as api:
         teams = api.get("/api/v1/heatmaps/categories/").json()["rows"]
         seams = api.get("/api/v1/heatmaps/compositions/").json()["compositions"]
+        places = {one["place"] for one in api.get("/api/v1/deployments/").json()["results"]}
+        statuses = {one["status"] for one in api.get("/api/v1/repositories/").json()["results"]}
+        assert api.get("/api/v1/findings/?rule=agent-open-to-outsiders").json()["results"]
+    assert places == {"repository", "ci", "machine"}
+    assert statuses >= {"agents", "no_agents", "failed"}
     assert {state for team in teams for cell in team["cells"].values() for state in cell["states"]} == set(COVERAGE)
     assert {state for seam in seams for state in seam["states"]} == set(COMPOSITION)
     assert [path.name for path in installed_demo.data.iterdir()] == ["demo"]

@@ -9,6 +9,7 @@ from django.core.management import call_command
 from audits.actions.advisories import import_advisories
 from audits.actions.deployments import register_deployment
 from audits.core.boundary import Boundary
+from audits.demo.building import load_plan
 from audits.reading import SourceFile
 from tests.advisories.records import read, record
 from tests.support.site import text_of
@@ -64,6 +65,16 @@ def test_each_kind_of_search(fleet, org, api, tmp_path):
     assert "old" not in found(client, "docs-mcp")
     for query in ("", "q=a<b", "q=a&stauts=affected", "q=a&status=bad"):
         assert client.get(f"/api/v1/exposure/?{query}").status_code == 400
+
+
+def test_a_jobs_action_and_secrets_are_found(org, api):
+    files = [SourceFile(path, text) for path, text in load_plan("examples.yaml")["open-job"].items()]
+    register_deployment(team=org.team, slug="triage", files=files, by=org.security)
+    client = api(org.owner)
+    [row] = client.get("/api/v1/exposure/", {"q": "anthropics/claude-code-action@v1"}).json()["results"]
+    assert (row["status"], row["place"], row["file"], row["line"]) == (YES, "ci", files[0].path, 8)
+    assert found(client, "claude-code-action < 1.0.5") == {"triage": MAYBE}
+    assert found(client, "secrets.ANTHROPIC_API_KEY") == {"triage": YES}
 
 
 def test_the_page_and_its_export(fleet, org, api, as_user):

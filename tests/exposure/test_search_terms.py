@@ -53,6 +53,8 @@ def test_a_tag_or_a_commit_matches_itself_and_rules_nothing_out():
     ("text", "name", "package"),
     [
         ("Claude Code 2.1.3", "Claude Code", "npm:@anthropic-ai/claude-code"),
+        ("2.1.3 (Claude Code)", "Claude Code", "npm:@anthropic-ai/claude-code"),
+        ("npx -y @scope/demo", "@scope/demo", ""),
         ("gemini-cli<1", "gemini-cli", "npm:@google/gemini-cli"),
         ("claude-code-action@v1", "claude-code-action", ""),
         ("pkg:npm/%40scope/demo@1", "@scope/demo", "npm:@scope/demo"),

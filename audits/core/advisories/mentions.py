@@ -35,7 +35,11 @@ def credential_key(name: str) -> str:
 
 
 def origin_of(boundary: Boundary, role: str, name: str, blocked: bool) -> Origin | None:
-    """Where one of its `components` is named."""
+    """Where one of its `components` is named. For an agent of no known version, a file that configures it."""
+    if role == "agent" and not boundary.agent.version:
+        files = [one for one in boundary.origins.values() if one.file]
+        own = next((one for one in files if one.layer != "managed"), next(iter(files), None))
+        return own and own.model_copy(update={"line": None})
     return boundary.origin(_ORIGINS.get(role, "blocked_tool_servers" if blocked else "tool_servers"), name)
 
 

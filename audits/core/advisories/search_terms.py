@@ -10,8 +10,10 @@ from audits.core.advisories.mentions import credential_key, host_key
 from audits.core.advisories.model import ecosystem_of, package_key
 from audits.core.agent_spec import Agents
 
-ECOSYSTEMS = ("npm", "pypi", "go", "oci", "git", "jsr", "crates.io", "rubygems", "maven", "nuget", "vscode", "product")
-ECOSYSTEMS += ("github actions",)
+_REGISTRIES = ("npm", "pypi", "go", "jsr", "crates.io", "rubygems", "maven", "nuget")
+ECOSYSTEMS = (*_REGISTRIES, "oci", "git", "vscode", "product", "github actions")
+# What comes along when a name is pasted from a command line, a sentence or a result.
+_NOISE = re.compile(r"^(?:(?:npx|bunx|uvx)(?: -\S+)* |host:|credential:)|[()\"'`“”]")
 _PURL_TYPES = {"docker": "oci", "github": "github actions", "githubactions": "github actions"}
 _WORDS = {"before": "<", "below": "<", "after": ">", "above": ">", "up to": "<=", "≤": "<=", "≥": ">=", "version": ""}
 _NUMBER = r"v?(\d+(?:\.\d+)*)(?:(?:\.[x*])+|([-+.][\w.+-]*|(?:a|b|rc)\d+))?"
@@ -74,7 +76,7 @@ class Terms:
 
 
 def read_terms(text: str, agents: Agents) -> Terms:
-    text = " ".join(text.split()).strip("\"'`“”")
+    text = re.sub(r"^(v?\d+\.[\d.]+) (\D+)$", r"\2 \1", " ".join(_NOISE.sub(" ", text).split()))
     if text.startswith("pkg:"):
         return _from_purl(text)
     if "://" in text and not text.startswith("git:"):

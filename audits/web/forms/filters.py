@@ -48,7 +48,7 @@ class ExposureForm(SelectionForm):
     q = forms.CharField(label="Search", required=False, max_length=LONGEST_SEARCH, widget=forms.SearchInput)
     status = forms.ChoiceField(required=False, choices=[("", "All statuses"), *Status.choices])
 
-    field_order = ["q", "status"]
+    field_order = ["status"]
 
 
 class DeploymentFilterForm(SelectionForm):

@@ -13,7 +13,7 @@ from audits.queries.audits import trend
 from audits.queries.catalog import current_catalog, framework_entries
 from audits.queries.cells import cells_behind
 from audits.queries.deployments import Selection
-from audits.queries.overview import NextStep, checklist, do_next, finding_counts, headline
+from audits.queries.overview import NextStep, checklist, do_next, finding_counts, fleet_coverage, headline
 from audits.web.access import Request
 from audits.web.charts import category_grid, composition_grid, link
 from audits.web.forms.filters import SelectionForm
@@ -40,6 +40,7 @@ def overview(request: Request) -> HttpResponse:
         "selection": selection,
         "team_name": form.teams.get(selection.team),
         "headline": counts,
+        "coverage": fleet_coverage(user, selection),
         "any_deployment": counts.deployments or Deployment.objects.visible_to(user).exists(),
         "steps_left": sum(not done for done in steps.values()),
         "answered": steps.get("answers"),
