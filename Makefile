@@ -21,7 +21,8 @@ demo: setup
 test: .venv/.test
 	$(BIN)/pytest $(IN_PARALLEL) -m "not slow" $(ARGS)
 
-# What `test` leaves out, and the tests that depend on the database again on PostgreSQL. .ci/run installs what it needs.
+# What `test` leaves out, and the tests that depend on the database again on PostgreSQL, less those that would send it
+# nothing new: see tests/support/statements.py. .ci/run installs what it needs.
 test-slow: .venv/.test
 	$(BIN)/python -m tests.support.on_postgresql $(IN_PARALLEL) -m "slow or database" $(ARGS)
 

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -5,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.fresh_pages import FreshPageClient
 
-pytest_plugins = ["tests.support.commands", "tests.support.gitea", "tests.support.organization"]
+pytest_plugins = [f"tests.support.{name}" for name in ("commands", "gitea", "organization", "statements")]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -44,3 +45,8 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"Nothing may be skipped in CI: {report.longrepr}"
     return report
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays to the end, and would be searched at each full collection of garbage."""
+    gc.freeze()
