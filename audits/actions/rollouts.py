@@ -1,6 +1,7 @@
 """Plans a managed file, and marks it deployed."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -81,7 +82,12 @@ def mark_deployed(
             row.attached_by = by.username
             row.save()
         slugs, summary = sorted(team.slug for team in teams), f"Marked the managed file {plan.path} as deployed"
-        data = {"layer": _MANAGED.value, "path": plan.path, "places": sorted(places), "sha256": plan.sha256}
+        data: dict[str, Any] = {
+            "layer": _MANAGED.value,
+            "path": plan.path,
+            "places": sorted(places),
+            "sha256": plan.sha256,
+        }
         event = log_event(by, "layer_file.attached", summary, teams=slugs, **data)
         reached = Q(place__in=places) & (Q(team__in=teams) if teams else Q())
         queued = queue_audits(reached, event, "A managed file was deployed", by)

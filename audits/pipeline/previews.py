@@ -100,7 +100,7 @@ def _held(boundary: Boundary) -> set[tuple[str, str]]:
     hooks = (one for one in boundary.value("extensions.installed") or () if one.kind == "hook")
     return {
         *((rule.decision, rule.pattern) for rule in boundary.value("policy.rules") or ()),
-        *((Kind.HOOK.value, hook.name) for hook in hooks),
+        *((Kind.HOOK.value, f"{hook.name}: {hook.source}" if hook.source else hook.name) for hook in hooks),
         *((Kind.SERVER.value, server.name) for server in boundary.tool_servers or ()),
         *((Kind.HOST.value, host) for host in boundary.value("egress.allowed_domains") or ()),
     }

@@ -1,6 +1,6 @@
 """Machines, as their pages list them."""
 
-from django.db.models import Count, F, Prefetch, QuerySet
+from django.db.models import F, Prefetch, QuerySet
 
 from audits.agents.registry import AGENT_LABELS
 from audits.core.formats.installs import INSTALLS, Install, installs_in
@@ -18,8 +18,8 @@ def machines_for(user: User) -> QuerySet[Machine]:
 
 
 def machine_counts(user: User) -> dict[str, int]:
-    counted = dict(Machine.objects.visible_to(user).with_status().values_list("status").annotate(Count("pk")))
-    return {status: counted.get(status, 0) for status in Machine.Status.values}
+    machines = Machine.objects.visible_to(user)
+    return {"reporting": machines.reporting().count(), "silent": machines.silent().count(), "all": machines.count()}
 
 
 def installs_on(user: User, machine: Machine) -> list[tuple[str, Install]]:

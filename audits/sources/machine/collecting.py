@@ -113,7 +113,7 @@ def _read_projects(disk: Disk, unread: dict[Path, str]) -> Iterator[tuple[Path, 
         except InputError as error:
             unread[folder] = str(error)
             continue
-        for reading in readings:
+        for reading in (one for one in readings if not one.job):
             # Outside a checkout, the search itself comes to each folder below.
             if reading.folder == TOP or (folder / ".git").exists():
                 yield folder, reading
