@@ -20,8 +20,8 @@ def silence_faults(given: AssessmentInput) -> list[Fault]:
         message = f"The machine has not reported this since {day(given.silent_since)}."
         fix = "See that `execmap collect` runs there, or have a reviewer remove the machine."
     else:
-        message = f"It used to push its files, and has not since {day(given.silent_since)}."
-        fix = "Mend the job that runs `execmap push`, or have a reviewer retire the deployment."
+        message = f"No push or sync has sent its files since {day(given.silent_since)}."
+        fix = "Mend its source or the job that runs `execmap push`, or have a reviewer retire the deployment."
     message += " This record may be out of date."
     return [Fault(rule="deployment-silent", severity="medium", message=message, fix=fix)]
 
