@@ -10,6 +10,7 @@ from audits.core.fixes.edits import Edit, Proposal, edit_at, without
 from audits.core.fixes.fixer import Fixer
 from audits.core.formats.devcontainer import COMPOSE, DEVCONTAINER
 from audits.core.formats.mcp_json import MCP_JSON
+from audits.core.formats.workflows import WORKFLOW
 from audits.core.parsing.document import Node
 from audits.core.policy.verdict import code
 from audits.core.redaction import MARKER, NOT_KEPT, has_marker
@@ -53,6 +54,14 @@ def _without_secret(fixer: Fixer, node: Node) -> Proposal:
     is_part = node.as_text.count(MARKER) == 1 and NOT_KEPT not in node.as_text and node.as_text != MARKER
     variable, text = _variable(node), node.as_text.replace(MARKER, "{}") if is_part else "{}"
     reference = _references().get(node.file.format)
+    if node.file.format == WORKFLOW.name:
+        is_whole = node.file.path.startswith(".github/") and node.text == MARKER and node.path[-2] in ("env", "with")
+        variable = re.sub(r"\W", "_", node.key).upper().replace("GITHUB_", "GH_")
+        edits = (edit_at(node, "set", f"${{{{ secrets.{variable} }}}}"),) if is_whole else ()
+        summary = f"Take {code(node.key)} from the secret `{variable}`."
+        return Proposal(
+            summary, edits, "The job needs that secret.", f"{rotate} Then store the new one as `{variable}`."
+        )
     if reference and (node.file.format == DEVCONTAINER.name or not set(node.path).isdisjoint(_EXPANDED)):
         # A variable cannot stand for a whole command line, or for a `NAME=value` entry.
         fits = is_part or node.text == MARKER or (isinstance(node.path[-1], str) and node.key != "command")

@@ -24,6 +24,7 @@ def workflow(*steps):
         _CLAUDE + 'claude_args: "--dangerously-skip-permissions"',
         _CLAUDE + """settings: '{"permissions": {"allow": ["Edit", "Bash(*)"]}}'""",
         'run: claude -p --permission-mode bypassPermissions "Tidy up"',
+        "uses: google-github-actions/run-gemini-cli@v0\n        with:\n          prompt: Tidy up",
         'run: gemini --yolo -p "Tidy up"',
     ],
 )
@@ -52,3 +53,9 @@ def test_a_sandbox_that_could_stop_a_job_is_left_to_a_person():
     assert "sandbox" not in result.json(".claude/settings.json")
     (step,) = [step for step in result.plan.steps if f"{PATH}#job0" in step.what]
     assert "`sandbox.enabled` to true" in step.what
+
+
+def test_a_literal_becomes_one_of_the_repositorys_secrets():
+    token = "ghp_" + "a1B2c3D4" * 4 + "e5F6"
+    text = fixed({PATH: workflow(_CLAUDE + f"github_token: {token}")}, None).texts[PATH]
+    assert text.endswith('github_token: "${{ secrets.GH_TOKEN }}"\n')

@@ -22,8 +22,8 @@ class CursorFixer(Fixer):
         in_editor = len(node.path) == 2 and rule.pattern == f"{node.path[0]}({node.text})"
         return in_editor or super().spells(node, rule)
 
-    def allow_rule(self, command: str, like: Node) -> str | None:
-        return command if like.path[0] == "terminalAllowlist" else self.model and self.model.spell(command)
+    def allow_rule(self, command: str, like: Node) -> str:
+        return self.model.spell(command) if self.model and like.path[0] != "terminalAllowlist" else command
 
     def entry_of(self, mistake: Mistake, node: Node) -> str:
         return mistake.corrected if node.file.format == CLI.name else ""

@@ -1,13 +1,16 @@
 """Edits to Gemini CLI's settings and policies, and its system settings for a baseline."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from audits.agents.gemini_cli.ci import IN_CI
 from audits.agents.gemini_cli.files import POLICY, SETTINGS
 from audits.agents.gemini_cli.spelling import GEMINI_SHELL, read_gemini
 from audits.core.boundary import Rule
-from audits.core.fixes.edits import Proposal, ProposedFile, edit_at, without
+from audits.core.fixes.edits import Edit, Proposal, ProposedFile, edit_at, without
 from audits.core.fixes.fixer import Fixer
+from audits.core.fixes.workflows import values_in
 from audits.core.parsing.document import Node
 from audits.core.policy.model import Mistake, Model
 from audits.core.policy.spelling import read_call
@@ -51,10 +54,18 @@ class GeminiFixer(Fixer):
     def job_proposals(self) -> Iterator[Proposal]:
         ways = ("--yolo", "--approval-mode yolo", "--approval-mode=yolo")
         yield self.listing_commands(ways, '--allowed-tools "{}" --approval-mode auto_edit', GEMINI_SHELL + "({})")
+        # The action approves everything, but listed prefixes refuse the rest. Its input replaces the project's file.
+        for uses in (node for node in values_in(self.files) if node.key == "uses" and not self.each()):
+            if uses.as_text.lower().partition("@")[0] in IN_CI.actions and not _has_settings(uses):
+                text = json.dumps({"tools": {"allowed": [f"{GEMINI_SHELL}({one})" for one in self.work.commands]}})
+                edit = Edit(uses.file.path, (*uses.path[:-1], "with", "settings"), "set", text)
+                effect = "Any command but those to build, test and commit is refused until you add it to `settings`."
+                yield Proposal("List what the job may run.", (edit,), effect)
 
     def own_proposals(self) -> Iterator[Proposal]:
         value = self.boundary.value
-        if value("approval_gates.commands") == "none":
+        # In a job nobody can be asked, so that would refuse every command.
+        if value("approval_gates.commands") == "none" and not self.boundary.job:
             yield from self._approvals()
         yield from self._policy_rules()
         per_tool, network = ("security", "toolSandboxing"), ("tools", "sandboxNetworkAccess")
@@ -97,3 +108,7 @@ class GeminiFixer(Fixer):
                 "It admits any tool server: `mcp.allowed` would also approve the tools of those that it lists."
             )
         return [ProposedFile("settings.json", cls.json_file(settings), tuple(notes))]
+
+
+def _has_settings(uses: Node) -> bool:
+    return any(node.path == (*uses.path[:-1], "with", "settings") for node in uses.file.root.walk())

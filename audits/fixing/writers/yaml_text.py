@@ -13,7 +13,7 @@ _PLAIN = re.compile(r"[A-Za-z][\w./-]*")
 
 def apply(text: str, edit: Edit) -> str:
     try:
-        node = yaml.compose(text, yaml.SafeLoader)
+        node: Any = yaml.compose(text, yaml.SafeLoader)
     except yaml.YAMLError as error:
         raise ValueError from error
     key = parent = node
@@ -68,6 +68,8 @@ def _find(node: Any, step: str | int) -> tuple[Any, Any] | None:
 
 def _written(value: Any) -> str:
     is_plain = isinstance(value, str) and _PLAIN.fullmatch(value) and yaml.safe_load(value) == value
+    if isinstance(value, str) and '"' in value and value.isprintable():
+        return "'" + value.replace("'", "''") + "'"
     return str(value) if is_plain else json.dumps(value, ensure_ascii=False)
 
 
