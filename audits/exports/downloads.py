@@ -24,6 +24,7 @@ MEDIA_TYPES = {
     "xlsx": XLSX_TYPE,
     "json": "application/json",
     "zip": "application/zip",
+    "patch": "text/x-diff",
 }
 
 

@@ -1,0 +1,104 @@
+"""A patch made from kept texts, for a server that does not have the real files."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from audits.core.assessment.results import Finding
+from audits.fixing.diffs import file_diff
+from audits.fixing.engine import changes_for, plan_fixes
+from audits.fixing.results import Change, FindingOf, Step, Target, edits_by_file
+from audits.fixing.steps import in_words, steps_for
+from audits.fixing.writers import apply_edits
+from audits.reading import InputError, SourceFile
+
+# Each trial reads every file again. These bound the characters read for one patch, and so the time.
+_MOST_TEXT = 100_000
+_MOST_READ = 1_000_000
+_MOST_TRIALS = 100
+_TOO_LARGE = "These files are too large to work out a patch here. Run `execmap fix` in the repository."
+_UNREADABLE = "The stored files cannot be read, so there is no patch."
+
+
+class PatchedText(NamedTuple):
+    path: str
+    diff: str
+    # False where the diff has to name a line of which a value or a comment was not kept.
+    applies: bool
+    # The same edits in words.
+    edits: list[str]
+
+
+class Patch(NamedTuple):
+    files: list[PatchedText]
+    changes: list[Change]
+    steps: list[Step]
+    # Why there is no patch, where none was looked for.
+    note: str = ""
+
+    @property
+    def text(self) -> str:
+        """For `git apply`. Empty unless all of it applies, since a part may not be safe without the rest."""
+        return "".join(file.diff for file in self.files) if all(file.applies for file in self.files) else ""
+
+    @property
+    def closes(self) -> list[Finding]:
+        closed = {one.key: one for change in self.changes for target, one in change.closes if target == 0}
+        return list(closed.values())
+
+
+def patch_from_kept(
+    targets: Sequence[Target], findings: Sequence[Finding], *, may_write: Callable[[str], bool], whole: bool
+) -> Patch:
+    """For these open findings of the first target. The other targets are only kept from harm."""
+    if not findings:
+        return Patch([], [], [])
+    files, keys = targets[0].files, {one.key for one in findings}
+    size = sum(len(file.text) for target in targets for file in target.files)
+    if size > _MOST_TEXT:
+        return Patch([], [], _steps(findings, [], files), _TOO_LARGE)
+    try:
+        plan = plan_fixes(
+            targets, only=[0], may_write=may_write, most_trials=min(_MOST_TRIALS, _MOST_READ // (size + 1))
+        )
+        changes = plan.changes if whole else changes_for(plan, 0, findings[0].key)
+        patched = list(_patched(files, changes))
+    except InputError:
+        return Patch([], [], _steps(findings, [], files), _UNREADABLE)
+    inherited = {file.path for file in files if file.inherited_from}
+    offers = [
+        step
+        for step in plan.steps
+        if step.edits
+        and inherited.isdisjoint(edit.file for edit in step.edits)
+        and any(one.key in keys and one.file not in inherited for _, one in step.findings)
+    ]
+    closed = {one.key for change in changes for target, one in change.closes if target == 0}
+    # A credential that leaves a file must still be rotated.
+    needs_more = whole or any(one.rule == "secret-literal" for change in changes for _, one in change.closes)
+    follow_ups = [step for step in plan.steps if needs_more and not step.findings]
+    left = [one for one in findings if one.key not in closed]
+    return Patch(patched, changes, follow_ups + _steps(left, offers, files))
+
+
+def _patched(files: Sequence[SourceFile], changes: list[Change]) -> Iterator[PatchedText]:
+    old = {file.path: file.text for file in files if not file.inherited_from}
+    for path, edits in sorted(edits_by_file([edit for change in changes for edit in change.edits]).items()):
+        diff = file_diff(path, old.get(path), apply_edits(old.get(path, ""), edits), is_kept=True)
+        yield PatchedText(path, diff.text, diff.applies, [in_words(edit) for edit in edits])
+
+
+def _steps(left: Sequence[Finding], offers: list[Step], files: Sequence[SourceFile]) -> list[Step]:
+    owners = {file.path: file.inherited_from for file in files if file.inherited_from}
+    offered = {one.key for step in offers for _, one in step.findings}
+    rollouts = [
+        Step(
+            f"`{one.file}` is the {owners[one.file]}'s file, so no change to this deployment mends it. "
+            f"Plan a corrected file under Settings, and roll it out. {one.fix}",
+            "reviewer",
+            (FindingOf(0, one),),
+        )
+        for one in left
+        if one.file in owners
+    ]
+    own = [FindingOf(0, one) for one in left if one.file not in owners and one.key not in offered]
+    return [*offers, *rollouts, *steps_for(own, [])]
