@@ -15,7 +15,7 @@ from audits.core.parsing.types import TOP, FileReport, InputError, Reading, Sour
 from audits.core.redaction import redact
 from audits.reading.jobs import FoundJob
 from audits.reading.jobs.boundary import job_boundary
-from audits.reading.jobs.files import not_loaded_by, reports_of, separate
+from audits.reading.jobs.files import as_kept, not_loaded_by, reports_of, separate
 from audits.reading.loading import check_lists, load_files
 from audits.reading.places import folder_of, nearest_first, passed_over, reasons_to_pass_over
 from audits.reading.registry import SHARED_IMPORTERS, format_by_path, formats, usual_paths
@@ -47,7 +47,7 @@ def read_files(
         check_lists(counting)
     loaded = load_files(counting)
     agents_by_folder = _agents_by_folder(loaded, chosen := next((file.folder for file in files if file.folder), ""))
-    found = survey.jobs.get(job)
+    found = as_kept(survey.jobs[job], job) if job else None
     folder = found.folder_among(counting) if found else chosen or _default_folder(loaded, agents_by_folder, agent)
     left_out = passed_over(loaded, folder)
     if found:

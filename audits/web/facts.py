@@ -13,6 +13,7 @@ from audits.core.boundary.facts import (
     describe_details,
     fact_specs,
     item_specs,
+    job_specs,
     section_title,
 )
 from audits.core.boundary.model import Unconfirmed, entry_key, entry_path
@@ -59,10 +60,11 @@ def _entry(boundary: Boundary, path: str, item: Item | str) -> FactEntry:
 
 def sections(boundary: Boundary) -> list[FactSection]:
     """Without the closed questions, whose answers show in the facts that they confirm."""
-    shown = (spec for spec in fact_specs().values() if spec.path not in closed_questions())
+    specs = (*(job_specs() if boundary.job else ()), *fact_specs().values())
+    shown = (spec for spec in specs if spec.path not in closed_questions())
     return [
-        FactSection(section, section_title(section), [shown_fact(boundary, spec) for spec in specs])
-        for section, specs in groupby(shown, lambda spec: spec.section)
+        FactSection(section, section_title(section), [shown_fact(boundary, spec) for spec in group])
+        for section, group in groupby(shown, lambda spec: spec.section)
     ]
 
 

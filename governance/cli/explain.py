@@ -29,10 +29,11 @@ def explain(
     readings = read_path(path, folder, agent_version)
     reading, agent = one_deployment(readings, path, folder, agent, job=job)
     boundary, as_written = reading.boundaries[agent], None
-    if any(is_hidden(rule.pattern) for rule in boundary.value("policy.rules") or ()):
+    # A job is only ever read from its kept text.
+    if not reading.job and any(is_hidden(rule.pattern) for rule in boundary.value("policy.rules") or ()):
         whole = read_path(path, folder, agent_version, as_written=True)
         as_written = next(
-            (one.boundaries.get(agent) for one in whole if (one.folder, one.job) == (reading.folder, reading.job)), None
+            (one.boundaries.get(agent) for one in whole if one.folder == reading.folder), None
         )
     explanations = [explain_safely(boundary, command, as_written) for command in commands]
     if output == "json":

@@ -18,6 +18,7 @@ if (zone) {
   const status = zone.querySelector("[data-drop-status]");
   const rules = JSON.parse(document.getElementById("folder-rules").textContent);
   const wanted = new RegExp(rules.wanted, "i");
+  const wantedInAWorkflow = new RegExp(rules.wanted_in_a_workflow, "i");
   const skippedPaths = new RegExp(rules.skipped_paths);
 
   const addHidden = (name, value) => form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
@@ -69,7 +70,9 @@ if (zone) {
       const more = [...rest].filter(({ path }) => patterns.some((pattern) => pattern.test(path)));
       for (const one of more) {
         rest.delete(one);
-        found.push({ path: one.path, file: await fileOf(one.entry) });
+        const file = await fileOf(one.entry);
+        const isIdle = /^\.github\/workflows\//.test(one.path) && !wantedInAWorkflow.test(one.path + (await file.text()));
+        if (!isIdle) found.push({ path: one.path, file });
       }
       if (!more.length || refusal(found)) return found;
       patterns = await namedBy(found);

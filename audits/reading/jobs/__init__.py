@@ -64,6 +64,8 @@ class Survey:
     notes: dict[str, str] = field(default_factory=dict)
     # The files of GitLab's pipeline, which may have any name.
     included: set[str] = field(default_factory=set)
+    # The paths and patterns that the files name, and that are not there.
+    absent: set[str] = field(default_factory=set)
 
     @property
     def paths(self) -> set[str]:
@@ -92,6 +94,7 @@ def survey(paths: Collection[str], text_of: TextOf, only: str = "") -> Survey:
     @cache
     def normal(path: str) -> str | None:
         if (text := text_of(path) if path in paths else None) is None:
+            found.absent.add(path)
             return None
         check_file_size(path, len(text))
         return normalise(text)
@@ -121,14 +124,19 @@ _Readers = Iterator[tuple[str, Callable[[], FoundJob]]]
 
 
 def _github_jobs(path: str, workflows: list[str], text_of: TextOf, found: Survey) -> _Readers:
-    remote = [one for one in _USES.findall(text_of(path) or "") if "/.github/workflows/" in one and one[0] != "."]
-    if unknown := [redact(one) for one in remote if not github.agent_suggested_by(one)]:
-        found.notes[path] = f"It calls {listed(unknown)}, in another repository. Whether that runs an agent is unknown."
+    if unknown := [redact(one) for one in _USES.findall(text_of(path) or "") if _is_elsewhere(one, text_of)]:
+        found.notes[path] = f"It calls {listed(unknown)}, which is not here. Whether that runs an agent is unknown."
     is_agents_own = any(job.startswith(f"{path}#") for spec in AGENTS.values() for job in spec.ci.jobs)
     root = Kept(text_of).parsed(path) if is_agents_own or _names_an_agent(path, text_of, set()) else None
     for name in root.get("jobs").entries if root else ():
         kept = Kept(text_of)
         yield name, lambda: FoundJob(kept, github.Workflows(kept, workflows).runs(path, name))  # noqa: B023
+
+
+def _is_elsewhere(uses: str, text_of: TextOf) -> bool:
+    if not uses.startswith("./"):
+        return "/.github/workflows/" in uses and not github.agent_suggested_by(uses)
+    return all(text_of(path) is None for path in ([uses[2:]] if _WORKFLOW.search(uses) else github.action_paths(uses)))
 
 
 def _gitlab_jobs(paths: Collection[str], text_of: TextOf, found: Survey) -> _Readers:
@@ -138,8 +146,9 @@ def _gitlab_jobs(paths: Collection[str], text_of: TextOf, found: Survey) -> _Rea
     finally:
         found.included = set(whole.kept.files)
     if missing := [name for name, _ in whole.missing]:
+        found.absent.update(name.lstrip("/") for name in missing)
         found.notes[gitlab.MAIN_FILE] = f"It includes {listed(missing)}. Whether that runs an agent is unknown."
-    if any(_mention().search(file.source.text) for file in whole.kept.files.values()):
+    if any(mention().search(file.source.text) for file in whole.kept.files.values()):
         for name in names:
             yield name, lambda: FoundJob(kept := Kept(text_of), gitlab.Pipeline(kept, paths).runs(name))  # noqa: B023
 
@@ -148,13 +157,11 @@ def _names_an_agent(path: str, text_of: TextOf, seen: set[str]) -> bool:
     seen.add(path)
     text = text_of(path) or ""
     local = [one for uses in _USES.findall(text) if uses.startswith("./") for one in github.action_paths(uses)]
-    return bool(_mention().search(text)) or any(
-        one not in seen and _names_an_agent(one, text_of, seen) for one in local
-    )
+    return bool(mention().search(text)) or any(one not in seen and _names_an_agent(one, text_of, seen) for one in local)
 
 
 @cache
-def _mention() -> re.Pattern[str]:
+def mention() -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, (*programs(), *github.actions()))), re.IGNORECASE)
 
 

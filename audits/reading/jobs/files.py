@@ -9,7 +9,7 @@ from audits.core.formats.manifest import MANIFEST
 from audits.core.formats.workflows import WORKFLOW
 from audits.core.parsing.document import ConfigFile
 from audits.core.parsing.paths import clean_path
-from audits.core.parsing.types import FileReport, FileStatus, SourceFile
+from audits.core.parsing.types import FileReport, FileStatus, InputError, SourceFile
 from audits.core.redaction import redact
 from audits.reading.jobs import FoundJob, Survey, is_ci_file, survey_of
 from audits.reading.jobs.gitlab import MAIN_FILE
@@ -47,6 +47,13 @@ def separate(files: Sequence[SourceFile], job: str = "") -> tuple[list[SourceFil
     return [file for file in counting if not is_of_jobs(file)], list(filter(is_of_jobs, counting)), found
 
 
+def as_kept(job: FoundJob, name: str) -> FoundJob:
+    """The job as its kept text reads, which is all that a server has."""
+    if again := survey_of(job.kept.sources(), name).jobs.get(name):
+        return again
+    raise InputError("the job cannot be read without the values that are not kept", file=name.partition("#")[0])
+
+
 def not_loaded_by(job: FoundJob, files: Sequence[ConfigFile]) -> dict[ConfigFile, str]:
     """The files that are a workstation's, or that no start of an agent in this job loads."""
 
@@ -69,7 +76,8 @@ def reports_of(files: Sequence[SourceFile], found: Survey, job: str = "") -> lis
         source, error = replace(file, text=texts.get(file.path, "")), found.errors.get(file.path)
         if job and file.path in texts:
             agents = tuple(found.jobs[job].agents)
-            reports.append(FileReport(source, WORKFLOW.name, "read", agents=agents, in_force=True))
+            notes = (found.notes[file.path],) if file.path in found.notes else ()
+            reports.append(FileReport(source, WORKFLOW.name, "read", agents=agents, notes=notes, in_force=True))
             continue
         reason = _OF_A_JOB if file.path in texts else found.notes.get(file.path, _NO_AGENT)
         reason = redact(f"It cannot be read: {error}.") if error else reason

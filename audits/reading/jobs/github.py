@@ -123,14 +123,17 @@ class Workflows:
             yield from ((event, trigger) for event in events_of(name, types))
             # GitHub chains at most three workflows.
             for node in trigger.get("workflows").strings if name == "workflow_run" and depth < 3 else ():
-                title = self.kept.whole(node)
-                for other in self._others(""):
-                    if title in (other.get("name").as_text, other.file.path):
-                        self.kept.open(other.file.path)
-                        self.kept.whole(other.get("name"))
-                        activity = types[0].as_text if types else "completed"
-                        causes = dict.fromkeys(event.name for event, _ in self._events(other, depth + 1))
-                        yield from ((Event(name, activity, "", cause), trigger) for cause in causes)
+                activity = types[0].as_text if types else "completed"
+                causes = [event.name for other in self._named(node) for event, _ in self._events(other, depth + 1)]
+                yield from ((Event(name, activity, "", cause), trigger) for cause in dict.fromkeys(causes))
+
+    def _named(self, title: Node) -> list[Node]:
+        name = self.kept.whole(title)
+        found = [other for other in self._others(name) if other.get("name").as_text == name]
+        for other in found:
+            self.kept.open(other.file.path)
+            self.kept.whole(other.get("name"))
+        return found
 
     def _steps(self, context: Context, trail: _Trail = ()) -> Iterator[_Trail]:
         for step in context.steps:
@@ -165,7 +168,9 @@ class Workflows:
                 self._read_runner(run, context, earlier)
                 self._read_checkout(run, way[0].workflow, trail, earlier)
                 for node in (context.job.get("uses"), *(one[-1].node.get("uses") for one in trails)):
-                    run.say("job.actions", node.as_text.strip() or [], node)
+                    run.say("job.actions", uses := node.as_text.strip() or [], node)
+                    if node.as_text.startswith("./") and not self._composite(node.as_text):
+                        run.say("job.unresolved", f"`{uses}`, which is not among the files", node)
                 yield run
 
     def _starts(self, trail: _Trail, versions: dict[AgentName, Given]) -> Iterator[tuple[AgentName, Start]]:
@@ -208,6 +213,9 @@ class Workflows:
             found.append(Gate(True, f"`{event.name}`", trigger) if gate.passes is True else gate)
         if list(triggers) == ["workflow_call"]:
             found.append(Gate(UNKNOWN, "the workflows that call this one, which are elsewhere", on))
+        for title in on.get("workflow_run", "workflows").strings:
+            if not self._named(title):
+                found.append(Gate(UNKNOWN, f"the workflow `{title.as_text}`, which is not among the files", title))
         if "repository_dispatch" in triggers:
             found.append(Gate(UNKNOWN, "whatever sends `repository_dispatch`", triggers["repository_dispatch"]))
         found.append(Gate(False, "its triggers, which no outsider can fire", on))

@@ -1,6 +1,6 @@
 """Configuration files in a form. They travel with the page, redacted, so that nothing is stored before Save."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.http import HttpRequest
 
@@ -8,7 +8,9 @@ from audits.core.assessment.wording import listing
 from audits.core.parsing.limits import MAX_FILE_BYTES, MAX_FILES, MAX_UPLOAD_BYTES, check_upload_size
 from audits.core.parsing.paths import clean_path, layer_of, pattern_for
 from audits.core.redaction import redact
-from audits.reading import InputError, Reading, SourceFile, decode_upload, for_folder, read_files
+from audits.reading import InputError, Reading, SourceFile, decode_upload, for_folder, for_job, read_files
+from audits.reading.jobs import USUAL_PATHS, mention, survey_of
+from audits.reading.jobs.files import placed, separate
 from audits.reading.places import folder_of, is_project_file, nearest_first, scripts_of
 from audits.reading.registry import formats
 from audits.reading.selection import SKIPPED_FOLDERS, SKIPPED_PATHS, outline
@@ -37,6 +39,10 @@ class PostedFiles:
     has_new: bool = False
     # The folder that the user chose, if any.
     folder: str = ""
+    # The CI job that the user chose, if any.
+    job: str = ""
+    # Those among the files that run an agent. Reading fills it in.
+    jobs: list[str] = field(default_factory=list)
     # What a zip held that no agent loads. It is listed once, and does not travel with the page.
     passed_over: list[SourceFile] = field(default_factory=list)
     # The paths of the files that were chosen or pasted singly on this page, and so belong to no dropped folder.
@@ -44,7 +50,7 @@ class PostedFiles:
 
     @property
     def chosen(self) -> list[SourceFile]:
-        return for_folder(self.files, self.folder)
+        return for_job(for_folder(self.files, self.folder), self.job)
 
     def folders(self) -> list[str]:
         """The folders that the user can choose from, including any that look like samples."""
@@ -53,7 +59,7 @@ class PostedFiles:
     def add(self, file: SourceFile, *, singly: bool) -> None:
         """A path that cannot be used is replaced, so that the text stays on the page."""
         try:
-            wanted = clean_path(file.path)
+            wanted = clean_path(placed(file).path)
         except InputError as error:
             self.errors.append(str(error))
             wanted = "unnamed"
@@ -70,12 +76,24 @@ class PostedFiles:
     def read(self) -> Reading:
         """Past a limit it keeps as many files as fit, in the order in which they came, and says so."""
         try:
-            return read_files(self.chosen)
+            return self._read()
         except InputError as error:
             self.errors.append(str(error))
             named = [file for file in self.files if file.path == error.file]
             self.files.remove(named[-1] if named else self.files[-1])
             return self.read()
+
+    def _read(self) -> Reading:
+        whole = read_files(for_job(self.chosen, ""))
+        self.jobs = list(whole.agents_by_job)
+        if self.job not in self.jobs:
+            self.job = "" if set(whole.boundaries) - {"other"} else next(iter(self.jobs), "")
+        if not self.job:
+            return whole
+        # The page carries what each of the jobs needs, so that another can still be chosen.
+        texts, reading = {one.source.path: one.source.text for one in whole.files}, read_files(self.chosen)
+        files = [replace(one, source=replace(one.source, text=texts[one.source.path])) for one in reading.files]
+        return replace(reading, files=files)
 
 
 def posted_files(request: HttpRequest, *, editing: bool) -> PostedFiles:
@@ -85,7 +103,7 @@ def posted_files(request: HttpRequest, *, editing: bool) -> PostedFiles:
     for index, (path, text) in enumerate(zip(data.getlist("file_path"), data.getlist("file_text"), strict=False)):
         if str(index) not in removed:
             posted.add(SourceFile(path, text.replace("\r\n", "\n")), singly=str(index) in singly)
-    upload = _uploaded(request, posted)
+    upload = _without_idle_workflows(_uploaded(request, posted))
     if data.get("paste_text", "").strip():
         path = data.get("paste_path", "").strip() or _PASTED
         upload.files.append(SourceFile(path, data.get("paste_text", "").replace("\r\n", "\n")))
@@ -94,7 +112,20 @@ def posted_files(request: HttpRequest, *, editing: bool) -> PostedFiles:
     _take_new(posted, upload, editing=editing)
     folder = data.get("choose_folder") or data.get("folder", "")
     posted.folder = folder if folder in posted.folders() else ""
+    posted.job = "" if "choose_folder" in data else data.get("choose_job") or data.get("job", "")
     return posted
+
+
+def _without_idle_workflows(upload: _Upload) -> _Upload:
+    """Of a folder's CI files, only those stay that a job with an agent uses, or that need a note."""
+    try:
+        _, of_jobs, found = separate([file for file in upload.files if file.path in upload.in_folders])
+    except InputError:
+        return upload
+    idle = {file.path for file in of_jobs} - {*found.paths, *found.errors, *found.notes}
+    return replace(
+        upload, files=[file for file in upload.files if file.path not in idle], in_folders=upload.in_folders - idle
+    )
 
 
 def _remove_deleted(posted: PostedFiles, upload: _Upload) -> None:
@@ -189,7 +220,8 @@ def named_in_upload(request: HttpRequest) -> list[str]:
     """The paths that a dropped folder's files name, for the page's script to send too. They may hold `*`."""
     files = [outline(source) for source in _uploaded(request, PostedFiles()).files]
     companions = (name for file in files if file.format for name in formats()[file.format].companions(file))
-    return sorted({*companions, *(path for file in files for path in scripts_of(file))})
+    of_jobs = survey_of([file.source for file in files]).absent
+    return sorted({*companions, *of_jobs, *(path for file in files for path in scripts_of(file))})
 
 
 def folder_rules() -> dict[str, object]:
@@ -200,7 +232,9 @@ def folder_rules() -> dict[str, object]:
     """
     paths = tuple(path for found in formats().values() if not found.only_when_named for path in found.paths)
     return {
-        "wanted": pattern_for(paths).pattern,
+        "wanted": pattern_for((*paths, *USUAL_PATHS)).pattern,
+        # A workflow is sent only if it names an agent, or uses something of the repository's own.
+        "wanted_in_a_workflow": rf"{mention().pattern}|\./",
         "skipped_folders": sorted(SKIPPED_FOLDERS),
         "skipped_paths": SKIPPED_PATHS.pattern,
         "most_files": MAX_FILES,

@@ -74,7 +74,7 @@ def _as_stored(
 ) -> HttpResponse:
     revision = source.current_revision()
     files = revision.own_files()
-    posted = PostedFiles(files, folder=files[0].folder if files else "")
+    posted = PostedFiles(files, folder=files[0].folder if files else "", job=source.job)
     if copied := copied_credentials(revision):
         posted.notices.append(
             f"The answers list {listing(copied)}, which came from a file that no longer has it. "
@@ -92,8 +92,8 @@ def _submitted(request: Request, deployment: Deployment | None) -> HttpResponse:
     for name, values in form_data(request).lists():
         data.setlist(name, values)
     typed = {name: data[name] for name in DetailsForm.base_fields if name in data}
-    if "choose_folder" in data and not deployment:
-        # The other folder may have other agents.
+    if data.keys() & {"choose_folder", "choose_job"} and not deployment:
+        # The other folder or job may have other agents.
         typed["agent"] = ""
     if chosen := data.get("choose_agent"):
         typed["agent"] = chosen
@@ -198,13 +198,18 @@ def _page(
     offered = overlay(draft.read, answers) if draft.problems or draft.candidates else draft.read
     questions = questions or BoundaryForm(None, answers=answers, read=offered, catalog=catalog)
     first, by_facet = split_questions(questions, draft.read, catalog)
+    folders = [
+        one for one in posted.folders() if not reading.job or reading.agents_by_folder.get(one, ["other"]) != ["other"]
+    ]
     context = {
         "deployment": deployment,
         "catalog": catalog,
         "reports": reading.files,
         "folder": reading.folder,
         "chosen_folder": posted.folder,
-        "other_folders": [one for one in posted.folders() if one != reading.folder],
+        "job": reading.job,
+        "other_folders": [one for one in folders if one != reading.folder or reading.job],
+        "other_jobs": [one for one in posted.jobs if one != reading.job],
         "passed_over": posted.passed_over,
         "file_errors": posted.errors,
         "file_notices": posted.notices,
