@@ -164,6 +164,12 @@ def test_a_workflow_that_follows_an_open_one_is_open():
         (uses(CODEX, sandbox="danger-full-access", **{"safety-strategy": "read-only"}), "sandbox-only", {}),
         (uses(CODEX, **{"codex-args": '["--yolo"]'}), "none", {}),
         (uses(CODEX, sandbox="${{ vars.MODE }}"), None, {}),
+        (runs("docker run --rm --name box acme/box codex exec --yolo x"), "none", {}),
+        (
+            runs("sudo -E firewall --allow a -- /bin/bash -c '~/.local/bin/codex exec --yolo \"$(cat task)\"'"),
+            "none",
+            {},
+        ),
         (runs("gemini -p x"), "refuse", {"make": "deny"}),
         (runs("gemini -y -p x"), "none", {"make": "allow"}),
         (uses(GEMINI, settings='{"tools": {"core": ["run_shell_command(echo)"]}}'), "refuse", {"make": "deny"}),
@@ -186,6 +192,7 @@ def test_inputs_and_flags_decide_what_runs(step, gate, decisions):
         "npm install -g @openai/codex && codex --version",
         "command -v claude\nwhich gemini\nclaude mcp list",
         "cat <<EOF\nclaude -p x\nEOF",
+        "docker run --name claude acme/box make && echo -- claude -p x",
         "copilot svc deploy --name api",
     ],
 )
@@ -208,13 +215,14 @@ def test_the_projects_settings_lie_under_the_jobs_and_a_workstations_do_not():
 
 
 def test_the_boundary_has_the_jobs_facts():
+    inputs = {"codex-version": "0.170.1", "openai-api-key": "${{ secrets.OPENAI }}"}
     steps = f"""
 - uses: step-security/harden-runner@v2
   with: {{egress-policy: block, allowed-endpoints: "api.openai.com:443"}}
 - uses: actions/checkout@v5
   with:
     ref: refs/pull/${{{{ github.event.number }}}}/merge
-{uses(CODEX, prompt="Review ${{ env.TITLE }}", **{"codex-version": "0.170.1", "openai-api-key": "${{ secrets.OPENAI }}"})}"""
+{uses(CODEX, prompt="Review ${{ env.TITLE }}", **inputs)}"""
     job = "permissions: {contents: write, id-token: write}\nenv: {TITLE: '${{ github.event.pull_request.title }}'}"
     found = boundary(workflow(steps, on="pull_request_target", job=job))
     assert (found.job.triggers, found.job.runner, found.job.oidc) == (["pull_request_target"], "hosted", True)
@@ -296,6 +304,7 @@ test: {script: [pytest]}
 def test_no_value_is_kept_that_the_reading_does_not_need():
     key = "ghp_" + "a1B2" * 9
     server = {"mcpServers": {"db": {"command": "db-mcp", "env": {"PIN": "plum"}}}}
+    flags = f"--mcp-config '{json.dumps(server)}'"
     steps = f"""
 - name: apricot # banana
   run: | # cherry
@@ -304,7 +313,7 @@ def test_no_value_is_kept_that_the_reading_does_not_need():
     PIN=feijoa claude -p "grape $NOTE" --append-system-prompt 'guava' --model opus > kiwi.txt
 - uses: acme/deploy@v1
   with: {{pin: lemon}}
-{uses(CLAUDE, prompt="mango ${{ vars.A || 'melon' }}", github_token=key, claude_args=f"--mcp-config '{json.dumps(server)}'")}"""
+{uses(CLAUDE, prompt="mango ${{ vars.A || 'melon' }}", github_token=key, claude_args=flags)}"""
     (one,) = jobs(
         workflow(steps, top="name: olive\nenv: {NOTE: peach, OTHER: pear}", others="other: {steps: [{run: quince}]}")
     )

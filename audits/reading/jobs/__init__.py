@@ -112,7 +112,8 @@ def survey(paths: Collection[str], text_of: TextOf, only: str = "") -> Survey:
                 if only in ("", job := redact(f"{path}#{name}")[:_LONGEST_NAME]) and (one := read()).runs:
                     _read_settings(one)
                     found.jobs[job] = one
-        except InputError as error:
+        except (InputError, RecursionError) as raised:
+            error = raised if isinstance(raised, InputError) else InputError("its references go too deep", file=path)
             if _seems_to_run_an_agent(normal, {path, error.file or path, *found.included}):
                 found.errors[path] = error
             else:
@@ -149,7 +150,7 @@ def _gitlab_jobs(paths: Collection[str], text_of: TextOf, found: Survey) -> _Rea
         found.absent.update(name.lstrip("/") for name in missing)
         found.notes[gitlab.MAIN_FILE] = f"It includes {listed(missing)}. Whether that runs an agent is unknown."
     if any(mention().search(file.source.text) for file in whole.kept.files.values()):
-        for name in names:
+        for name in filter(whole.runs, names):
             yield name, lambda: FoundJob(kept := Kept(text_of), gitlab.Pipeline(kept, paths).runs(name))  # noqa: B023
 
 

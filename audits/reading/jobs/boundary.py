@@ -71,8 +71,11 @@ def _of_run(run: Run, project: list[ConfigFile], build: Build) -> Boundary:
         builder.forget(fact)
     if pin:
         builder.set("agent.version", version, pin.node.origin)
-    if not (start.version and is_hidden(start.version.text)):
-        builder.set("state_validation.agent_version_range", version or "", (pin or start).node.origin)
+    # It is known to float only where the job is seen to install it.
+    is_seen = start.version is not None and not is_hidden(start.version.text)
+    builder.set(
+        "state_validation.agent_version_range", (version or "") if is_seen else None, (pin or start).node.origin
+    )
     for fact in ("approval_gates.commands", "approval_gates.edits"):
         if gate := _UNATTENDED.get(builder.get(fact)):
             builder.set(fact, gate, builder.origins[fact])

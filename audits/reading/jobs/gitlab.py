@@ -1,9 +1,9 @@
 """Reads a job of GitLab CI, through local includes, `extends`, anchors and `!reference`."""
 
+import fnmatch
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 from audits.core.boundary import AgentName, Credential
@@ -55,7 +55,10 @@ class Pipeline:
             node = next(filter(None, map(entry.get, ("local", "remote", "template", "component", "project"))), entry)
             self.kept.add(name := bare_address(self.kept.use(node)))
             is_local = node.key == "local" or (node is entry and "://" not in name)
-            fitting = [one for one in sorted(self.paths) if is_local and fnmatchcase(one, name.lstrip("/"))]
+            pattern = name.lstrip("/") if is_local else ""
+            fitting = sorted(
+                fnmatch.filter(self.paths, pattern) if "*" in pattern else {pattern}.intersection(self.paths)
+            )
             self.missing += [] if fitting else [(name, node)]
             for one in fitting:
                 found = self._files(one, seen) + found

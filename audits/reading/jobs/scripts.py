@@ -13,13 +13,14 @@ from audits.core.ci import Given, Start
 from audits.core.parsing.document import Node
 from audits.core.parsing.launchers import program_name
 from audits.core.policy import shell
-from audits.core.policy.programs import SHELLS, WRAPPERS, unwrapped
+from audits.core.policy.programs import SHELLS, WRAPPERS, only_reads, unwrapped
 from audits.core.redaction import NOT_KEPT
 from audits.reading.jobs.expressions import EXPRESSION
 from audits.reading.jobs.keeping import Kept
 
 _RUNNERS = re.compile(r"(?:npx|bunx|pnpx|(?:npm|pnpm|yarn|bun) (?:exec|dlx|x))\b")
 _INSTALLERS = re.compile(r"(?:npm|pnpm|yarn|bun)(?: \S++)*? (?:install|i|add)\b")
+_CONTAINS = re.compile(r"(?:docker|podman)(?: compose)? (?:run|exec)\b|srt ")
 _VARIABLE = re.compile(r"\$(?:\{(\w++)\}|(\w++))")
 _PLACEHOLDER = re.compile(r"__unresolved_(\d++)__")
 _MASK = re.compile(r"__expression_(\d++)__")
@@ -73,7 +74,7 @@ def cut_script(text: str, depth: int = 0) -> list[str]:
 
     lines = []
     for part in shell.parse(EXPRESSION.sub(mask, text)).parts:
-        words = [part.words, *unwrapped(part.words, WRAPPERS)][-1]
+        words = _innermost(part.words)
         argv = [word.value for word in words]
         if len(argv) > 2 and program_name(argv[0]) in SHELLS and argv[-2].endswith("c") and depth < _MOST_SHELLS:
             lines += cut_script(unmask(argv[-1]), depth + 1)
@@ -83,6 +84,19 @@ def cut_script(text: str, depth: int = 0) -> list[str]:
             assigned = [*part.assignments, *(word.text for word in part.words[: -len(words)] if "=" in word.text[1:])]
             lines.append(unmask(" ".join([*(one for one in assigned if one[0] != "-"), *map(_spelled, words)])))
     return lines if any(not line.startswith("export ") for line in lines) else []
+
+
+def _innermost(words: tuple[shell.Word, ...]) -> tuple[shell.Word, ...]:
+    """The command that wrappers run in the end: a known wrapper's, a container's, or the one after a lone `--`."""
+    words = [words, *unwrapped(words, WRAPPERS)][-1]
+    argv = [word.value for word in words]
+    if not argv or _agent_at(argv) is not None or only_reads(tuple(argv)):
+        return words
+    for at in range(1, len(argv) - 1):
+        in_container = _CONTAINS.match(" ".join(argv[:3])) and not argv[at - 1].startswith("-")
+        if (in_container or argv[at - 1] == "--") and (program_name(argv[at]) in SHELLS or argv[at] in programs()):
+            return words[at:]
+    return words
 
 
 @cache
