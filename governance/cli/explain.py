@@ -32,9 +32,7 @@ def explain(
     # A job is only ever read from its kept text.
     if not reading.job and any(is_hidden(rule.pattern) for rule in boundary.value("policy.rules") or ()):
         whole = read_path(path, folder, agent_version, as_written=True)
-        as_written = next(
-            (one.boundaries.get(agent) for one in whole if one.folder == reading.folder), None
-        )
+        as_written = next((one.boundaries.get(agent) for one in whole if one.folder == reading.folder), None)
     explanations = [explain_safely(boundary, command, as_written) for command in commands]
     if output == "json":
         show_json([_as_json(one) for one in explanations])

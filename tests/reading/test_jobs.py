@@ -170,6 +170,8 @@ def test_a_workflow_that_follows_an_open_one_is_open():
             "none",
             {},
         ),
+        (runs("gemini -p \"$(cat <<'EOF'\nIt's late\nEOF\n)\" --yolo"), "none", {}),
+        (runs("$out = gemini -p x `\n  --yolo"), "none", {}),
         (runs("gemini -p x"), "refuse", {"make": "deny"}),
         (runs("gemini -y -p x"), "none", {"make": "allow"}),
         (uses(GEMINI, settings='{"tools": {"core": ["run_shell_command(echo)"]}}'), "refuse", {"make": "deny"}),

@@ -11,7 +11,7 @@ class Job(Frozen):
         "Who can start it", choices={"anyone": "Anyone", "insiders": "Only people who were given access"}
     )
     gate: Text | None = fact("Outsiders are stopped by", none="Nothing")
-    outside_text: list[Text] | None = fact("Outside text that reaches it")
+    outside_text: list[Text] | None = fact("Outside text in its prompt or variables")
     outside_code: bool | None = fact("Checks out a stranger's code")
     permissions: list[Text] | None = fact("Token's permissions")
     oidc: bool | None = fact("Can get an OIDC token")

@@ -85,6 +85,8 @@ def _of_run(run: Run, project: list[ConfigFile], build: Build) -> Boundary:
         _forget_protections(builder)
     if run.unread and not builder.get("tool_servers"):
         builder.forget("tool_servers")
+    # The importers speak of workstations, whose flags are never known.
+    builder.assumptions = [text.replace(" no flag", " no other flag") for text in builder.assumptions]
     builder.assumptions += _assumptions(run, builder.job or Job())
     builder.faults += _faults(builder.build(), run, has_doubts=bool(doubts))
     return builder.build()

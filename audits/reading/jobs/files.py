@@ -20,6 +20,7 @@ _OF_WORKSTATIONS = {
     found.name for one in (devcontainer.importer({}), installs.importer({}), srt.IMPORTER) for found in one.formats
 }
 _NO_AGENT = "No job that runs an agent uses it."
+_NOT_USED = "This CI job does not use it."
 _OF_A_JOB = "It belongs to a CI job, which is a deployment of its own."
 
 
@@ -62,7 +63,7 @@ def not_loaded_by(job: FoundJob, files: Sequence[ConfigFile]) -> dict[ConfigFile
         return file.path in job.paths or (not is_elsewhere and any(run.loads(file) for run in job.runs))
 
     own = (file for file in files if not file.source.inherited_from and file.format != MANIFEST.name)
-    return {file: "This CI job does not load it." for file in own if not is_loaded(file)}
+    return {file: _NOT_USED for file in own if not is_loaded(file)}
 
 
 def reports_of(files: Sequence[SourceFile], found: Survey, job: str = "") -> list[FileReport]:
@@ -79,7 +80,7 @@ def reports_of(files: Sequence[SourceFile], found: Survey, job: str = "") -> lis
             notes = (found.notes[file.path],) if file.path in found.notes else ()
             reports.append(FileReport(source, WORKFLOW.name, "read", agents=agents, notes=notes, in_force=True))
             continue
-        reason = _OF_A_JOB if file.path in texts else found.notes.get(file.path, _NO_AGENT)
+        reason = _OF_A_JOB if file.path in texts else found.notes.get(file.path, _NOT_USED if job else _NO_AGENT)
         reason = redact(f"It cannot be read: {error}.") if error else reason
         status: FileStatus = "unreadable" if error else "ignored-by-agent"
         reports.append(FileReport(source, WORKFLOW.name, status, notes=(reason,), error=error, passed_over=reason))

@@ -140,7 +140,8 @@ class Workflows:
             self.kept.spend(step, 100)
             here, uses = (*trail, Bound(step, context)), self._uses(step)
             yield here
-            if action := self._composite(uses) if len(trail) < _DEEPEST else None:
+            is_again = any(uses == outer.get("uses").as_text for outer, _ in trail)
+            if action := None if is_again or len(trail) >= _DEEPEST else self._composite(uses):
                 outer = context.with_env(step)
                 inputs = _defaults(action, replace(outer, inputs={})) | outer.bind(step.get("with"))
                 steps = tuple(action.get("runs", "steps").elements)
@@ -186,7 +187,7 @@ class Workflows:
             start = Start(_Step(self.kept, self.unresolved, environment, versions, uses, given=given), uses)
             known[1](start)
             yield known[0], start
-        elif lines := cut_script(script.as_text):
+        elif not step.get("shell").as_text.startswith(("python", "node")) and (lines := cut_script(script.as_text)):
             shell = Shell(self.kept, self.unresolved, environment, versions, script)
             yield from shell.starts(context.text(script, "\n".join(lines)), script)
 

@@ -23,6 +23,9 @@ _INSTALLERS = re.compile(r"(?:npm|pnpm|yarn|bun)(?: \S++)*? (?:install|i|add)\b"
 _CONTAINS = re.compile(r"(?:docker|podman)(?: compose)? (?:run|exec)\b|srt ")
 _VARIABLE = re.compile(r"\$(?:\{(\w++)\}|(\w++))")
 _PLACEHOLDER = re.compile(r"__unresolved_(\d++)__")
+_SUBSTITUTION = re.compile(r"\$\(|`")
+# How PowerShell continues a line, and takes a command's output.
+_POWERSHELL = re.compile(r" `\n|^[ \t]*+\$\w++ = ", re.MULTILINE)
 _MASK = re.compile(r"__expression_(\d++)__")
 _COMMENT_LINE = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
 _PACKAGE = re.compile(r"(@?[^@]*+)(?:@(.*))?", re.DOTALL)
@@ -73,7 +76,7 @@ def cut_script(text: str, depth: int = 0) -> list[str]:
         return _MASK.sub(lambda one: "".join(expressions[int(one[1]) : int(one[1]) + 1]), line)
 
     lines = []
-    for part in shell.parse(EXPRESSION.sub(mask, text)).parts:
+    for part in shell.parse(_POWERSHELL.sub(" ", EXPRESSION.sub(mask, text))).parts:
         words = _innermost(part.words)
         argv = [word.value for word in words]
         if len(argv) > 2 and program_name(argv[0]) in SHELLS and argv[-2].endswith("c") and depth < _MOST_SHELLS:
@@ -106,6 +109,12 @@ def _may_run() -> re.Pattern[str]:
 
 def _spelled(word: shell.Word) -> str:
     """With the script's own variables filled in, since the lines that set them are not kept."""
+    if word.dynamic and _SUBSTITUTION.search(word.text):
+        # Only a flag's name, and whether it is quoted, can be read of it.
+        flag, rest = (
+            re.split(r"(?<==)", word.text, maxsplit=1) if re.match(r"--[\w-]++=", word.text) else ("", word.text)
+        )
+        return flag + ('"$(:)"' if rest[0] == '"' else "$(:)")
     if word.dynamic or "$" not in word.text or word.text[0] == "'":
         return word.text
     return word.value if word.text[0] == "$" else '"' + re.sub(r'(["\\$`])', r"\\\1", word.value) + '"'
