@@ -61,6 +61,8 @@ answers:
     agent: {version: 2.0.60}
   runner:
     sandbox: {disposable: true}
+    tool_servers: []
+    runtime_logs: {exported: true, tool_details: true}
   in-container:
     sandbox: {runs_in: container}
   in-house:
