@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
+from typing import cast
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -27,6 +28,7 @@ from audits.reading import SourceFile
 from audits.reading.deployments import FoundDeployment
 from audits.reading.places import folder_of
 from audits.sources.owners import owners_of
+from audits.sources.types import ForgeKind
 from governance.accounts.models import Role, Team, User
 
 TeamFrom = Discovery.TeamFrom
@@ -68,10 +70,10 @@ class Owners:
 
     def _named(self, paths: Sequence[str], in_manifest: str = "") -> list[tuple[str, str]]:
         """Each name with where it is from, the strongest first."""
-        kind, topics = self.repository.source.kind, self.repository.listing["topics"]
+        kind, topics = cast(ForgeKind, self.repository.source.kind), self.repository.listing["topics"]
         names = {
             TeamFrom.MANIFEST: [in_manifest] if in_manifest else [],
-            TeamFrom.CODEOWNERS: [name for path in paths for name in owners_of(kind, self.codeowners, path)],  # type: ignore[arg-type]
+            TeamFrom.CODEOWNERS: [name for path in paths for name in owners_of(kind, self.codeowners, path)],
             TeamFrom.FORGE: self.forge_teams,
             TeamFrom.TOPIC: [*(topic.removeprefix("team-") for topic in topics if topic.startswith("team-")), *topics],
         }

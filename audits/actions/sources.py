@@ -14,7 +14,7 @@ from audits.models import Deployment, Source
 from audits.pipeline.actors import COMMAND_LINE, Actor, log_event, require_admin
 from audits.pipeline.locks import lock_organization
 from audits.pipeline.versions import require_unchanged
-from audits.queries.sources import connection_of, connection_with
+from audits.queries.sources import connection_of, connection_with, token_address
 from audits.sources.forges.registry import connect
 from audits.sources.types import SourceError, origin
 from governance.accounts.encryption import encrypt
@@ -102,7 +102,7 @@ def _save(source: Source, fields: dict[str, Any], by: Actor) -> list[str]:
         raise ValidationError({"interval_minutes": f"Give {SHORTEST_INTERVAL} to {LONGEST_INTERVAL:,} minutes."})
     for name, token in (("urls", ""), *((name, fields.get(name, "")) for name in _TOKENS)):
         try:
-            connection_with(source, token)
+            connection_with(source.kind, source.urls, token)
         except SourceError as error:
             raise ValidationError({name: str(error)}) from None
     for name in _TOKENS:
@@ -126,8 +126,7 @@ def _refuse_reach_into_the_server(source: Source, fields: dict[str, Any]) -> Non
 
 
 def _token_server(source: Source) -> str:
-    """The one server to which its tokens go."""
-    first = next((url for url in source.urls if not url.startswith("file:")), "")
+    first = token_address(source)
     return first and str(origin(httpx.URL(first)))
 
 

@@ -94,7 +94,7 @@ def claim_next(due: RepositoryQuerySet) -> Claim | None:
 
 def fetch(claim: Claim) -> Fetched:
     """All that needs the network. It does not use the database, so it can run in another thread."""
-    repository, connection = claim.repository, connection_of(claim.repository.source)
+    repository, connection = claim.repository, connection_of(claim.repository.source, lists=False)
     if repository.attempts >= MOST_ATTEMPTS:
         raise SourceError(f"Reading it was cut off {MOST_ATTEMPTS} times, by a rate limit or a stopped worker.")
     remote = RemoteRepository(**repository.listing)

@@ -1,6 +1,7 @@
 """Sources with their progress, repositories, and the deployments that wait for a reviewer."""
 
 import os
+from typing import cast
 
 from cryptography.fernet import InvalidToken
 from django.conf import settings
@@ -8,13 +9,16 @@ from django.db.models import Count, Prefetch, Q, QuerySet
 
 from audits.models import Deployment, Discovery, Lifecycle, Repository, Source
 from audits.models.sources import RepositoryQuerySet
-from audits.sources.types import Connection, SourceError
+from audits.sources.types import Connection, ForgeKind, SourceError
 from governance.accounts.encryption import decrypt
 from governance.accounts.models import User
 
 
-def connection_of(source: Source, *, write: bool = False) -> Connection:
-    """With the token that reads, or with the one that writes. Raises SourceError."""
+def connection_of(source: Source, *, write: bool = False, lists: bool = True) -> Connection:
+    """With the token that reads, or with the one that writes. Raises SourceError.
+
+    Unless it `lists`, it has only the address that says where the token goes, since a list may hold thousands.
+    """
     if write and not source.has_write_token:
         raise SourceError(f"The source {source} has no write token.")
     stored, variable = (
@@ -28,16 +32,21 @@ def connection_of(source: Source, *, write: bool = False) -> Connection:
         raise SourceError("The token was stored with another secret key. Enter it again.") from None
     if variable and not token:
         raise SourceError(f"The variable {variable} is not set where execmap runs.")
-    return connection_with(source, token)
+    return connection_with(source.kind, source.urls if lists else [token_address(source) or source.urls[0]], token)
 
 
-def connection_with(source: Source, token: str) -> Connection:
+def token_address(source: Source) -> str:
+    """Its tokens go only to the server of its first web address."""
+    return next((url for url in source.urls if not url.startswith("file:")), "")
+
+
+def connection_with(kind: str, urls: list[str], token: str) -> Connection:
     if settings.DEMO:
         raise SourceError("The demo's data is made up, so it connects to no source.")
     # Only the command line can store a `file://` address.
     return Connection(
-        source.kind,  # type: ignore[arg-type]
-        tuple(source.urls),
+        cast(ForgeKind, kind),
+        tuple(urls),
         token,
         allow_private=settings.ALLOW_PRIVATE_TARGETS,
         allow_files=True,
@@ -76,6 +85,12 @@ def _in_service(user: User) -> QuerySet[Discovery]:
 
 def without_owner(user: User) -> QuerySet[Discovery]:
     return _in_service(user).filter(team_from=Discovery.TeamFrom.DEFAULT, deployment__owner=None)
+
+
+def synced_matching(user: User, words: str) -> QuerySet[Discovery]:
+    """With an owner or without, so that a reviewer can correct a team."""
+    named = Q(deployment__repository__name__icontains=words) | Q(deployment__slug__icontains=words)
+    return _in_service(user).filter(named, deployment__repository__isnull=False)
 
 
 def waiting_to_retire(user: User) -> QuerySet[Discovery]:

@@ -16,11 +16,12 @@ from audits.actions.sources import add_source, change_source, remove_source
 from audits.core.boundary import Boundary
 from audits.models import Audit, Deployment, Event, Repository, Source
 from audits.pipeline.actors import COMMAND_LINE
+from audits.sources.checkouts import places_of
 from audits.sources.forges.addresses import Addresses
 from audits.sources.types import RemoteRepository, SourceError
 from governance.accounts.actions.teams import add_team
 from tests.support.organization import SANDBOX_AND_DENYLIST, run_the_tasks
-from tests.support.repositories import Entry, add_commit, make_repository
+from tests.support.repositories import Entry, add_commit, git, make_repository
 
 SETTINGS = ".claude/settings.json"
 AGENT = {SETTINGS: json.dumps({"permissions": {"deny": ["Bash(curl:*)"]}})}
@@ -108,7 +109,10 @@ def test_a_team_comes_from_codeowners_by_folder_and_follows_a_new_team(source, o
     add_team(slug="design", by=org.admin)
     sync()
     assert list(teams.all()) == ["search", "design"]
-    assert "Nothing waits" in as_user(org.security).get("/repositories/no-owner/").text
+    reviewer, chosen = as_user(org.security), Deployment.objects.get(team=org.other_team).pk
+    assert "Nothing waits" in reviewer.get("/repositories/no-owner/").text
+    reviewer.post("/repositories/no-owner/?q=shop", {"chosen": chosen, "team": org.team.pk})
+    assert list(teams.all()) == ["payments", "design"]
 
 
 def test_the_forges_teams_come_before_topics_and_can_be_added(org, tmp_path, monkeypatch):
@@ -137,6 +141,25 @@ def test_what_people_chose_survives_a_sync(source, org, tmp_path, as_user):
     assert set(deployment.findings.values_list("team", flat=True)) == {org.other_team.pk}
     call_command("check_totals", stdout=StringIO())
     call_command("verify_log", stdout=StringIO())
+
+
+def test_a_ci_job_is_a_deployment_with_its_workflows_owner(source, tmp_path):
+    path, start = ".github/workflows/ci.yml", "on: push\njobs:\n  fix:\n    runs-on: ubuntu-latest\n    steps:\n"
+    source(shop={path: f"{start}      - uses: openai/codex-action@v1\n", "CODEOWNERS": "/.github/ @acme/search"})
+    assert the("place", "job", "team__slug") == ("ci", f"{path}#fix", "search")
+    events = Event.objects.count()
+    add_commit(tmp_path / "shop", {"README.md": "Hello"})
+    sync()
+    assert Event.objects.count() == events
+    add_commit(tmp_path / "shop", {path: f"{start}      - run: make\n"})
+    sync()
+    assert the("lifecycle") == "retired"
+
+
+def test_a_clone_of_a_local_repository_has_its_place(source, tmp_path):
+    source(shop=AGENT)
+    git(tmp_path, "clone", "shop", "copy")
+    assert the("pushed_from") == places_of(tmp_path / "copy")[0]
 
 
 def test_a_commit_cannot_lower_a_tier(source, tmp_path):

@@ -4,21 +4,24 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import Count, QuerySet
+from django.db.models import Case, Count, QuerySet, When
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from audits.actions.ownership import assign_team
 from audits.actions.retirement import decide_gone
+from audits.core.boundary.base import storable
 from audits.models import Deployment, Discovery, Repository
 from audits.pipeline.versions import ChangedError
-from audits.queries.sources import repositories_for, waiting_to_retire, without_owner
+from audits.queries.sources import repositories_for, synced_matching, waiting_to_retire, without_owner
 from audits.web.access import Request, detail_readers, reviewers
 from audits.web.forms.base import refusals_as_messages, refusals_into
 from audits.web.forms.sources import AssignForm, RepositoryFilterForm
 from audits.web.versions import seen, versioned
 from audits.web.views.common import form_page, page_of, sent, ticked
+
+_FAILED_FIRST = Case(When(status=Repository.Status.FAILED, then=0), default=1)
 
 
 @require_safe
@@ -35,7 +38,9 @@ def repositories(request: Request) -> HttpResponse:
         rows, visible = rows.filter(source__name=given["source"]), visible.filter(source__name=given["source"])
     context = {
         "form": form,
-        "page": page_of(request, rows.filter(name__icontains=given["q"]).order_by("status", "name", "pk")),
+        "page": page_of(
+            request, rows.filter(name__icontains=given["q"]).order_by(_FAILED_FIRST, "status", "name", "pk")
+        ),
         "counts": dict(visible.order_by().values_list("status").annotate(Count("pk"))),
         "failing": visible.exclude(source__error="").order_by().values_list("source__name", flat=True).distinct(),
     }
@@ -46,7 +51,8 @@ def repositories(request: Request) -> HttpResponse:
 @detail_readers
 @versioned
 def unowned(request: Request) -> HttpResponse:
-    form, queue = AssignForm(sent(request)), without_owner(request.user)
+    form, words = AssignForm(sent(request)), storable(request.GET.get("q", "")).strip()
+    queue = synced_matching(request.user, words) if words else without_owner(request.user)
     if form.is_bound:
         reviewers.check(request.user)
     if form.is_valid():
@@ -55,7 +61,8 @@ def unowned(request: Request) -> HttpResponse:
             assign_team(deployments=chosen, team=team, seen=seen(request), by=request.user)
             messages.success(request, f"Gave {len(chosen):,} to {team}.")
             return redirect("unowned")
-    return _render(request, "unowned", {"form": form, "page": page_of(request, queue), "ticked": ticked(request)})
+    context = {"form": form, "words": words, "page": page_of(request, queue), "ticked": ticked(request)}
+    return _render(request, "unowned", context)
 
 
 @form_page
