@@ -14,6 +14,7 @@ from audits.core.formats.workflows import WORKFLOW
 from audits.core.parsing.document import Node
 from audits.core.policy.verdict import code
 from audits.core.redaction import MARKER, NOT_KEPT, has_marker
+from audits.reading import formats
 
 # From a package, as in `npm:name`, and the tag or range that is asked for, to an exact version.
 Versions = Callable[[str, str], str | None]
@@ -30,6 +31,8 @@ def shared_proposals(fixer: Fixer, findings: list[Finding], versions: Versions |
         if file.status == "ignored-by-agent" and file.trailing_commas:
             edit = Edit(file.path, (), "drop-trailing-commas")
             yield Proposal(f"Remove the trailing commas from {file.path}.", (edit,), "Its settings come into force.")
+        if "key-duplicated" in fixer.open_rules and formats()[file.format].syntax == "json":
+            yield from filter(None, (_merged(lost) for lost, _ in file.duplicates))
         if "secret-literal" in fixer.open_rules:
             yield from (_without_secret(fixer, node) for node in file.root.walk() if has_marker(node.as_text))
     for finding in findings:
@@ -43,6 +46,16 @@ def shared_proposals(fixer: Fixer, findings: list[Finding], versions: Versions |
     for server in fixer.boundary.tool_servers or ():
         if versions and server.pinned is False:
             yield from _pinned(fixer, server, versions)
+
+
+def _merged(lost: Node) -> Proposal | None:
+    """The copy that is not in force gives its deny and ask rules to the other. Anything more needs a person."""
+    lists = [node for node in lost.walk() if node.key in ("deny", "ask", "allow") and node.elements]
+    if not lists or {node for node in lost.walk() if node.as_text} - {one for node in lists for one in node.elements}:
+        return None
+    added = (Edit(lost.file.path, node.path, "add", node.plain()) for node in lists if node.key != "allow")
+    edits = (Edit(lost.file.path, lost.path, "drop-repeats"), *added)
+    return Proposal(f"Merge the two {code(lost.name)}.", edits, "The deny and ask rules of both apply.")
 
 
 def _without_secret(fixer: Fixer, node: Node) -> Proposal:

@@ -152,3 +152,20 @@ def test_a_managed_file_meets_what_its_agent_can(agent):
     sandboxed = {"isolation", "egress"} if agent != "opencode" else set()
     assert state.categories("meets") >= {"access-control", *sandboxed}
     assert all(finding.rule.startswith("baseline") for finding in state.findings.values())
+
+
+def test_a_repeated_key_gives_back_its_deny_rules_and_not_its_allow_rules():
+    text = '{"permissions": {"deny": ["WebSearch"], "allow": ["Edit"]}, "permissions": {"deny": ["Agent"]}}'
+    assert fixed({CLAUDE: text}, None).texts[CLAUDE] == '{"permissions": {"deny": ["Agent", "WebSearch"]}}'
+
+
+def test_two_ways_round_one_deny_rule_close_together():
+    rules = {"allow": ["Bash(git checkout:*)", "Bash(git restore:*)"], "deny": ["Bash(git reset --hard:*)"]}
+    assert fixed({CLAUDE: {"permissions": rules}}, None).closed == {"deny-has-equivalent"}
+
+
+def test_removing_a_blanket_rule_does_not_wake_a_wider_one():
+    """Gemini CLI asks about `git -c` under the blanket rule, but not under one that names `git`."""
+    result = fixed({".gemini/settings.json": {"tools": {"allowed": ["run_shell_command", "run_shell_command(git)"]}}})
+    assert "approvals-off" in result.closed
+    assert decide(State(targets_in(result.texts, "high")[0]).boundary, "git commit -c x").decision != "allow"

@@ -38,8 +38,11 @@ SCHEMAS = {
 NEWER_THAN_SCHEMA = "network_proxy"
 
 
-def is_editable(agent, finding):
-    return finding.rule not in NOT_BY_EDIT and finding.subject in ("", *BY_EDIT.get(agent, USUALLY_BY_EDIT))
+def is_editable(target, finding):
+    # Only a test makes a category verified.
+    if target.baseline.categories.get(finding.subject) == "verified":
+        return False
+    return finding.rule not in NOT_BY_EDIT and finding.subject in ("", *BY_EDIT.get(target.agent, USUALLY_BY_EDIT))
 
 
 def schema_errors(schemas, name, data):
@@ -89,7 +92,7 @@ def problems(repository, schemas, tier, counts):
         if name not in before and finding.rule not in (*GAP_RULES, *LIMITS_OF_A_SANDBOX):
             yield f"a new fault: {finding.message}"
     for name, finding in before.items():
-        if is_editable(plan.targets[name[0]].agent, finding):
+        if is_editable(plan.targets[name[0]], finding):
             counts["closed" if name not in after else "offered" if name in offered else "left"] += 1
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from audits.core.parsing.document import KeyPath, Node
 
-Operation = Literal["set", "prepend", "add", "replace", "remove", "substitute", "drop-trailing-commas"]
+Operation = Literal["set", "prepend", "add", "replace", "remove", "substitute", "drop-repeats", "drop-trailing-commas"]
 
 
 class Edit(NamedTuple):
@@ -14,6 +14,7 @@ class Edit(NamedTuple):
 
     `add` appends those of its values that a list lacks. `replace` puts several entries in the place of one.
     `substitute` swaps words within a text in YAML. Its value is the old words and the new.
+    `drop-repeats` removes the first copy of a key that JSON has twice.
     """
 
     file: str

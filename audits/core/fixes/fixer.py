@@ -30,11 +30,15 @@ def add_registries(key: str) -> str:
     return f"To install dependencies unasked, add each registry's host that is missing to `{key}`."
 
 
+def _together(proposals: list[Proposal]) -> Proposal:
+    summaries, edits, effects, _ = zip(*proposals, strict=True)
+    return Proposal(" ".join(summaries), tuple(chain(*edits)), " ".join(filter(None, effects)))
+
+
 def _together_first(proposals: list[Proposal]) -> Iterator[Proposal]:
     """Each trial reads all rules again, so a long run of small proposals is first tried as one."""
     if len(proposals) > _MOST_TRIED_SINGLY:
-        summaries, edits, effects, _ = zip(*proposals, strict=True)
-        yield Proposal(" ".join(summaries), tuple(chain(*edits)), " ".join(filter(None, effects)))
+        yield _together(proposals)
     yield from proposals
 
 
@@ -203,13 +207,21 @@ class Fixer:
     def _narrowed(self, usual: Model) -> Iterator[Proposal]:
         model = usual.with_widest_rules()[0]
         rules = [found.rule for found in openings_in(model)] if "allow-runs-anything" in self.open_rules else []
-        if "deny-has-equivalent" in self.open_rules:
-            rules += bypassing_allows(model, list(model.mistakes()))
-        for rule in dict.fromkeys(rules):
+        mistakes = list(model.mistakes())
+        bypassing = bypassing_allows(model, mistakes) if "deny-has-equivalent" in self.open_rules else []
+        for rule in dict.fromkeys([*rules, *bypassing]):
             if nodes := self.rule_nodes(rule):
                 yield from self.narrow(model, rule, nodes)
             elif self.boundary.job:
                 yield from self._narrowed_in_job(model, rule)
+        # Where a second rule gives another way round the same deny rule, neither closes anything alone.
+        chained, rest = list[Proposal](), model
+        while written := {rule: nodes for rule in bypassing if (nodes := self.rule_nodes(rule))}:
+            chained += [next(self.narrow(model, rule, nodes)) for rule, nodes in written.items()]
+            rest = type(model)(model.boundary, [rule for rule in rest.rules if rule not in written])
+            bypassing = [rule for rule in bypassing_allows(rest, mistakes) if rule in rest.rules]
+        if len(chained) > 1:
+            yield _together(chained)
 
     def _narrowed_in_job(self, model: Model, rule: Rule) -> Iterator[Proposal]:
         written = self.written(rule)

@@ -82,13 +82,20 @@ def apply(text: str, edit: Edit) -> str:
         return text
     for depth, step in enumerate(edit.path):
         if not (found := entry.find(step)):
-            if edit.operation in ("remove", "replace") or entry.bracket != "{":
+            if edit.operation not in ("set", "prepend", "add") or entry.bracket != "{":
                 raise KeyError(step)
             value = edit.value
             for key in reversed(edit.path[depth:]):
                 value = {key: value}
             return _insert(text, entry, value, first=edit.operation == "prepend" and depth == len(edit.path) - 1)
         parent, entry = entry, found
+    return _change(text, parent, entry, edit)
+
+
+def _change(text: str, parent: _Entry, entry: _Entry, edit: Edit) -> str:
+    if edit.operation == "drop-repeats":
+        first, _, *_ = (other for other in parent.entries if other.name == entry.name)
+        return _remove(text, parent, first)
     if edit.operation == "add":
         if entry.bracket != "[":
             raise TypeError("not a list")
