@@ -2,6 +2,7 @@
 
 from audits.models.advisories import AdvisoryPackage, AdvisoryRecord, Software
 from audits.models.audits import Audit, AuditRequest, Heartbeat, Review, Trigger
+from audits.models.campaigns import Campaign, CampaignItem, CampaignTicket
 from audits.models.cleanup import Cleanup
 from audits.models.deployments import Deployment, Lifecycle, Place, Revision, RevisionFile, Tier
 from audits.models.events import Event
@@ -27,6 +28,9 @@ __all__ = [
     "Audit",
     "AuditRequest",
     "BaselineVersion",
+    "Campaign",
+    "CampaignItem",
+    "CampaignTicket",
     "CauseTotal",
     "Cleanup",
     "ClosedFailure",

@@ -22,7 +22,7 @@ NOT_SEALED = {
     "worked out anew by each audit": "PostureCell Finding Software Contribution Total DayTotal CauseTotal",
     "waiting work": "AuditRequest Cleanup Heartbeat Import Message DeliveryAttempt Reader Target",
     "where files were found": "Source Repository Discovery Machine ManagedFile",
-    "plans, which count for nothing": "PlannedFile PreviewRow",
+    "plans, which count for nothing": "Campaign CampaignItem CampaignTicket PlannedFile PreviewRow",
     "names and remarks": "AdvisoryName Product Comment Evaluation_deployments",
 }
 
