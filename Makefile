@@ -35,9 +35,9 @@ lint: .venv/.lint
 	$(BIN)/lint-imports
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
 
-# See docs/performance.md.
+# See docs/performance.md. Both run, and a goal that either misses fails it.
 bench: .venv/.test
-	@$(BIN)/python -m benchmarks.fleet $(ARGS)
+	@$(BIN)/python -m benchmarks.fleet $(ARGS); missed=$$?; $(BIN)/python -m benchmarks.sources && exit $$missed
 
 # The real agents and sandboxes that some tests drive, which need npm, and Gitea, which needs micromamba.
 tools:
