@@ -85,9 +85,12 @@ class Finding(Stamped):
     first_seen_at = models.DateTimeField()
     opened_at = models.DateTimeField()
     due_at = models.DateTimeField()
+    # A person chose `due_at`. Otherwise it follows from the severity.
+    has_chosen_date = models.BooleanField(default=False, db_default=False)
+    ticket_url = models.URLField(max_length=500, blank=True, default="", db_default="")
     closed_at = models.DateTimeField(null=True)
     accepted_until = models.DateTimeField(null=True)
-    # Null while it belongs to the deployment's owner.
+    # Null while it belongs to the deployment's owner or, without one, to its team.
     assignee = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
     objects = FindingQuerySet.as_manager()
