@@ -75,6 +75,8 @@ def push(
     if retires and not any(reading.boundaries for reading in readings) and report_all_gone(path, readings):
         return DONE
     chosen = chosen_deployments(readings, path, folder, only_agent)
+    needs_team = not team and not all(reading.job for reading, _ in chosen)
+    chosen = [(one, agent) for one, agent in chosen if not (one.job and needs_team) or _has_team(one, agent)]
     # The files replace those on the server, so leaving a broken one out would remove what it said.
     broken = [(reading, agent) for reading, agent in chosen if errors_of(reading, agent)]
     alone = names_one_folder(readings, [reading for reading, _ in chosen], options)
@@ -113,6 +115,13 @@ def push(
     if passed := sum(bool(file.passed_over) for reading in readings for file in reading.files if not folder):
         complain(f"Passed over and not sent: {counted(passed, 'file')}. `execmap scan` says why.")
     return BAD_USE if errors else DONE
+
+
+def _has_team(job: Reading, agent: AgentName) -> bool:
+    """Where only folders name their teams, a job must not stop them from being pushed."""
+    if not (named := "team" in deployments.details_of(job, agent)):
+        complain(f"{titled(agent, job)} is not pushed, since it has no team. Push it with --job and --team.")
+    return named
 
 
 def _refuse_shared_slugs(uploads: list[Upload], path: Path) -> None:

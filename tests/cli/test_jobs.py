@@ -40,3 +40,10 @@ def test_a_job_takes_no_slug_from_the_repositorys_own_deployment(execmap, folder
     assert PATH not in sent[0]["body"]["files"]
     (alone,) = execmap("push", folder, "--job", JOB, "--slug", "bot", "--dry-run").json()
     assert alone["path"].endswith("/bot/")
+
+
+def test_a_job_without_a_team_does_not_stop_the_folders_from_being_pushed(execmap, repo):
+    folder = repo({PATH: FILES[PATH], f"pay/{SETTINGS}": {}, "pay/execmap.yaml": "team: payments\n"})
+    result = execmap("push", folder, "--dry-run")
+    assert (result.code, [one["body"].get("folder") for one in result.json()]) == (0, ["pay"])
+    assert f"{JOB} is not pushed" in result.err

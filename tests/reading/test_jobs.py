@@ -262,6 +262,11 @@ runs:
     )
 
 
+def test_a_flag_chooses_one_of_the_projects_agents_even_if_hidden():
+    reader = {".opencode/agent/reader.md": "---\nhidden: true\npermission: {bash: deny}\n---\n"}
+    assert decide(boundary(workflow(runs("opencode run --agent reader x")) | reader), "make").decision == "deny"
+
+
 def test_what_lies_elsewhere_is_named():
     def calling(name):
         return {PATH: f"on: issues\njobs:\n  agent:\n    uses: acme/shared/.github/workflows/{name}.yml@v1\n"}

@@ -61,7 +61,9 @@ def _default_agent(config: Layers) -> Node | None:
     files = [file for file in config.context.files if file.format == AGENT_FILE.name]
     name, agents = named.text or "build", _agents(config, files)
     agent = agents.get(name, ABSENT)
-    is_off = agent.get("disable").flag or agent.get("hidden").flag or agent.get("mode").text == "subagent"
+    # A flag can choose a hidden agent.
+    is_hidden = agent.get("hidden").flag and not (named and named.file.layer == "job")
+    is_off = agent.get("disable").flag or is_hidden or agent.get("mode").text == "subagent"
     if any(file.status != "read" and agent_name(file) == name for file in files):
         doubt = "has a file that could not be read"
     elif is_off:

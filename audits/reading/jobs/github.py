@@ -169,9 +169,9 @@ class Workflows:
                 self._read_runner(run, context, earlier)
                 self._read_checkout(run, way[0].workflow, trail, earlier)
                 for node in (context.job.get("uses"), *(one[-1].node.get("uses") for one in trails)):
-                    run.say("job.actions", uses := node.as_text.strip() or [], node)
+                    run.say("job.actions", node.as_text.strip() or [], node)
                     if node.as_text.startswith("./") and not self._composite(node.as_text):
-                        run.say("job.unresolved", f"`{uses}`, which is not among the files", node)
+                        run.say("job.unresolved", f"`{node.as_text}`, which is not among the files", node)
                 yield run
 
     def _starts(self, trail: _Trail, versions: dict[AgentName, Given]) -> Iterator[tuple[AgentName, Start]]:
