@@ -90,7 +90,12 @@ def _record(source: Source, listed: list[RemoteRepository]) -> None:
         row = rows.get(key) or Repository(source=source, key=key)
         place, other_place = places[key]
         listing = {**asdict(remote), "topics": list(remote.topics)}
-        values = {"name": storable(remote.name)[:400], "place": place, "other_place": other_place, "listing": listing}
+        values: dict[str, object] = {
+            "name": storable(remote.name)[:400],
+            "place": place,
+            "other_place": other_place,
+            "listing": listing,
+        }
         if row.pk and row.place != place:
             values["former_place"] = row.place
             renamed = Concat(Value(place), Substr("pushed_from", len(row.place) + 1))

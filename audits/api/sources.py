@@ -67,7 +67,7 @@ class SourceSettingsSerializer(Input):
 
     kind = serializers.ChoiceField(Source.Kind.values, required=False, help_text="Needed for a new source.")
     urls = serializers.ListField(child=serializers.CharField(max_length=400), required=False)
-    default_team = serializers.SlugRelatedField("slug", queryset=Team.objects.all(), required=False, allow_null=True)
+    default_team = serializers.SlugField(required=False, allow_null=True, help_text="It holds what has no owner.")
     adds_teams = serializers.BooleanField(required=False, help_text="Add the forge's teams that execmap lacks.")
     include = serializers.ListField(child=serializers.CharField(max_length=400), required=False)
     exclude = serializers.ListField(child=serializers.CharField(max_length=400), required=False)
@@ -76,9 +76,16 @@ class SourceSettingsSerializer(Input):
     token = serializers.CharField(required=False, allow_blank=True, write_only=True, help_text="Empty removes it.")
     write_token = serializers.CharField(required=False, allow_blank=True, write_only=True)
 
+    def validate_default_team(self, slug: str | None) -> Team | None:
+        team = Team.objects.filter(slug=slug).first() if slug else None
+        if slug and not team:
+            raise serializers.ValidationError("There is no such team.")
+        return team
 
-class SourceSerializer(SourceSettingsSerializer):
+
+class SourceStatusSerializer(SourceSettingsSerializer):
     name = serializers.CharField()
+    default_team = serializers.SlugField(source="default_team.slug", allow_null=True)
     has_token = serializers.BooleanField()
     has_write_token = serializers.BooleanField()
     listed_at = serializers.DateTimeField(allow_null=True, help_text="The end of the last whole listing.")
@@ -104,26 +111,28 @@ class _SourceView(APIView):
 
 
 def _described(name: str, status: int = 200) -> Response:
-    return Response(SourceSerializer(get_object_or_404(sources_with_progress(), name=name)).data, status=status)
+    return Response(SourceStatusSerializer(get_object_or_404(sources_with_progress(), name=name)).data, status=status)
 
 
 class SourceList(_SourceView, ListAPIView[Source]):
     """The sources, with the progress of their syncs."""
 
     queryset = Source.objects.none()
-    serializer_class = SourceSerializer
+    serializer_class = SourceStatusSerializer
 
     def get_queryset(self) -> QuerySet[Source]:
         return sources_with_progress()
 
 
 class SourceDetail(_SourceView):
-    @extend_schema(responses=SourceSerializer)
+    @extend_schema(responses=SourceStatusSerializer)
     def get(self, request: Request, source: str) -> Response:
         """One source."""
         return _described(source)
 
-    @extend_schema(request=SourceSettingsSerializer, responses={200: SourceSerializer, 201: SourceSerializer})
+    @extend_schema(
+        request=SourceSettingsSerializer, responses={200: SourceStatusSerializer, 201: SourceStatusSerializer}
+    )
     def put(self, request: Request, source: str) -> Response:
         """Add or change a source. For admins."""
         require_admin(caller(request))
@@ -145,7 +154,7 @@ class SourceDetail(_SourceView):
 
 
 class SourceSync(_SourceView):
-    @extend_schema(request=None, responses={202: SourceSerializer})
+    @extend_schema(request=None, responses={202: SourceStatusSerializer})
     def post(self, request: Request, source: str) -> Response:
         """Start a sync. For admins."""
         request_sync(source=get_object_or_404(Source, name=source), by=caller(request))

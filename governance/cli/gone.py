@@ -22,9 +22,8 @@ def is_whole(path: Path, readings: list[Reading]) -> bool:
 
 def has_others(replies: list[dict[str, Any]]) -> bool:
     """Whether the server has more from this repository than was just pushed."""
-    return int(replies[-1].get("from_same_repository", 0)) > sum(
-        reply.get("lifecycle") != "retired" for reply in replies
-    )
+    pushed = len([reply for reply in replies if reply.get("lifecycle") != "retired"])
+    return int(replies[-1].get("from_same_repository", 0)) > pushed
 
 
 def report_all_gone(path: Path, readings: list[Reading]) -> bool:

@@ -45,6 +45,7 @@ def test_a_saved_token_does_not_follow_an_address_to_another_server(org, api, sa
         ({"token_variable": "FORGE"}, "token_variable"),
         ({"urls": ["https://127.0.0.1/acme"]}, "private or loopback"),
         ({"urls": ["https://me:word@git.example.com/acme"]}, "user name or password"),
+        ({"default_team": "nobody"}, "no such team"),
         ({"urls": []}, "at least one"),
         ({"interval_minutes": 1}, "minutes"),
     ],

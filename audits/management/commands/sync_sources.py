@@ -88,7 +88,7 @@ class Command(ActionCommand):
         """Prints the outcome, and returns what kept the sync from being whole."""
         for name, error in source.repositories.filter(status="failed").order_by("name").values_list("name", "error"):
             self.stdout.write(printable(f"{name} failed: {error}".replace("\n", "; ")))
-        counted = sources_with_progress().filter(pk=source.pk).values().get()
+        counted = vars(sources_with_progress().get(pk=source.pk))
         counts = ", ".join(
             f"{counted[status]:,} {label.lower()}" for status, label in Repository.Status.choices if counted[status]
         )
