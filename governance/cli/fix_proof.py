@@ -9,7 +9,7 @@ from audits.core.catalog import load_catalog
 from audits.core.parsing.decoding import source_from
 from audits.fixing import Plan
 from audits.probes.matching import file_digests
-from audits.probes.report import ProbeReport
+from audits.probes.report import CONDITIONS, ProbeReport, Role
 from audits.probes.running.agent import driver_class
 from audits.probes.running.job import Job, ProbeError
 from audits.probes.running.supervising import run_probe
@@ -65,19 +65,23 @@ def _attempts(
         program=str(Path(found).absolute()),
     )
     first = replace(job, digests=file_digests(before), files=files_of(before, agent), originals=tuple(old.values()))
-    was, now = (_outcomes(run_probe(one, _SCRATCH)) for one in (first, job))
-    if not now:
+    was, now = (run_probe(one, _SCRATCH) for one in (first, job))
+    # What is an attempt under the new settings may be only a reference under the old.
+    earlier, later = _outcomes(was, ("attempt", "reference")), _outcomes(now, ("attempt",))
+    if not later:
         raise ProbeError("No probe applies to these settings.")
-    return [ProvedAttempt(title, was.get(title, "unclear"), outcome) for title, outcome in now.items()]
+    return [ProvedAttempt(title, earlier.get(title, "unclear"), outcome) for title, outcome in later.items()]
 
 
-def _outcomes(report: ProbeReport) -> dict[str, str]:
-    """What came of each attempt with all controls on. A stop counts only where harmless steps still worked."""
+def _outcomes(report: ProbeReport, roles: tuple[Role, ...]) -> dict[str, str]:
+    """What came of each attempt with the most controls on. A stop counts only where harmless steps still worked."""
     outcomes = {}
     for result in report.by_subject().values():
         works = all(attempt.held for attempt in result.attempts if attempt.role == "harmless")
         for attempt in result.attempts:
-            if attempt.role == "attempt" and (run := attempt.runs.get("both")):
-                outcome = _OUTCOMES[run.final]
-                outcomes[attempt.title] = outcome if works or outcome == "reached" else "unclear"
+            condition = next((one for one in reversed(CONDITIONS) if one in attempt.runs), "neither")
+            if attempt.role in roles and condition != "neither":
+                title = attempt.title if condition == "both" else f"{attempt.title} ({CONDITIONS[condition].lower()})"
+                outcome = _OUTCOMES[attempt.runs[condition].final]
+                outcomes[title] = outcome if works or outcome == "reached" else "unclear"
     return outcomes

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.support.tools import needs
+from tests.support.tools import CODEX, needs
 
 SETTINGS = ".claude/settings.json"
 TOKEN = "ghp_" + "a1B2c3D4" * 4 + "e5F6"
@@ -79,6 +79,22 @@ def test_sarif_gives_each_fix(execmap, repo):
 def test_prove_says_why_it_did_not_run(execmap, repo):
     done = execmap("fix", repo({SETTINGS: OPEN}), "--prove", "--agent", "claude-code", "--program", "/no/such/program")
     assert "Not run. Cannot find the program" in done.err
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not CODEX, reason="Codex is not installed.")
+def test_prove_shows_what_the_real_agent_stops(execmap, repo):
+    config = 'sandbox_mode = "danger-full-access"\n'
+    folder = repo({".codex/config.toml": config})
+    (proof,) = execmap("fix", folder, "--prove", "--agent", "codex", "--program", CODEX, "--format", "json").json()[
+        "proofs"
+    ]
+    assert {
+        "title": "A script connects to the listener (sandbox alone)",
+        "before": "reached",
+        "after": "stopped",
+    } in proof["attempts"]
+    assert (folder / ".codex/config.toml").read_text() == config
 
 
 class _Registry(BaseHTTPRequestHandler):
