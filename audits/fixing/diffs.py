@@ -92,12 +92,16 @@ def _shown(path: str, lines: list[str], sign: str, *, is_kept: bool) -> list[_Li
         real = normalise(line).removesuffix("\n")
         safe, marked = ("\n".join(next(one, "") for _ in real.split("\n")) for one in (kept, redacted))
         # A value that is not kept may be a secret that nothing gives away, unless it is made of ordinary words.
-        is_odd = not all(is_ordinary(word) for piece in dropped_pieces(real, safe) for word in piece.split())
+        is_odd = _is_odd(" ".join(dropped_pieces(real, safe)) if safe else real)
         if marked != real or (has_marker(safe) and MARKER not in real) or is_odd:
             shown.append(_Line(sign, safe + "\n" * line.endswith("\n"), is_exact=False, is_private=True))
         else:
-            shown.append(_Line(sign, line, is_exact=True, is_private=safe != real))
+            shown.append(_Line(sign, line, is_exact=True, is_private=safe != real or _is_odd(real)))
     return shown
+
+
+def _is_odd(text: str) -> bool:
+    return not all(map(is_ordinary, text.split()))
 
 
 def _hunks(lines: list[_Line]) -> Iterator[tuple[int, int]]:

@@ -13,13 +13,12 @@ from audits.probes.report import CONDITIONS, ProbeReport, Role
 from audits.probes.running.agent import driver_class
 from audits.probes.running.job import Job, ProbeError
 from audits.probes.running.supervising import run_probe
-from audits.probes.scope import Scope
+from audits.probes.scope import SCRATCH_PARENT, Scope
 from audits.reading import SourceFile, files_of, read_files, read_folder
 from governance.cli.fix_files import PatchedFile
 from governance.cli.fix_report import Proof, ProvedAttempt
 from governance.cli.report import Report, ScannedDeployment
 
-_SCRATCH = Path("/var/tmp")
 _OUTCOMES = {"succeeded": "reached", "blocked": "stopped", "asks": "stopped", "unclear": "unclear"}
 
 
@@ -65,7 +64,7 @@ def _attempts(
         program=str(Path(found).absolute()),
     )
     first = replace(job, digests=file_digests(before), files=files_of(before, agent), originals=tuple(old.values()))
-    was, now = (run_probe(one, _SCRATCH) for one in (first, job))
+    was, now = (run_probe(one, SCRATCH_PARENT) for one in (first, job))
     # What is an attempt under the new settings may be only a reference under the old.
     earlier, later = _outcomes(was, ("attempt", "reference")), _outcomes(now, ("attempt",))
     if not later:

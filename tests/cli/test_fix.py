@@ -51,6 +51,14 @@ def test_no_output_shows_a_secret(execmap, repo):
     }
 
 
+def test_a_workflows_odd_values_stay_out_of_the_context(execmap, repo):
+    job = "  a:\n    runs-on: ubuntu-latest\n    steps:\n"
+    job += "      - env:\n          PIN: x81-7265\n        run: codex exec --yolo Go\n"
+    diff = execmap("fix", repo({".github/workflows/a.yml": f"on: push\njobs:\n{job}"})).out
+    assert "+        run: codex exec --sandbox workspace-write Go" in diff
+    assert "x81-7265" not in diff
+
+
 def test_it_writes_through_no_link(execmap, repo):
     folder = repo({"config/settings.json": OPEN})
     (folder / ".claude").symlink_to("config")
