@@ -16,7 +16,7 @@ from audits.actions.inputs import storable_answers
 from audits.core.boundary import Boundary
 from audits.core.boundary.answers import FOR_THE_ORGANIZATION
 from audits.core.parsing.paths import clean_path, layer_of
-from audits.core.redaction import redact
+from audits.core.redaction import is_hidden, redact
 from audits.models import Deployment, Event, LayerFile, Organization, Place, SharedControl, Trigger
 from audits.pipeline.actors import Actor, log_event, require_reviewer
 from audits.pipeline.auditing import Cause
@@ -50,7 +50,8 @@ def read_layer_files(files: Sequence[SourceFile], layer: str, *, of_team: bool =
             raise InputError(report.error.cause, file=file.path, line=report.error.line)
         read[file.path] = {
             "text": report.source.text,
-            "sha256": file_hash(file.text),
+            # A copy that has already lost values is not what is installed.
+            "sha256": "" if is_hidden(file.text) else file_hash(file.text),
             "format": report.format,
             "status": report.status,
             "notes": list(report.notes),

@@ -21,18 +21,19 @@ from governance.accounts.models import Team
 _MANAGED = LayerFile.Layer.MANAGED
 
 
-def plan_managed_files(*, files: Sequence[SourceFile], by: Actor) -> list[PlannedFile]:
+def plan_managed_files(*, files: Sequence[SourceFile], seen: int | None = None, by: Actor) -> list[PlannedFile]:
     """Each takes the place of an earlier plan of its kind and path."""
     require_reviewer(by, "plan a managed file")
     read = read_layer_files(files, _MANAGED)
     plans = [PlannedFile(path=path, planned_by=by.username, **fields) for path, fields in read.items()]
     with transaction.atomic():
         lock_organization()
+        require_unchanged(seen, Q(action="planned_file.added", data__path__in=list(read)))
         for plan in plans:
             PlannedFile.objects.filter(path=plan.path, format=plan.format).delete()
-            plan.full_clean()
+            plan.full_clean(exclude=["sha256"])
             plan.save()
-            log_event(by, "planned_file.added", f"Planned the managed file {plan.path}", sha256=plan.sha256)
+            log_event(by, "planned_file.added", f"Planned the managed file {plan.path}", path=plan.path)
     for plan in plans:
         preview_if_few(plan)
     return plans

@@ -66,7 +66,7 @@ class LayerFile(Sealed):
     replaces_wider = models.BooleanField(default=False, db_default=False)
     # Redacted before it is stored.
     text = models.TextField(blank=True)
-    # `file_hash` of the whole file, as machines report it. Empty where release 0.1.0 attached it.
+    # `file_hash` of the whole file, as machines report it. Empty where only the kept text is known.
     sha256 = models.CharField(max_length=64, blank=True, default="", db_default="")
     format = models.CharField(max_length=100)
     status = models.CharField(max_length=20)

@@ -13,7 +13,7 @@ from audits.sources.machine.report import file_hash
 from governance.accounts.models import Team, User
 
 
-class Confirmation(NamedTuple):
+class MachineShare(NamedTuple):
     # The machines that have the file's agent, in the teams that it is for.
     machines: int
     # Those of them that are reporting, and have this file.
@@ -49,9 +49,9 @@ def having(file: LayerFile) -> Q:
     return Q(pk__in=found.values("machine"))
 
 
-def confirmation_of(user: User, file: LayerFile) -> Confirmation:
+def confirmation_of(user: User, file: LayerFile) -> MachineShare:
     machines = machines_expected(user, file)
-    return Confirmation(machines.count(), machines.reporting().filter(having(file)).count())
+    return MachineShare(machines.count(), machines.reporting().filter(having(file)).count())
 
 
 def preview_rows(user: User, plan: PlannedFile, *, in_ci: bool, team: Team | None) -> QuerySet[PreviewRow]:

@@ -13,13 +13,13 @@ from typer import Option
 from audits.core.boundary.digests import digest_of
 from audits.sources.machine.collecting import collect as collect_report
 from audits.sources.machine.disk import Disk
-from audits.sources.machine.report import MACHINE_TOKEN, System
+from audits.sources.machine.report import MACHINE_TOKEN, SystemName
 from governance.cli.options import text_option
 from governance.cli.server import Server
 from governance.cli.terminal import BAD_USE, DONE, CommandError, complain, counted, show, show_json
 
 _ROUTE = "/api/v1/machines/own/"
-_SYSTEMS: dict[str, System] = {"darwin": "macos", "win32": "windows"}
+_SYSTEMS: dict[str, SystemName] = {"darwin": "macos", "win32": "windows"}
 
 
 def collect(

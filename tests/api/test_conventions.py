@@ -102,6 +102,8 @@ def test_a_read_only_token_writes_nothing_and_a_narrow_one_reaches_only_its_own(
 
 def test_every_route_has_a_scope_and_checks_it(org):
     addresses, client = urls(populate(org)), narrowed(org.admin, "catalog:read")
+    # It takes no user's token, whatever its scopes.
+    assert narrowed(org.admin).put(addresses.pop("api:own_machine"), {}).status_code == 401
     routes = {
         name: url
         for name, url in addresses.items()

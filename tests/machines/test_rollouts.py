@@ -151,9 +151,8 @@ def test_the_hash_confirms_the_whole_file_although_values_are_not_kept(org, plan
         "lacking",
     ]
     assert rules(Deployment.objects.get(machine__name="lacking")) == []
-    # As release 0.1.0 left it.
-    file.sha256 = ""
-    assert confirmation_of(org.auditor, file) == (4, 2)
+    # Of a copy without its values, as of what release 0.1.0 stored, only the kept text can be compared.
+    assert confirmation_of(org.auditor, plan(json.loads(file.text)).as_deployed()) == (4, 2)
 
 
 def test_a_proposed_file_is_downloaded_as_it_is_planned(org, as_user, laptop):

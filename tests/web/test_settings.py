@@ -81,7 +81,8 @@ def test_a_reviewer_sets_what_deployments_inherit(org, register, as_user):
     broken = reviewer.post("/settings/files/", managed | {"text": '{\n"sandbox": '})
     assert "managed-settings.json, line 2" in broken.text
     assert "&quot;sandbox&quot;" in broken.text
-    reviewer.post("/settings/files/", managed | {"text": json.dumps({"sandbox": STRICT_SANDBOX})})
+    planned = reviewer.post("/settings/files/", managed | {"text": json.dumps({"sandbox": STRICT_SANDBOX})})
+    reviewer.post(planned["Location"], {"places": "repository", "everyone": "on"})
     reviewer.post("/settings/answers/", {"approval_gates.diff_review": "yes"})
     reviewer.post(
         "/settings/shared-controls/", {"kind": "code-scanning", "name": "Scanner", "deployments": "payments/checkout"}

@@ -107,7 +107,7 @@ FILE = {"text": json.dumps({"sandbox": {"enabled": True}})}
         ("/settings/users/{org.owner.pk}/", "is_active", {"role": "auditor"}, {"email": "o@example.com"}),
         ("/settings/schedule/", "silence_days", {"silence_days": 9}, {"low": 99}),
         ("/settings/answers/", "Save", {"approval_gates.diff_review": "yes"}, {"approval_gates.task_scoped": "no"}),
-        ("/settings/files/", "Attach a file", FILE, {"text": '{"env": {}}'}),
+        ("/settings/files/", "Add a file", FILE, {"text": '{"env": {}}'}),
         ("/settings/shared-controls/{control.pk}/", "Change it", {"name": "Gate"}, {"detail": "Version 2"}),
         ("/settings/notifications/", 'value="test"', {"do": "pause"}, {"do": "resume"}),
         ("/settings/tokens/", "/trust/", {}, {"stop": ""}),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from audits.agents.registry import AGENTS
 from audits.core.parsing.types import UnreadError
-from audits.sources.machine.report import System
+from audits.sources.machine.report import SystemName
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Disk:
     home: Path
     # The top of the system's folders. With None, nothing outside the home folder is opened.
     root: Path | None
-    system: System
+    system: SystemName
     # The environment, where the home folder is that of the account that runs this. Only then may a link lead out of it.
     variables: Mapping[str, str] | None = None
     # Why something could not be read, a sentence each.

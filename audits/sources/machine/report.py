@@ -15,7 +15,7 @@ from audits.core.parsing.types import TOP, SourceFile
 MOST_CHECKOUTS = 100
 MACHINE_TOKEN = re.compile(r"execmap_machine_[\w-]{43}", re.ASCII)
 
-System = Literal["linux", "macos", "windows"]
+SystemName = Literal["linux", "macos", "windows"]
 _Path = Annotated[str, Field(min_length=1, max_length=MAX_PATH_LENGTH)]
 _Paths = Annotated[list[_Path], Field(max_length=MAX_FILES)]
 _Files = Annotated[dict[_Path, str], Field(max_length=MAX_FILES, description="Path to text, with values removed.")]
@@ -56,7 +56,7 @@ class AgentReport(Frozen):
 
 class MachineReport(Frozen):
     name: str = Field(min_length=1, max_length=100)
-    system: System
+    system: SystemName
     team: str = Field("", max_length=60, description="Read only when the machine enrols.")
     agents: list[AgentReport] = Field(max_length=20)
     unread_folders: _Paths = Field([], description="Nothing within these is taken to have gone.")

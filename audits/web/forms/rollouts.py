@@ -12,7 +12,7 @@ from audits.web.forms.organization import teams_field
 _HOST = re.compile(r"(?:\*\.)?[a-z0-9][a-z0-9.-]{0,252}")
 
 
-class ProposalForm(Form):
+class ProposedFilesForm(Form):
     tier = forms.ChoiceField(label="Baseline", choices=Tier.choices)
     hosts = forms.CharField(label="Your registries and forges", required=False, max_length=2_000)
 

@@ -54,7 +54,7 @@ def layer_files(request: Request) -> HttpResponse:
         with refusals_into(form):
             given = form.cleaned_data
             if given["layer"] == LayerFile.Layer.MANAGED:
-                first, *others = plan_managed_files(files=form.source_files(), by=request.user)
+                first, *others = plan_managed_files(files=form.source_files(), seen=seen(request), by=request.user)
                 messages.success(request, "Planned. It counts once you mark it deployed.")
                 return redirect("layer_files" if others else first)
             replaced = actions.attach_layer_files(

@@ -18,7 +18,7 @@ from audits.queries.catalog import current_catalog
 from audits.reading import SourceFile
 from audits.web.access import Request, overseers, reviewers
 from audits.web.forms.base import refusals_as_messages, refusals_into
-from audits.web.forms.rollouts import DeployForm, ProposalForm
+from audits.web.forms.rollouts import DeployForm, ProposedFilesForm
 from audits.web.versions import seen, versioned
 from audits.web.views.common import PAGE_SIZE, form_page, page_of, sent
 from governance.accounts.models import Team
@@ -28,10 +28,11 @@ Kind = PreviewRow.Kind
 
 @form_page
 @overseers
+@versioned
 def proposed_files(request: Request) -> HttpResponse:
     if request.method == "POST":
         reviewers.check(request.user)
-    form, proposed = ProposalForm({"tier": "high"} | request.GET.dict()), {}
+    form, proposed = ProposedFilesForm({"tier": "high"} | request.GET.dict()), {}
     if form.is_valid():
         baseline, hosts = current_catalog().baselines[cast(Tier, form.cleaned_data["tier"])], form.cleaned_data["hosts"]
         files = (
@@ -46,7 +47,10 @@ def proposed_files(request: Request) -> HttpResponse:
         raise Http404
     text = proposed[path][1].text
     if request.method == "POST":
-        return redirect(actions.plan_managed_files(files=[SourceFile(path, text)], by=request.user)[0])
+        with refusals_as_messages(request):
+            [plan] = actions.plan_managed_files(files=[SourceFile(path, text)], seen=seen(request), by=request.user)
+            return redirect(plan)
+        return redirect(request.get_full_path())
     headers = {"Content-Disposition": content_disposition_header(True, path.rpartition("/")[2]) or ""}
     return HttpResponse(text, content_type="text/plain; charset=utf-8", headers=headers)
 
