@@ -105,7 +105,7 @@ def test_query_counts_do_not_grow_with_the_fleet(seed, as_user, api):
             # Twice, since a token's first use is recorded.
             for name, method, path, body in [requests[0], *requests, *((path, "GET", path, None) for path in PAGES)]:
                 # Unfiltered, so that no page is empty in the smaller fleet.
-                path = path.partition("?")[0] if "tier=" in path or "q=" in path else path
+                path = path.partition("?")[0] if "tier=" in path or "deployments/?q=" in path else path
                 with CaptureQueriesContext(connection) as queries:
                     asker = client if path.startswith("/api/") else browser
                     reply = client.put(path, body) if method == "PUT" else asker.get(path)
