@@ -47,10 +47,11 @@ def change_source(*, source: Source, seen: int | None = None, by: Actor, **field
 
 
 @transaction.atomic
-def remove_source(*, source: Source, by: Actor) -> None:
+def remove_source(*, source: Source, seen: int | None = None, by: Actor) -> None:
     """Its deployments stay, and go silent unless something else sends their files."""
     require_admin(by)
     _lock(source)
+    require_unchanged(seen, Q(action="source.changed", data__source=source.pk))
     Deployment.objects.filter(repository__source=source).update(repository=None)
     source.repositories.all().delete()
     summary, pk = f"Removed the source {source}", source.pk

@@ -11,7 +11,6 @@ from django.views.decorators.http import require_safe
 
 from audits.actions.ownership import assign_team
 from audits.actions.retirement import decide_gone
-from audits.core.boundary.base import storable
 from audits.models import Deployment, Discovery, Repository
 from audits.pipeline.versions import ChangedError
 from audits.queries.sources import repositories_for, synced_matching, waiting_to_retire, without_owner
@@ -51,7 +50,7 @@ def repositories(request: Request) -> HttpResponse:
 @detail_readers
 @versioned
 def unowned(request: Request) -> HttpResponse:
-    form, words = AssignForm(sent(request)), storable(request.GET.get("q", "")).strip()
+    form, words = AssignForm(sent(request)), request.GET.get("q", "").strip()
     queue = synced_matching(request.user, words) if words else without_owner(request.user)
     if form.is_bound:
         reviewers.check(request.user)

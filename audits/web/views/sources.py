@@ -62,7 +62,7 @@ def change(request: Request, source: str) -> HttpResponse:
         elif button in ("pause", "resume"):
             actions.change_source(source=row, is_active=button == "resume", seen=seen(request), by=request.user)
         elif button == "remove":
-            actions.remove_source(source=row, by=request.user)
+            actions.remove_source(source=row, seen=seen(request), by=request.user)
             messages.success(request, f"Removed {source}. Its deployments stay.")
     return redirect("sources")
 
