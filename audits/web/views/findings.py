@@ -16,6 +16,7 @@ from audits.core.assessment.changes import finding_name
 from audits.core.assessment.findings import FAILED_TEST
 from audits.core.assessment.wording import listing
 from audits.core.boundary.base import storable
+from audits.fixing import WHO
 from audits.models import Acceptance, Finding
 from audits.models.findings import FindingQuerySet
 from audits.pipeline.versions import ChangedError
@@ -23,6 +24,7 @@ from audits.queries import findings as queries
 from audits.queries.catalog import current_catalog
 from audits.queries.deployments import can_change
 from audits.queries.evidence import probe_fixes
+from audits.queries.patches import patch_for
 from audits.web.access import Request, detail_readers, writers
 from audits.web.form_fields import form_data
 from audits.web.forms.base import refusals_into
@@ -209,6 +211,8 @@ def finding(request: Request, pk: int) -> HttpResponse:
     asked = queries.acceptances_of([row]).select_related("requested_by", "decided_by")
     context = {
         "finding": row,
+        "patch": None if row.closed_at else patch_for(row.deployment, row.key),
+        "who": WHO,
         "probed": fixes.get(row.subject),
         "name": finding_name(current_catalog(), row.title, row.subject),
         "action": form,
