@@ -128,6 +128,8 @@ class PostureSerializer(serializers.Serializer[Any]):
         child=model_field(results.LeftOut), source="assessment.compositions_left_out"
     )
     findings = serializers.ListField(child=model_field(results.Finding), source="assessment.findings")
+    merged_findings = serializers.ListField(child=model_field(results.Finding), source="assessment.merged_findings")
+    open_questions = serializers.ListField(child=model_field(results.Finding), source="assessment.open_questions")
     software = serializers.ListField(child=model_field(results.SoftwareCheck), source="assessment.software")
     advisory_feed = AdvisoryFeedSerializer()
     failed_tests = serializers.IntegerField(source="assessment.failed_tests", help_text=FAILED_TESTS)

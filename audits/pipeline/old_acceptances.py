@@ -48,6 +48,6 @@ def _about(key: str, revision: Revision, given: AssessmentInput) -> list[str]:
         )
         boundaries.append(reading.boundaries[agent.name])
     findings = (
-        one for then in boundaries for one in assess(replace(given, boundary=then, policy_faults=None)).findings
+        one for then in boundaries for one in assess(replace(given, boundary=then, policy_faults=None)).all_findings
     )
     return sorted({thing for one in findings if one.key == key for thing in one.about or ()})

@@ -54,7 +54,10 @@ def shown_assessment(evaluation: Evaluation, *, reads_files: bool) -> Assessment
             "controls": [],
             "coverage": plain(found.coverage, COVERAGE, improve=""),
             "compositions": plain(found.compositions, COMPOSITION),
-            "findings": [one.model_copy(update=wordless) for one in found.findings],
+            **{
+                name: [one.model_copy(update=wordless) for one in getattr(found, name)]
+                for name in ("findings", "merged_findings", "open_questions")
+            },
             "software": [one for one in found.software if one.role == "agent"],
         }
     )

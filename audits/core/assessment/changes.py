@@ -33,6 +33,11 @@ def changes_between(old: Assessment | None, new: Assessment, catalog: Catalog) -
                 Change(kind=kind, name=subject_name(catalog, one["subject"]), **one) for one in _differing(*states)
             ]
     before, after = ({finding.key: finding for finding in one.findings} if one else {} for one in (old, new))
+    # One that is merged or has become a question is not fixed, and one that stands alone again is not new.
+    aside = [*new.merged_findings, *new.open_questions]
+    unfixed = {key for one in aside for key in (one.key, *other_keys(one))}
+    before = {key: one for key, one in before.items() if key not in unfixed}
+    before |= {one.key: one for one in (old.merged_findings if old else ()) if one.key in after}
     statuses = ({key: _status(finding) for key, finding in side.items()} for side in (before, after))
     titles = {key: finding_name(catalog, one.title, one.subject) for key, one in (before | after).items()}
     was = {key: before[same] for key, one in after.items() for same in (*other_keys(one), key) if same in before}

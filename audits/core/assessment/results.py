@@ -101,6 +101,8 @@ class Finding(Frozen):
     # See `Fault.about`. None in a result that release 0.1.0 stored.
     about: list[str] | None = None
     accepted_until: datetime | None = None
+    # The key of the finding that it is merged into, since one edit mends both.
+    part_of: str | None = None
 
 
 class SoftwareCheck(Frozen):
@@ -133,6 +135,9 @@ class Assessment(Frozen):
     compositions: dict[str, CompositionResult]
     compositions_left_out: dict[str, LeftOut]
     findings: list[Finding]
+    merged_findings: list[Finding] = []
+    # One for each required cell that is unknown. `fix` says what to answer, and the cell has the unknown facts.
+    open_questions: list[Finding] = []
     software: list[SoftwareCheck]
     judgement: Judgement | None
     # The first moment at which time alone changes this result.
@@ -143,6 +148,14 @@ class Assessment(Frozen):
         subject = next((one.subject for one in self.findings if one.key == key and one.rule == "test-failed"), "")
         standings: dict[str, Standing] = {**{one.kind: one.standing for one in self.controls}, **self.compositions}
         return standings[subject].evidence if subject and standings[subject].removed else None
+
+    @property
+    def all_findings(self) -> list[Finding]:
+        """With the merged ones and the questions. Gates, acceptances and the fixing engine take each on its own."""
+        return [*self.findings, *self.merged_findings, *self.open_questions]
+
+    def with_parts(self, finding: Finding) -> list[Finding]:
+        return [finding, *(one for one in self.merged_findings if one.part_of == finding.key)]
 
     @property
     def failed_tests(self) -> int:
