@@ -1,10 +1,13 @@
 """Assigns, discusses and closes findings. An action that takes several does all or none."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from django.core.exceptions import ValidationError
+from django.core.validators import URLValidator
 from django.db import transaction
 from django.db.models import Q
+from django.utils import timezone
 
 from audits.core.assessment.subjects import subject_name
 from audits.core.boundary.base import storable
@@ -14,9 +17,12 @@ from audits.pipeline.actors import log_event, require_reviewer, require_writer
 from audits.pipeline.auditing import Cause, take_audit
 from audits.pipeline.locks import lock_deployment, lock_organization
 from audits.pipeline.queue import current_assessment
+from audits.pipeline.totals import recount
 from audits.pipeline.versions import require_unchanged
 from audits.queries.catalog import current_catalog
 from governance.accounts.models import Team, User
+
+_LONGEST_WAIT = timedelta(days=366)
 
 
 def lock_findings(findings: Sequence[Finding], by: User) -> list[Finding]:
@@ -43,6 +49,49 @@ def assign_findings(*, findings: Sequence[Finding], assignee: User | None, seen:
         finding.save(update_fields=["assignee"])
         summary = f"Assigned “{finding.title}” to {assignee or 'the owner'}"
         log_event(by, "finding.assigned", summary, deployment=finding.deployment, finding=finding.pk)
+
+
+@transaction.atomic
+def track_finding(
+    *,
+    finding: Finding,
+    due_at: datetime | None = None,
+    ticket_url: str | None = None,
+    seen: int | None = None,
+    by: User,
+) -> None:
+    """What is None keeps its value. Only a reviewer can put the date off, so that no team hides its own lateness."""
+    [finding] = lock_findings([finding], by)
+    require_unchanged(seen, Q(action="finding.tracked", data__finding=finding.pk))
+    changes = []
+    if due_at and due_at != finding.due_at:
+        if finding.closed_at:
+            raise ValidationError({"due_at": "The finding is closed."})
+        if not timezone.now() < due_at < timezone.now() + _LONGEST_WAIT:
+            raise ValidationError({"due_at": "Choose a day within the coming year."})
+        if due_at > finding.due_at:
+            require_reviewer(by, "put off a due date. Choose an earlier day, or ask to accept the risk")
+        changes.append(f"due date {finding.due_at:%Y-%m-%d} → {due_at:%Y-%m-%d}")
+        finding.due_at, finding.has_chosen_date = due_at, True
+    if ticket_url is not None and ticket_url != finding.ticket_url:
+        if ticket_url:
+            _check_link(ticket_url)
+        changes.append(f"ticket {finding.ticket_url or 'none'} → {ticket_url or 'none'}")
+        finding.ticket_url = ticket_url
+    if changes:
+        finding.save(update_fields=["due_at", "has_chosen_date", "ticket_url"])
+        recount([finding.deployment], current_catalog(), finding.deployment.findings.open())
+        summary = f"Changed “{finding.title}”: {'; '.join(changes)}"
+        log_event(by, "finding.tracked", summary, deployment=finding.deployment, finding=finding.pk)
+
+
+def _check_link(url: str) -> None:
+    try:
+        URLValidator(schemes=["https", "http"])(url)
+    except ValidationError:
+        raise ValidationError({"ticket_url": "Give the ticket's whole address, starting with https://."}) from None
+    if redact(storable(url)) != url:
+        raise ValidationError({"ticket_url": "This address seems to hold a secret. Give it without."})
 
 
 @transaction.atomic

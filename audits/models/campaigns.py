@@ -11,6 +11,7 @@ from django.utils import timezone
 from audits.models.base import TeamScoped
 from audits.models.deployments import Deployment
 from audits.models.sources import Repository
+from audits.sources.markdown import as_shown
 from governance.accounts.models import User
 
 
@@ -143,6 +144,10 @@ class CampaignTicket(models.Model):
     @property
     def files(self) -> list[dict[str, Any]]:
         return list(json.loads(self.files_json))
+
+    @property
+    def shown_lines(self) -> list[str]:
+        return [line for line in as_shown(self.body).splitlines() if line]
 
     @property
     def is_to_send(self) -> bool:

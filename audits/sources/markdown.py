@@ -28,5 +28,23 @@ def inert_code(text: str) -> str:
     return f"{fence} {line} {fence}" if line else ""
 
 
+def inert_prose(text: str) -> str:
+    """For one line in which backticks mark code, as in a finding's message."""
+    line = ""
+    for at, part in enumerate(_one_line(text).split("`")):
+        if at % 2:
+            # Two fences that touched would be read as one.
+            line += " " * line.endswith("`") + inert_code(part)
+        else:
+            line += " " * part.startswith(" ") + inert_text(part) + " " * (part.endswith(" ") and part != " ")
+    return line
+
+
+def as_shown(markdown: str) -> str:
+    """Undoes the escapes, to show a person what a forge will show. Code stays between backticks."""
+    found = re.sub(r"\\(.)|` (.*?) `", lambda match: match[1] or f"`{match[2]}`", markdown)
+    return found.replace(_BREAK, "")
+
+
 def _one_line(text: str) -> str:
     return "".join(filter(str.isprintable, " ".join(text.split())))

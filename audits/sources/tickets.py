@@ -75,6 +75,15 @@ def read_ticket(connection: Connection, repository: RemoteRepository, kind: Tick
         return forge.get(repository, kind, number)
 
 
+def is_public(connection: Connection, repository: RemoteRepository) -> bool:
+    """As the forge says at this moment. Raises SourceError if another repository has taken its name."""
+    with _forge(connection) as forge:
+        found = forge.reread(repository)
+    if found.id != repository.id:
+        raise SourceError(f"{repository.name} is another repository than the one that was synced.")
+    return found.is_public is not False
+
+
 @contextmanager
 def _forge(connection: Connection) -> Iterator[HostedForge]:
     if not isinstance(forge := connect(connection), HostedForge):

@@ -18,6 +18,9 @@ class GitHubStyle(HostedForge):
     def pages(self, path: str, key: str = "", **query: str) -> Iterator[Any]:
         """The entries of every page. `key` holds them where a reply is not a list."""
 
+    def reread(self, repository: RemoteRepository) -> RemoteRepository:
+        return repository_from(self.call("GET", f"repos/{repository.name}"))
+
     def own_issues(self, repository: RemoteRepository) -> Iterable[Ticket]:
         login = self.call("GET", "user")["login"]
         found = self.issues_by(repository, login)

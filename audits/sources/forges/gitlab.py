@@ -47,6 +47,9 @@ class GitLab(HostedForge):
         of_group = self._pages(f"/groups/{name}/projects", include_subgroups="true", with_shared="false", **_BY_ID)
         return map(_repository, first_found(owner, of_group, self._pages(f"/users/{name}/projects", **_BY_ID)))
 
+    def reread(self, repository: RemoteRepository) -> RemoteRepository:
+        return _repository(self._call("GET", f"/projects/{repository.id}"))
+
     def list_teams(self, repository: RemoteRepository) -> list[str]:
         """The groups that it is shared with for writing, then those that hold it below the source's, nearest first."""
         project = self._call("GET", f"/projects/{repository.id}")

@@ -91,6 +91,9 @@ class HostedForge(Forge):
         """Those of an organization, group or user, or without one those of the whole server."""
 
     @abstractmethod
+    def reread(self, repository: RemoteRepository) -> RemoteRepository: ...
+
+    @abstractmethod
     def list_teams(self, repository: RemoteRepository) -> list[str]: ...
 
     @abstractmethod

@@ -6,7 +6,7 @@ from django import forms
 
 from audits.core.boundary import SEVERITIES
 from audits.core.catalog import Catalog
-from audits.models import Acceptance
+from audits.models import Acceptance, Finding
 from audits.models.findings import FindingQuerySet
 from audits.queries.finding_groups import FindingGroups, TotalledFindingGroups
 from audits.queries.findings import colleague_names, find_findings
@@ -74,7 +74,7 @@ class FindingActionForm(Form):
 
     def __init__(self, data: Any, *, colleagues: dict[int, str], **kwargs: Any) -> None:
         super().__init__(data, use_required_attribute=False, **kwargs)
-        self.set_choices("assignee", [("", "The deployment's owner"), *colleagues.items()])
+        self.set_choices("assignee", [("", "The deployment's owner or team"), *colleagues.items()])
         self.fields["ends_at"].required = bool(data and data.get("do") == "request")
 
     def clean(self) -> None:
@@ -85,3 +85,11 @@ class FindingActionForm(Form):
         ):
             if self.cleaned_data.get(name) and self.data.get("do") not in buttons:
                 self.add_error(name, f"Only {labels} sends this. Press that, or clear the text.")
+
+
+class FindingTrackingForm(Form):
+    due_at = DayField(label="Due", help_text="Only a security reviewer can choose a later day.")
+    ticket_url = forms.CharField(label="Ticket's address", max_length=500, required=False, widget=forms.URLInput)
+
+    def __init__(self, data: Any, finding: Finding) -> None:
+        super().__init__(data, initial={"due_at": finding.due_at.date(), "ticket_url": finding.ticket_url})

@@ -1,0 +1,159 @@
+"""Who has a campaign's fault, and how far each team has come. Every status is read from the latest audits."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Value, When
+
+from audits.core.assessment.changes import finding_name
+from audits.core.assessment.findings import GAP_RULES
+from audits.core.catalog import Catalog
+from audits.models import Campaign, CampaignItem, CampaignTicket, Deployment, Finding, Lifecycle, Place, PostureCell
+from audits.models.findings import FindingQuerySet
+from audits.queries.deployments import Selection
+from audits.queries.exposure import EXPOSED, Exposure, find_exposure
+from governance.accounts.models import Role, User
+
+Status = CampaignItem.Status
+_ADVISORY_RULES = ("advisory-match", "advisory-possible")
+
+
+class Detail(NamedTuple):
+    """One place where a deployment has the fault."""
+
+    deployment: int
+    message: str
+    fix: str
+    file: str
+    # Null for a search's match.
+    finding: Finding | None = None
+
+
+@dataclass(frozen=True)
+class CampaignCause:
+    """A campaign's fault across all teams. Scope what it returns before showing it."""
+
+    campaign: Campaign
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        """Raises TermsError for a search that cannot be read."""
+        return find_exposure(User(role=Role.AUDITOR), self.campaign.search, Selection()).only(*EXPOSED)
+
+    def findings(self) -> FindingQuerySet:
+        one = self.campaign
+        return Finding.objects.open().filter(Q(key=one.key) if one.key else Q(rule=one.rule, subject=one.subject))
+
+    def name(self, catalog: Catalog) -> str:
+        if self.campaign.search:
+            return f"Exposure to {self.campaign.search}"
+        rule = catalog.rules.get(self.campaign.rule)
+        return finding_name(catalog, rule.title if rule else self.campaign.rule, self.campaign.subject)
+
+    def affected(self) -> QuerySet[Deployment]:
+        """The deployments within its filters that have the fault."""
+        rows = self.exposure.rows if self.campaign.search else self.findings()
+        found = Deployment.objects.filter(pk__in=rows.values("deployment")).exclude(lifecycle=Lifecycle.RETIRED)
+        return Selection(**self.campaign.selection).narrow(found)
+
+    def items(self) -> QuerySet[Any]:
+        """Each with its `status`."""
+        is_present, is_open = self._search_conditions() if self.campaign.search else self._finding_conditions()
+        status = Case(
+            When(deployment__lifecycle=Lifecycle.RETIRED, then=Value(Status.RETIRED)),
+            When(is_open, then=Value(Status.OPEN)),
+            When(is_present, then=Value(Status.ACCEPTED)),
+            default=Value(Status.FIXED),
+        )
+        return CampaignItem.objects.filter(campaign=self.campaign).annotate(status=status)
+
+    def _finding_conditions(self) -> tuple[Q, Q]:
+        rule, subject, own = self.campaign.rule, self.campaign.subject, Q(deployment=OuterRef("deployment"))
+        if rule not in GAP_RULES:
+            found = self.findings().filter(own)
+            return Q(Exists(found)), Q(Exists(found.unaccepted()))
+        # A gap that turns into a worse one, or whose cell is no longer known, has not been fixed.
+        found = Finding.objects.open().filter(own, rule__in={rule, "baseline-gap", "baseline-unknown"}, subject=subject)
+        unknown = PostureCell.objects.filter(own, category=subject, composition="", required=True, state="unknown")
+        return Q(Exists(found)), Q(Exists(found.unaccepted())) | Q(Exists(unknown), ~Exists(found))
+
+    def _search_conditions(self) -> tuple[Q, Q]:
+        """Only a search for an advisory has findings, and so something that can be accepted."""
+        own = Q(deployment=OuterRef("deployment"))
+        is_present = Q(Exists(self.exposure.rows.filter(own)))
+        if not self.exposure.advisories:
+            return is_present, is_present
+        found = Finding.objects.open().filter(own, rule__in=_ADVISORY_RULES)
+        naming = found.filter(Q(*(("message__contains", one.id) for one in self.exposure.advisories), _connector=Q.OR))
+        return is_present, is_present & Q(Exists(found.unaccepted()) | ~Exists(naming))
+
+    def to_send(self) -> QuerySet[Any]:
+        """The open items that belong in a repository's ticket. What is on a laptop does not."""
+        found = self.items().filter(status=Status.OPEN, deployment__repository__isnull=False)
+        return found.exclude(deployment__place=Place.MACHINE)
+
+    def details(self, deployments: list[int]) -> dict[int, list[Detail]]:
+        if self.campaign.search:
+            rows = self.exposure.rows.filter(deployment__in=deployments).order_by("package", "version", "name", "file")
+            found = [
+                Detail(
+                    one.deployment_id,
+                    f"`{one.label} {one.version}".strip() + f"`. {self.exposure.reason(one)}",
+                    "",
+                    one.file,
+                )
+                for one in rows
+            ]
+        else:
+            findings = self.findings().unaccepted().filter(deployment__in=deployments).select_related("assignee")
+            found = [Detail(one.deployment_id, one.message, one.fix, one.file, one) for one in findings.order_by("key")]
+        by_deployment = defaultdict(list)
+        for one in found:
+            by_deployment[one.deployment].append(one)
+        return dict(by_deployment)
+
+
+class Progress(NamedTuple):
+    slug: str
+    name: str
+    open: int
+    fixed: int
+    accepted: int
+    retired: int
+
+    @property
+    def total(self) -> int:
+        return self.open + self.closed
+
+    @property
+    def closed(self) -> int:
+        return self.fixed + self.accepted + self.retired
+
+
+def visible_items(cause: CampaignCause, user: User) -> QuerySet[Any]:
+    teams, items = user.reads_teams, cause.items()
+    return items if teams is None else items.filter(deployment__team__in=teams)
+
+
+def progress(cause: CampaignCause, user: User) -> tuple[Progress, list[Progress]]:
+    """Of all the teams that the user may see, and of each. The team with most left to do comes first."""
+    rows = visible_items(cause, user).values_list("deployment__team__slug", "deployment__team__name", "status")
+    counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for slug, name, status, count in rows.annotate(count=Count("pk")):
+        counts[slug, name][status] = count
+    teams = [Progress(*team, *(own[status] for status in Status.values)) for team, own in counts.items()]
+    whole = sum(counts.values(), Counter[str]())
+    total = Progress("", "", *(whole[status] for status in Status.values))
+    return total, sorted(teams, key=lambda one: (-one.open, one.name))
+
+
+def tickets_by_repository(campaign: Campaign, items: list[Any]) -> dict[int, CampaignTicket]:
+    found = campaign.tickets.filter(repository__in={one.deployment.repository_id for one in items})
+    return {one.repository_id: one for one in found.select_related("repository")}
+
+
+def ticket_counts(campaign: Campaign) -> Counter[str]:
+    """How many tickets have each status. It is for those who see every team."""
+    return Counter(one.status for one in campaign.tickets.defer("title", "body", "files_json"))
