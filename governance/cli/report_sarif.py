@@ -12,6 +12,7 @@ from audits.core.assessment.results import Finding
 from audits.core.boundary import Severity
 from audits.core.boundary.digests import digest_of
 from audits.core.catalog import load_catalog
+from audits.core.formats.installs import INSTALLS
 from audits.reading import TOP, files_of
 from audits.reading.places import folder_of
 from governance.cli.fix_sarif import sarif_fixes
@@ -98,7 +99,7 @@ def _result(report: Report, deployment: ScannedDeployment, finding: Finding) -> 
     agent, folder, job = deployment.agent, deployment.folder, deployment.reading.job
     # A finding about a default or a gap has no file, but GitHub shows no result without one.
     main_file = min(
-        files_of(deployment.reading, agent),
+        (file for file in files_of(deployment.reading, agent) if file.format != INSTALLS),
         key=lambda file: (folder_of(file.source.path) != folder, file.agents != (agent,), file.source.path),
     )
     identity = [agent, finding.key, *([job] if job else [] if folder == TOP else [folder])]

@@ -77,3 +77,10 @@ def test_a_person_overrules_a_pin():
     assert read_files(files, agent_version="2.0.0").boundaries["claude-code"].agent.version == "2.0.0"
     stated = [*files, SourceFile("execmap.yaml", "agent: claude-code\nversion: 2.0.1\n")]
     assert read_files(stated).boundaries["claude-code"].agent.version == "2.0.1"
+
+
+def test_sarif_points_only_at_files_that_exist(repo, execmap):
+    folder = repo({".gemini/settings.json": {}, "package.json": {"dependencies": {"@google/gemini-cli": "0.1.5"}}})
+    results = execmap("scan", folder, "--tier", "high", "--format", "sarif").json()["runs"][0]["results"]
+    places = {one["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for one in results}
+    assert {(folder / place).exists() for place in places} == {True}

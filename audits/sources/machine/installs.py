@@ -41,7 +41,8 @@ _BY_VERSION = (
     *(f"{prefix}/{kind}" for prefix in _HOMEBREW for kind in ("Cellar", "Caskroom")),
     *("~/scoop/apps", "~/.local/share/mise/installs"),
 )
-_EDITORS = ("~/.vscode*/extensions", "~/.cursor*/extensions", "~/.windsurf*/extensions")
+# VS Code, and each editor that is built on it.
+_EDITORS = "~/.*/extensions"
 _COMMANDS = (*(f"{prefix}/bin" for prefix in (*_HOMEBREW, "/usr", "~/.local", "~/.nix-profile")), "~/bin", "/snap/bin")
 _DPKG = "/var/lib/dpkg/status"
 
@@ -99,11 +100,11 @@ def _from_npm(agent: AgentSpec, disk: Disk) -> Iterator[tuple[str, str]]:
 
 
 def _from_editors(agent: AgentSpec, disk: Disk) -> Iterator[tuple[str, str]]:
-    for folder in (folder for pattern in _EDITORS for folder in disk.glob(pattern)):
+    for folder in disk.glob(_EDITORS):
         # An editor lists an extension there when it is removed, and deletes it later.
         removed = _text(disk, f"{folder}/.obsolete")
         for name, has_version in agent.on_machine.extensions.items():
-            copies = disk.glob(f"{folder}/{name}-[0-9]*/package.json")
+            copies = disk.glob(f"{escape(folder)}/{name}-[0-9]*/package.json")
             if found := _newest(disk, [[one for one in copies if f'"{one.split("/")[-2]}"' not in removed]]):
                 yield found[0], found[1] if has_version else ""
 
