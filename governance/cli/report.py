@@ -8,7 +8,7 @@ from audits.agents.registry import AGENTS
 from audits.core.advisories.shipped import SHIPPED_ONLY, shipped_advisories
 from audits.core.assessment import Assessment, AssessmentInput, assess
 from audits.core.assessment.results import Finding
-from audits.core.boundary import AgentName, Boundary
+from audits.core.boundary import SEVERITIES, AgentName, Boundary
 from audits.core.catalog import Tier, load_catalog
 from audits.reading import FileReport, InputError, Reading
 from audits.reading.deployments import details_of, errors_in
@@ -34,6 +34,9 @@ class ScannedDeployment(NamedTuple):
     def name_of(self, finding: Finding) -> Name:
         return self.reading.job or self.folder, self.agent, finding.key
 
+    def is_known(self, known: Known, finding: Finding) -> bool:
+        return all(is_known(known, self.name_of(one), one) for one in self.assessment.with_parts(finding))
+
 
 class Report(NamedTuple):
     path: Path
@@ -57,11 +60,18 @@ class Report(NamedTuple):
 
     @property
     def findings(self) -> dict[Name, Finding]:
-        return {one.name_of(finding): finding for one in self.deployments for finding in one.assessment.findings}
+        """With the merged ones and the questions, which a gate and a list of known findings take singly."""
+        return {one.name_of(finding): finding for one in self.deployments for finding in one.assessment.all_findings}
 
     @property
     def new_findings(self) -> list[Finding]:
-        return [finding for name, finding in self.findings.items() if not is_known(self.known, name, finding)]
+        """Of each finding or question, the gravest part that is not known."""
+        groups = (
+            [part for part in one.assessment.with_parts(finding) if not is_known(self.known, one.name_of(part), part)]
+            for one in self.deployments
+            for finding in (*one.assessment.findings, *one.assessment.open_questions)
+        )
+        return [max(parts, key=lambda part: SEVERITIES.index(part.severity)) for parts in groups if parts]
 
     @property
     def known_but_gone(self) -> list[Name]:
@@ -109,7 +119,7 @@ def as_json(report: Report) -> dict[str, Any]:
 def _deployment_json(deployment: ScannedDeployment, known: Known) -> dict[str, Any]:
     assessed = deployment.assessment.model_dump(mode="json")
     for shown, finding in zip(assessed["findings"], deployment.assessment.findings, strict=True):
-        shown["known"] = is_known(known, deployment.name_of(finding), finding)
+        shown["known"] = deployment.is_known(known, finding)
     boundary = deployment.boundary.model_dump(mode="json", exclude={"faults"})
     place = {"folder": deployment.folder, "job": deployment.reading.job or None}
     return {"agent": deployment.agent, **place, "tier": deployment.tier, "boundary": boundary, **assessed}

@@ -16,7 +16,6 @@ from audits.core.formats.installs import INSTALLS
 from audits.reading import TOP, files_of
 from audits.reading.places import folder_of
 from governance.cli.fix_sarif import sarif_fixes
-from governance.cli.known import is_known
 from governance.cli.report import Report, ScannedDeployment
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -26,7 +25,7 @@ _SCORES = {"low": "2.0", "medium": "5.5", "high": "8.0", "critical": "9.5"}
 # The severity at which a rule goes by its plain id. For every other rule that is high.
 _USUAL: dict[Severity, tuple[str, ...]] = {
     "low": (
-        *("answer-conflict", "baseline-unknown", "egress-not-enforced", "logs-lack-detail", "rule-shadowed"),
+        *("answer-conflict", "egress-not-enforced", "logs-lack-detail", "rule-shadowed"),
         "threat-model-unowned",
     ),
     "medium": (
@@ -37,7 +36,7 @@ _USUAL: dict[Severity, tuple[str, ...]] = {
 
 
 def as_sarif(report: Report) -> dict[str, Any]:
-    kinds = {(finding.rule, finding.severity) for finding in report.findings.values()}
+    kinds = {(finding.rule, finding.severity) for one in report.deployments for finding in one.assessment.findings}
     ids = {kind: _rule_id(*kind) for kind in sorted(kinds)}
     indexes = {kind: index for index, kind in enumerate(ids)}
     unreadable = [
@@ -67,11 +66,14 @@ def as_sarif(report: Report) -> dict[str, Any]:
         for deployment in report.deployments
         for finding in deployment.assessment.findings
     ]
+    questions = [
+        f"{one.title}: {it.message} {it.fix}" for one in report.deployments for it in one.assessment.open_questions
+    ]
     run = {
         "tool": {"driver": {"name": "execmap", "version": version("execmap"), "rules": rules}},
         "invocations": [invocation],
         "results": results,
-        "properties": {"advisoryWarning": SHIPPED_ONLY},
+        "properties": {"advisoryWarning": SHIPPED_ONLY, "openQuestions": questions},
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
@@ -110,7 +112,7 @@ def _result(report: Report, deployment: ScannedDeployment, finding: Finding) -> 
         "locations": _at(report, finding.file or job.partition("#")[0] or main_file.source.path, finding.line),
         # GitHub reads only this name. The key outlives edits to the line, which a hash of the line would not.
         "partialFingerprints": {"primaryLocationLineHash": f"{digest_of(identity)[:16]}:1"},
-        "suppressions": [suppression] if is_known(report.known, deployment.name_of(finding), finding) else [],
+        "suppressions": [suppression] if deployment.is_known(report.known, finding) else [],
         "properties": {
             "agent": agent,
             "folder": folder,
