@@ -116,19 +116,22 @@ def current_revisions(deployments: list[Deployment]) -> dict[int, Revision]:
 
 def _decisions(
     ids: list[int], now: datetime
-) -> tuple[dict[int, list[assessment.AcceptanceRecord]], dict[int, list[assessment.RulingRecord]]]:
-    """The acceptances and the rulings in force, by deployment."""
-    acceptances, rulings = defaultdict(list), defaultdict(list)
+) -> tuple[dict[int, list[assessment.AcceptanceRecord]], dict[int, list[assessment.RulingRecord]], dict[int, set[str]]]:
+    """The acceptances and the rulings in force, and the keys of the findings with a request, by deployment."""
+    acceptances, rulings, requested = defaultdict(list), defaultdict(list), defaultdict(set)
     if ids:
-        approved = Acceptance.objects.filter(finding__deployment__in=ids, status=Acceptance.Status.APPROVED)
-        in_force = approved.filter(ends_at__gt=now)
-        for pk, key, severity, end, about in in_force.values_list(
-            "finding__deployment", "finding__key", "severity", "ends_at", "about"
+        live = Q(status=Acceptance.Status.APPROVED, ends_at__gt=now) | Q(status=Acceptance.Status.REQUESTED)
+        rows = Acceptance.objects.filter(live, finding__deployment__in=ids)
+        for pk, key, status, severity, end, about in rows.values_list(
+            "finding__deployment", "finding__key", "status", "severity", "ends_at", "about"
         ):
-            acceptances[pk].append(assessment.AcceptanceRecord(key, cast(Severity, severity), end, about))
+            if status == Acceptance.Status.REQUESTED:
+                requested[pk].add(key)
+            else:
+                acceptances[pk].append(assessment.AcceptanceRecord(key, cast(Severity, severity), end, about))
         for row in Ruling.objects.filter(deployment__in=ids, ends_at__gt=now):
             rulings[row.deployment_id].append(assessment.RulingRecord(row.category, row.reason, row.ends_at))
-    return acceptances, rulings
+    return acceptances, rulings, requested
 
 
 def _closed_failures(evidence: Mapping[int, list[EvidenceRecord]]) -> dict[int, list[int]]:
@@ -144,7 +147,9 @@ def assessment_inputs(
 ) -> dict[Deployment, AssessmentInput]:
     """No evidence is looked for where the caller knows a deployment to be `untested`."""
     evidence = _evidence_by_deployment([deployment.pk for deployment in revisions if deployment.pk not in untested])
-    acceptances, rulings = _decisions([deployment.pk for deployment in revisions if deployment.is_assessed], now)
+    acceptances, rulings, requested = _decisions(
+        [deployment.pk for deployment in revisions if deployment.is_assessed], now
+    )
     closed = _closed_failures(evidence)
     silence_days = cache(lambda: Organization.current().silence_days)
     inputs = [
@@ -155,6 +160,7 @@ def assessment_inputs(
             now=now,
             evidence=_less_vendors_word(evidence[deployment.pk], revision.boundary),
             acceptances=acceptances[deployment.pk],
+            requested=requested[deployment.pk],
             rulings=rulings[deployment.pk],
             closed_failures=closed[deployment.pk],
             silent_since=_silent_since(deployment, now, silence_days),

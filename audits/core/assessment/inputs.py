@@ -62,6 +62,8 @@ class AssessmentInput:
     evidence: Sequence[EvidenceRecord] = ()
     rulings: Sequence[RulingRecord] = ()
     acceptances: Sequence[AcceptanceRecord] = ()
+    # The keys of the findings whose acceptance awaits a decision.
+    requested: Collection[str] = ()
     # The ids of the failures that a reviewer closed, because what they tested was removed.
     closed_failures: Collection[int] = ()
     # With None, versions are not checked.
