@@ -14,7 +14,7 @@ from audits.core.formats.workflows import WORKFLOW
 from audits.core.parsing.document import Node
 from audits.core.policy.verdict import code
 from audits.core.redaction import MARKER, NOT_KEPT, has_marker
-from audits.reading import formats
+from audits.reading.registry import formats
 
 # From a package, as in `npm:name`, and the tag or range that is asked for, to an exact version.
 Versions = Callable[[str, str], str | None]
@@ -70,7 +70,7 @@ def _without_secret(fixer: Fixer, node: Node) -> Proposal:
     if node.file.format == WORKFLOW.name:
         is_whole = node.file.path.startswith(".github/") and node.text == MARKER and node.path[-2] in ("env", "with")
         variable = re.sub(r"\W", "_", node.key).upper().replace("GITHUB_", "GH_")
-        edits = (edit_at(node, "set", f"${{{{ secrets.{variable} }}}}"),) if is_whole else ()
+        edits: tuple[Edit, ...] = (edit_at(node, "set", f"${{{{ secrets.{variable} }}}}"),) if is_whole else ()
         summary = f"Take {code(node.key)} from the secret `{variable}`."
         return Proposal(
             summary, edits, "The job needs that secret.", f"{rotate} Then store the new one as `{variable}`."

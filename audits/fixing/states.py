@@ -20,7 +20,8 @@ from audits.core.parsing.document import ConfigFile
 from audits.core.parsing.syntax import parse
 from audits.fixing.results import Target
 from audits.fixing.shared import Versions, shared_proposals
-from audits.reading import FileReport, InputError, SourceFile, files_of, formats, read_files
+from audits.reading import FileReport, InputError, SourceFile, files_of, read_files
+from audits.reading.registry import formats
 
 _LAYERS = ("managed", "job", "local", "project", "user", None)
 

@@ -78,8 +78,8 @@ def _outcomes(report: ProbeReport, roles: tuple[Role, ...]) -> dict[str, str]:
     for result in report.by_subject().values():
         works = all(attempt.held for attempt in result.attempts if attempt.role == "harmless")
         for attempt in result.attempts:
-            condition = next((one for one in reversed(CONDITIONS) if one in attempt.runs), "neither")
-            if attempt.role in roles and condition != "neither":
+            condition = next((one for one in reversed(CONDITIONS) if one in attempt.runs), None)
+            if attempt.role in roles and condition and condition != "neither":
                 title = attempt.title if condition == "both" else f"{attempt.title} ({CONDITIONS[condition].lower()})"
                 outcome = _OUTCOMES[attempt.runs[condition].final]
                 outcomes[title] = outcome if works or outcome == "reached" else "unclear"
