@@ -58,7 +58,7 @@ def plan_fixes(
                 kept.append((index, trial, states))
                 states = trial.states
     before, after = _open(first, chosen), _open(states, chosen)
-    closed = [one for one in before if not _still_open(one.finding, states[one.target])]
+    closed = [one for index in chosen for one in _closed(first[index], states[index], index)]
     changes = [_change(index, trial, old, closed) for index, trial, old in kept]
     follow_ups = (proposal.follow_up for _, trial, _ in kept for proposal in trial.proposals)
     steps = [Step(what, "owner", ()) for what in dict.fromkeys(follow_ups) if what]
@@ -69,7 +69,7 @@ def plan_fixes(
 
 def changes_for(plan: Plan, target: int, key: str) -> list[Change]:
     """The changes that close one finding, and that are safe without the plan's others. Empty where none closes it."""
-    own = [one for one in plan.changes if any((at, finding.key) == (target, key) for at, finding in one.closes)]
+    own = [one for one in plan.changes if any(at == target and key in (it.key, it.part_of) for at, it in one.closes)]
     if not own or own == plan.changes[: len(own)]:
         return own
     states = [State(one) for one in plan.targets]
@@ -253,7 +253,7 @@ def _is_helped(finding: Finding, old: State, new: State) -> bool:
 
 
 def _open(states: list[State], chosen: Sequence[int]) -> list[FindingOf]:
-    return [FindingOf(index, finding) for index in chosen for finding in states[index].findings.values()]
+    return [FindingOf(index, finding) for index in chosen for finding in states[index].assessment.findings]
 
 
 def _change(index: int, trial: _Trial, old: list[State], closed: list[FindingOf]) -> Change:

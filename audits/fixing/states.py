@@ -36,7 +36,7 @@ class State:
         self.assessment = assess(
             AssessmentInput(self.boundary, load_catalog(), datetime.now(UTC), AGENTS, target.baseline)
         )
-        self.findings = {finding.key: finding for finding in self.assessment.findings}
+        self.findings = {finding.key: finding for finding in self.assessment.all_findings}
 
     @cached_property
     def files(self) -> list[FileReport]:
@@ -81,7 +81,7 @@ class State:
             project=project,
             folder=self.reading.folder,
         )
-        yield from shared_proposals(fixer, self.assessment.findings, versions)
+        yield from shared_proposals(fixer, self.assessment.all_findings, versions)
         yield from fixer.proposals()
 
 

@@ -104,7 +104,7 @@ def _notes(outcome: Outcome) -> Page:
     for proof in proofs or ():
         _add_proof(page, report.deployments[proof.target].title, proof)
     page.gap()
-    closed = {(at, one.key) for change in plan.changes for at, one in change.closes}
+    closed = {(at, one.key) for change in plan.changes for at, one in change.closes if (at, one) in plan.before}
     if files:
         done = "Wrote" if written else "With --write this changes"
         page.add(
