@@ -22,6 +22,7 @@ _SANDBOX = {
 }
 _NEEDS_SANDBOX = "Claude Code does not start where its sandbox cannot: Linux needs bubblewrap and socat, Windows WSL2."
 _ADD_HOSTS = add_registries("sandbox.network.allowedDomains")
+_MEANT: dict[str, tuple[bool | str, ...]] = {"true": (True, "disable"), "false": (False,), "disabled": ("disable",)}
 _MODE = ("permissions", "defaultMode")
 
 
@@ -115,7 +116,7 @@ def _wrong_types(root: Node) -> Iterator[Proposal]:
     edits = []
     for path, kind in schema.KINDS.items():
         if (node := root.get(*path.split("."))) and not kind.accepts(node):
-            meant = {"true": [True, "disable"], "false": [False], "disabled": ["disable"]}.get(node.as_text.lower(), [])
+            meant = _MEANT.get(node.as_text.lower(), ())
             fitting = [value for value in meant if kind.accepts(Node(node.file, node.path, node.line, value))]
             edits += [edit_at(node, "set", value) for value in fitting[:1]]
     summary = f"Give the switches in {root.file.path} values that Claude Code accepts."

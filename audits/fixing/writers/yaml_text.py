@@ -26,7 +26,7 @@ def apply(text: str, edit: Edit) -> str:
                 raise KeyError(step)
             return _insert(text, node, edit.path[depth:], edit.value)
         parent, (key, node) = node, found
-    start, end = node.start_mark.index, _end(text, node)
+    start, end = int(node.start_mark.index), _end(text, node)
     if text[start : start + 1] == "&":
         raise ValueError("an anchor")
     if edit.operation == "remove" and not parent.flow_style and len(parent.value) > 1:
