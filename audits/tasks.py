@@ -1,6 +1,6 @@
 """The recurring work. Each task is safe to run at any time, twice, or on several workers at once."""
 
-from audits.actions import advisories, imports, listing, syncing
+from audits.actions import advisories, campaign_tickets, campaigns, imports, listing, syncing
 from audits.notifications import daily_summary, delivery
 from audits.pipeline import previews, queue, reevaluating, submissions, sweeping
 from governance.celery import app
@@ -63,6 +63,14 @@ def sync_repository() -> bool:
     return more
 
 
+def run_campaigns() -> bool:
+    """Brings one campaign up to date with the audits, and previews or sends one ticket."""
+    refreshed = campaigns.refresh_due_campaign()
+    if more := campaign_tickets.work_on_next_ticket() or refreshed:
+        wake("run_campaigns")
+    return more
+
+
 for _task in (
     sweep,
     take_audits,
@@ -72,5 +80,6 @@ for _task in (
     refresh_advisories,
     list_sources,
     sync_repository,
+    run_campaigns,
 ):
     app.task(_task)

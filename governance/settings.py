@@ -203,7 +203,15 @@ CELERY_BEAT_SCHEDULE_FILENAME = str(DATA_DIR / "beat-schedule")
 # A turn that no worker took in time is dropped, since the next one does its work too.
 CELERY_BEAT_SCHEDULE = {
     task: {"task": f"audits.tasks.{task}", "schedule": SWEEP_SECONDS, "options": {"expires": 5 * SWEEP_SECONDS}}
-    for task in ("sweep", "deliver", "preview_plans", "run_imports", "refresh_advisories", "list_sources")
+    for task in (
+        "sweep",
+        "deliver",
+        "preview_plans",
+        "run_imports",
+        "refresh_advisories",
+        "list_sources",
+        "run_campaigns",
+    )
 }
 
 SITE_URL = env.web_address("EXECMAP_SITE_URL", default="http://127.0.0.1:8000")

@@ -3,6 +3,7 @@ from django.views.generic import RedirectView
 
 from audits.web.views import (
     audits,
+    campaigns,
     compositions,
     corrections,
     crosswalk,
@@ -22,6 +23,7 @@ from audits.web.views import (
     settings,
     sources,
     spreadsheets,
+    tracking,
 )
 
 _deployment = [
@@ -111,9 +113,16 @@ urlpatterns = [
     path("register/", register.register, name="register"),
     path("teams/<slug:team>/deployments/<slug:slug>/", include(_deployment)),
     path("rulings/<int:pk>/end/", deployments.end_ruling, name="end_ruling"),
+    path("campaigns/", campaigns.campaigns, name="campaigns"),
+    path("campaigns/new/", campaigns.new, name="new_campaign"),
+    path("campaigns/<int:pk>/", campaigns.campaign, name="campaign"),
+    path("campaigns/<int:pk>/edit/", campaigns.edit, name="edit_campaign"),
+    path("campaigns/<int:pk>/preview/", campaigns.preview, name="campaign_preview"),
+    path("campaigns/<int:pk>/end/", campaigns.end, name="end_campaign"),
     path("exposure/", exposure.exposure, name="exposure"),
     path("findings/", findings.findings, name="findings"),
     path("findings/<int:pk>/", findings.finding, name="finding"),
+    path("findings/<int:pk>/tracking/", tracking.tracking, name="finding_tracking"),
     path("findings/causes/<str:key>/", findings.finding_group, name="finding_cause"),
     path("audits/", audits.audits, name="audits"),
     path("audits/<int:pk>/", audits.audit, name="audit"),
