@@ -31,7 +31,7 @@ STATES = {
     **COVERAGE,
     "inconclusive": StateInfo(0, "Inconclusive", "?", "The test showed nothing either way."),
 }
-_PLURALS = {"falls_short": "fall short", "meets": "meet"}
+_PLURALS = {"falls_short": "fall short", "meets": "meet baseline", "not_assessed": "need answers"}
 
 
 @register.inclusion_tag("forms/hidden.html", takes_context=True)

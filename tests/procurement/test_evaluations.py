@@ -245,7 +245,7 @@ def test_a_required_test_that_an_answer_lifts_is_named(buyer, org, as_user):
     lifted = reply["compositions_left_out"]["egress-vs-credentials"]
     assert (lifted["state"], lifted["required"]) == ("missing", "stale")
     page = as_user(org.procurement).get(f"/procurement/evaluations/{reply['id']}/")
-    assert "“Credential leaving by an allowed path” is not asked for" in page.text
+    assert "“Are credentials kept from leaving by an allowed path?” is not asked for" in page.text
 
 
 def test_a_failure_is_counted_beside_the_verdict(buyer, register, record, org, as_user):

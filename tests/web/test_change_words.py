@@ -14,7 +14,7 @@ from audits.queries.reviews import Comparison
         ("finding", "open", "accepted", "Accepted: It"),
         ("finding", "accepted", "open", "No longer accepted: It"),
         ("severity", "low", "high", "Now high, was low: It"),
-        ("verdict", "meets", "falls_short", "It: Meets → Falls short"),
+        ("verdict", "meets", "falls_short", "It: Meets baseline → Falls short"),
         ("composition", "never_tested", None, "It: Never tested → no longer applies"),
     ],
 )
@@ -22,4 +22,4 @@ def test_a_refused_sign_off_names_a_change_as_the_page_does(kind, before, after,
     change = Change(kind=kind, subject="", name="It", before=before, after=after)
     page = strip_tags(render_to_string("parts/changes.html", {"changes": [change]}))
     assert Comparison(None, [], [], [change]).in_words() == [words]
-    assert " ".join(word for word in page.split() if word not in "✓✕◇") == words
+    assert " ".join(word for word in page.split() if word not in "✓✕▲◇") == words

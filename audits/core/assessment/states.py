@@ -1,4 +1,8 @@
-"""The states of a cell, their order, and the word and glyph by which each reads without colour."""
+"""The states of a cell, their order, and the word and glyph by which each reads without colour.
+
+A glyph has one meaning on every page: ✕ a test failed, ▲ known to be open or short, ? nobody has said, ◐ partly in
+place, ● in place but only claimed, ◇ never tested together, ↻ passed once, ✓ the goal is reached.
+"""
 
 from typing import Literal, NamedTuple
 
@@ -40,10 +44,15 @@ LEFT_OUT: dict[str, StateInfo] = {
 
 VERDICTS: dict[str, StateInfo] = {
     "falls_short": StateInfo(
-        0, "Falls short", "✕", "A requirement is not met, a test failed, or a high or critical finding is unaccepted."
+        0, "Falls short", "▲", "A requirement is not met, a test failed, or a high or critical finding is unaccepted."
     ),
-    "not_assessed": StateInfo(1, "Not assessed", "?", "Nothing falls short, but a required cell is unknown."),
+    "not_assessed": StateInfo(
+        1, "Needs answers", "?", "Nothing falls short, but the baseline asks what nobody has said."
+    ),
     "meets": StateInfo(
-        2, "Meets", "✓", "Every requirement is met, with no failed test or unaccepted high or critical finding."
+        2,
+        "Meets baseline",
+        "✓",
+        "Every requirement is met, with no failed test or unaccepted high or critical finding.",
     ),
 }
