@@ -48,6 +48,10 @@ class FindingRecordSerializer(serializers.Serializer[Any]):
     due_at = serializers.DateTimeField()
     accepted_until = serializers.DateTimeField(allow_null=True)
     closed_at = serializers.DateTimeField(allow_null=True)
+    became = serializers.CharField(
+        allow_blank=True,
+        help_text="Of one that is closed but not fixed: `question`, or the key of the finding that it is merged into.",
+    )
     updated_at = serializers.DateTimeField()
 
 

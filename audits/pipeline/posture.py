@@ -201,25 +201,36 @@ def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime)
     stored: dict[int, dict[str, Finding]] = defaultdict(dict)
     for one in Finding.objects.filter(deployment__in=[one for one in assessments if one.is_assessed]):
         stored[one.deployment_id][one.key] = one
-    new, wanted = [], []
+    new, wanted, closing = [], [], []
     for deployment, assessment in assessments.items():
         weights = finding_weights(assessment, deployment.tier)
+        # A row that is merged or a question was never fixed, so its clock runs on.
+        unfixed = {key: row for key, row in stored[deployment.pk].items() if row.became or not row.closed_at}
         for finding in assessment.findings:
             row = stored[deployment.pk].pop(finding.key, None)
-            same_gap = [row, *map(stored[deployment.pk].get, other_keys(finding))]
-            opened_at = next((one.opened_at for one in same_gap if one and not one.closed_at), now)
+            opened_at = next(
+                (unfixed[key].opened_at for key in (finding.key, *other_keys(finding)) if key in unfixed), now
+            )
+            parts = [unfixed[one.key] for one in assessment.with_parts(finding)[1:] if one.key in unfixed]
+            due_at = min([opened_at + TIME_TO_FIX[finding.severity], *(one.due_at for one in parts)])
             values = {name: getattr(finding, name) for name in _COPIED}
             values |= {"file": finding.file or "", "weight": weights[finding.key], "closed_at": None}
-            values |= {"opened_at": opened_at, "due_at": opened_at + TIME_TO_FIX[finding.severity]}
+            values |= {"opened_at": opened_at, "due_at": due_at, "became": ""}
             if row is None:
                 values |= {"key": finding.key, "rule": finding.rule, "first_seen_at": opened_at}
                 new.append(Finding(deployment_id=deployment.pk, team_id=deployment.team_id, **values))
             else:
                 wanted.append((row, values))
-    _update(Finding, wanted, now)
+        became = {key: "question" for one in assessment.open_questions for key in (one.key, *other_keys(one))}
+        became |= {key: one.part_of or "" for one in assessment.merged_findings for key in (one.key, *other_keys(one))}
+        for key, row in stored[deployment.pk].items():
+            if key in unfixed:
+                closed_at = (row.closed_at if key in became else None) or now
+                closing.append((row, {"closed_at": closed_at, "accepted_until": None, "became": became.get(key, "")}))
+    gone = [row.pk for row, _ in closing if not row.closed_at]
+    _update(Finding, [*wanted, *closing], now)
     Finding.objects.bulk_create(new)
-    if gone := [row.pk for rows in stored.values() for row in rows.values() if row.closed_at is None]:
-        Finding.objects.filter(pk__in=gone).update(closed_at=now, accepted_until=None)
+    if gone:
         # An approved acceptance stands until its date, in case the same risk returns.
         Acceptance.objects.filter(finding__in=gone, status=Acceptance.Status.REQUESTED).update(
             status=Acceptance.Status.ENDED

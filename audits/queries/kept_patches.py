@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from audits.core.assessment.findings import QUESTION
 from audits.core.assessment.results import Finding
 from audits.fixing.diffs import file_diff
 from audits.fixing.engine import changes_for, plan_fixes
@@ -43,7 +44,7 @@ class Patch(NamedTuple):
     @property
     def closes(self) -> list[Finding]:
         closed = {one.key: one for change in self.changes for target, one in change.closes if target == 0}
-        return list(closed.values())
+        return [one for one in closed.values() if not one.part_of and one.rule != QUESTION]
 
 
 def patch_from_kept(
@@ -70,7 +71,7 @@ def patch_from_kept(
         for step in plan.steps
         if step.edits
         and inherited.isdisjoint(edit.file for edit in step.edits)
-        and any(one.key in keys and one.file not in inherited for _, one in step.findings)
+        and any(keys & {one.key, one.part_of} and one.file not in inherited for _, one in step.findings)
     ]
     closed = {one.key for change in changes for target, one in change.closes if target == 0}
     # A credential that leaves a file must still be rotated.

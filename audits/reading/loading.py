@@ -131,7 +131,8 @@ def _mark_unreadable(file: ConfigFile, error: InputError) -> None:
     file.assumptions.append(f"{file.path} could not be read, so nothing in it counts.")
     if found.agents and found.syntax != "front_matter":
         message = f"The file cannot be loaded, so nothing in it is in force: {cause}"
-        file.fault("file-ignored-by-agent", "high", message, "Correct the file's syntax.", line=error.line)
+        fix = f"Correct the syntax{f' on line {error.line}' if error.line else ''}."
+        file.fault("file-ignored-by-agent", "high", message, fix, line=error.line)
 
 
 def _is_script(source: SourceFile) -> bool:

@@ -11,7 +11,7 @@ from audits.core.boundary import SEVERITIES, Boundary
 from audits.core.boundary.facts import describe, fact_specs, job_specs
 from audits.core.catalog import load_catalog
 from audits.reading import FileReport
-from governance.cli.known import Known, is_known
+from governance.cli.known import Known
 from governance.cli.reading import nothing_found
 from governance.cli.report import Report, ScannedDeployment
 from governance.cli.terminal import Page, counted
@@ -95,7 +95,7 @@ def _findings(page: Page, deployment: ScannedDeployment, known: Known) -> None:
     findings = deployment.assessment.findings
     page.heading(f"Findings: {_tally(findings)}")
     for finding in findings:
-        old = is_known(known, deployment.name_of(finding), finding)
+        old = deployment.is_known(known, finding)
         page.gap()
         page.add(
             f"{'[known] ' if old else ''}{finding.title} ({finding.rule})",
@@ -108,6 +108,7 @@ def _findings(page: Page, deployment: ScannedDeployment, known: Known) -> None:
             page.add(f"{finding.file}:{finding.line}" if finding.line else finding.file, indent=12)
         page.add(finding.message, indent=12)
         page.add(finding.fix, indent=12, label="Fix: ", label_style="bold")
+    page.bullets("Open questions", [f"{one.message} {one.fix}" for one in deployment.assessment.open_questions])
 
 
 def _software(page: Page, assessment: Assessment) -> None:
@@ -158,9 +159,12 @@ def _summary(page: Page, report: Report) -> None:
     page.heading("Summary")
     for deployment in report.deployments:
         findings = deployment.assessment.findings
-        old = sum(is_known(report.known, deployment.name_of(finding), finding) for finding in findings)
+        old = sum(deployment.is_known(report.known, finding) for finding in findings)
         line = f"{counted(len(findings), 'finding')}{f' ({_tally(findings)})' if findings else ''}"
-        page.add(f"{line}{f', {old} known' if old else ''}.", indent=2, label=f"{deployment.title}: ")
+        line += f", {old} known" if old else ""
+        if questions := deployment.assessment.open_questions:
+            line += f", {counted(len(questions), 'open question')}"
+        page.add(f"{line}.", indent=2, label=f"{deployment.title}: ")
         if judgement := deployment.assessment.judgement:
             verdict = VERDICTS[judgement.verdict]
             label, style = f"{verdict.glyph} {verdict.word}: ", _STYLES.get(judgement.verdict, "")

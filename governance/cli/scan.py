@@ -68,5 +68,7 @@ def _gate(report: Report, fail_on: Severity | None) -> int:
     failing = SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on else ()
     if crossed := sum(finding.severity in failing for finding in report.new_findings):
         complain(f"{counted(crossed, 'new finding' if report.known else 'finding')} at or above {fail_on}.")
+        if fail_on == "low" and any(one.assessment.open_questions for one in report.deployments):
+            complain("An open question counts as a low finding here.")
         return THRESHOLD_CROSSED
     return DONE

@@ -91,4 +91,6 @@ def test_a_failed_cell_is_as_grave_as_an_uncovered_one():
         assessed(claude({}), tier="high"),
         assessed(STRICT, evidence_on(STRICT, "os-sandbox", "failed"), tier="high"),
     )
-    assert [one.severity for result in results for one in result.findings if one.subject == "isolation"] == ["high"] * 2
+    assert [one.severity for result in results for one in result.all_findings if one.subject == "isolation"] == [
+        "high"
+    ] * 2

@@ -37,7 +37,9 @@ def read_hooks(block: Node) -> Iterator[Hook]:
     for event, node in block.entries.items():
         meant = _EVENT_FOR.get(event.lower().replace("_", "").replace("-", ""))
         if meant:
-            misspelt = None if meant == event else (f"there is no event {listed([event])}", f"Spell it `{meant}`.")
+            misspelt = (
+                None if meant == event else (f"there is no event {listed([event])}", f"Spell the event `{meant}`.")
+            )
             yield from _of_event(node, meant, misspelt)
             dead_events += [node] if misspelt and meant not in GATING else []
         elif event[:1].isupper() and node.elements:

@@ -56,7 +56,7 @@ _MISPLACED = {
     **dict.fromkeys(("mcpServers", "mcp-servers", "mcp"), "Write each server as `[mcp_servers.NAME]`."),
     **dict.fromkeys(_LIMIT_KEYS, "Move it to `/etc/codex/requirements.toml`."),
     "sandbox": 'Write `sandbox_mode = "workspace-write"`, or another mode, above the first table.',
-    "ask_for_approval": "Name it `approval_policy`.",
+    "ask_for_approval": "Rename it to `approval_policy`.",
     "rules": "Write each as a `prefix_rule(…)` in `rules/default.rules`, or move them to `requirements.toml`.",
 }
 _MISPLACED_IN_REQUIREMENTS = {

@@ -41,7 +41,7 @@ def _mode(config: Config) -> tuple[str | None, Node, Node]:
     beaten = source.file.root.get("sandbox_mode")
     if source.key == "default_permissions" and beaten and _BUILT_IN.get(source.as_text) != beaten.text:
         message = "`default_permissions` in the same file overrides `sandbox_mode`."
-        beaten.fault("key-has-no-effect", "medium", message, "Keep only one of the two.")
+        beaten.fault("key-has-no-effect", "medium", message, "Remove it.")
     name = source.text or "workspace-write"
     profiles = config.limits.get("allowed_permission_profiles")
     as_profile = next((key for key, mode in _BUILT_IN.items() if mode == name), name)

@@ -79,7 +79,7 @@ def _hooks_in(block: Node, *, always_on: bool) -> Iterator[Hook]:
     for name, node in block.entries.items():
         event, dead = name, None
         if name not in _EVENTS and (meant := _MEANT.get(name.lower().replace("_", ""))):
-            event, dead = meant, (f"there is no event {listed([name])}", f"Name it `{meant}`.")
+            event, dead = meant, (f"there is no event {listed([name])}", f"Rename the event to `{meant}`.")
         elif not node.elements:
             dead = ("its event does not hold a list", "Put the handler in a list.")
         for group in node.elements or [node]:

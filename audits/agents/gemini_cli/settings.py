@@ -91,7 +91,7 @@ def _read_extensions(settings: Layers) -> None:
             add_hooks(settings.builder, hooks)
         elif hooks:
             message = f"These hooks never run: `hooksConfig.enabled` is false in {switch.file.path}."
-            block.fault("key-has-no-effect", "medium", message, "Set it to true, or remove the hooks.")
+            block.fault("key-has-no-effect", "medium", message, "Set `hooksConfig.enabled` to true, or remove `hooks`.")
     _add_helpers(settings, settings.get("tools", "discoveryCommand"), settings.get("tools", "callCommand"))
     sources = settings.get("security", "allowedExtensions")
     is_limited = sources.strings and not any(node.text in (".*", "^.*$", ".+") for node in sources.strings)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from audits.core.assessment.findings import GAP_RULES, acceptance_ends, make_finding, with_blockers
+from audits.core.assessment.findings import GAP_RULES, QUESTION, acceptance_ends, with_blockers
 from audits.core.assessment.results import CompositionResult, Coverage, Finding, Judgement, LeftOut
 from audits.core.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT, VERDICTS, StateInfo, Verdict
 from audits.core.assessment.wording import MEND
@@ -70,7 +70,7 @@ def requirements(
     states = COMPOSITION | LEFT_OUT
     for subject, one in compositions.items():
         if one.required:
-            fix = MEND if one.state == "failed" else "Follow its recipe, and record the result."
+            fix = MEND if one.state == "failed" else "Run `execmap probe`, or follow its recipe, and record the result."
             lapsed = "stale" if one.lapses_at else None
             yield Requirement(
                 "baseline-untested",
@@ -112,16 +112,15 @@ def judge(baseline: Baseline, required: list[Requirement], findings: list[Findin
     return with_blockers(judgement, findings)
 
 
-def baseline_findings(catalog: Catalog, baseline: Baseline, required: list[Requirement]) -> Iterator[Finding]:
+def baseline_faults(baseline: Baseline | None, required: list[Requirement]) -> Iterator[Fault]:
+    """The cause of each is its category or composition."""
     for one in required:
-        # It stays open beside a failed test's own finding, so that getting worse restarts no clock.
-        if one.outcome() != "meets":
+        if baseline and one.outcome() != "meets":
             grave = (
                 one.rule == "baseline-gap"
                 and one.state in ("failed", "uncovered")
                 and baseline.tier in ("high", "critical")
             )
             severity: Severity = "low" if one.state == "unknown" else "high" if grave else "medium"
-            rule = "baseline-unknown" if one.state == "unknown" else one.rule
-            fault = Fault(rule=rule, cause=one.subject, severity=severity, message=one.in_words(), fix=one.fix)
-            yield make_finding(catalog, fault, subject=one.subject)
+            rule = QUESTION if one.state == "unknown" else one.rule
+            yield Fault(rule=rule, cause=one.subject, severity=severity, message=one.in_words(), fix=one.fix)

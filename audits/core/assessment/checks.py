@@ -31,7 +31,7 @@ def fact_faults(boundary: Boundary, agents: Agents) -> Iterator[Fault]:
     agent = agents[boundary.agent.name]
     fixes = {**_FIXES, **agent.fixes}
     for fault in _faults(boundary, agent):
-        yield fault if fault.fix else fault.model_copy(update={"fix": fixes[fault.cause]})
+        yield fault if fault.fix else fault.model_copy(update={"fix": fixes[fault.cause], "edit": fault.cause})
 
 
 def _faults(boundary: Boundary, agent: AgentSpec) -> Iterator[Fault]:
@@ -106,7 +106,8 @@ def _network(boundary: Boundary, agent: AgentSpec) -> Iterator[Fault]:
     # The list counts for nothing only where the sandbox is known not to use it and no proxy does.
     is_idle = network in ("open", "none") and boundary.value("egress.perimeter") != "filtered"
     if broad and not is_idle:
-        message, fix = f"{code_list(broad)} lets almost any host through.", "List the hosts that the work needs."
+        message = f"{code_list(broad)} lets almost any host through."
+        fix = f"Replace {code_list(broad)} with the name of each host that the work needs."
         yield _fault(
             boundary, "egress-allows-any", "", "high", at=at, entry=broad[0], message=message, fix=fix, about=broad
         )
@@ -136,7 +137,8 @@ def _tool_servers(boundary: Boundary) -> Iterator[Fault]:
         if False in (server.pinned, launch.pinned):
             package = (server.package or launch.package or "").partition(":")[2]
             message = f"Tool server `{server.name}` has no fixed version, so any start may run new code."
-            fix = f"Name an exact version or digest of {f'`{package}`' if package else 'it'}."
+            fix = f"Name an exact version or digest of {f'`{package}`' if package else 'the program'}"
+            fix += f" in the command that starts `{server.name}`."
             yield _fault(
                 boundary,
                 "tool-server-unpinned",
@@ -160,7 +162,7 @@ def _tool_servers(boundary: Boundary) -> Iterator[Fault]:
             entry=outside[0],
             about=[server.name for server in outside],
             message=f"The sandbox holds only commands. These tool servers run outside it: {names}.",
-            fix="Start each one under `srt` or in a container of its own.",
+            fix=f"Make `srt` the `command` of {names}, with the old one as its first argument. Or use a container.",
         )
 
 

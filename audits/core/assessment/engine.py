@@ -4,14 +4,16 @@ from collections.abc import Collection, Mapping
 
 from audits.core.assessment.acceptances import mark_compositions, mark_coverage, mark_findings
 from audits.core.assessment.advisories import advisory_faults, software_checks
-from audits.core.assessment.baseline import baseline_findings, judge, requirements
+from audits.core.assessment.baseline import baseline_faults, judge, requirements
 from audits.core.assessment.checks import fact_faults
 from audits.core.assessment.compositions import assess_compositions
 from audits.core.assessment.coverage import assess_category
 from audits.core.assessment.evidence_status import EvidenceIndex, EvidenceStatus
-from audits.core.assessment.findings import failure_findings, fault_finding, in_order
+from audits.core.assessment.findings import failure_findings, fault_finding, in_order, key_of, make_finding
 from audits.core.assessment.inputs import AssessmentInput
+from audits.core.assessment.merging import edits_with_effects, merge
 from audits.core.assessment.presence import Presence, presences
+from audits.core.assessment.remedies import gap_worded, worded
 from audits.core.assessment.results import Assessment, Control, Hole, SoftwareCheck, Standing
 from audits.core.assessment.silence import judged_while_reporting, silence_faults, while_reporting
 from audits.core.boundary import Fault
@@ -30,7 +32,7 @@ def assess(given: AssessmentInput) -> Assessment:
     agent = given.agents[boundary.agent.name]
     of_policy = rule_faults(agent.model(boundary)) if given.policy_faults is None else given.policy_faults
     faults = [*boundary.faults, *fact_faults(boundary, given.agents), *of_policy, *vulnerabilities]
-    faults += silence_faults(given)
+    faults = [worded(fault, boundary, agent) for fault in (*faults, *silence_faults(given))]
     findings = in_order(
         [
             *(fault_finding(catalog, fault, standings) for fault in faults),
@@ -58,10 +60,12 @@ def assess(given: AssessmentInput) -> Assessment:
     coverage, compositions = while_reporting(given, coverage), while_reporting(given, compositions)
 
     required = list(requirements(catalog, coverage, compositions, left_out))
-    if given.baseline:
-        findings = in_order([*findings, *baseline_findings(catalog, given.baseline, required)])
+    gaps = [gap_worded(one, coverage, boundary, agent) for one in baseline_faults(given.baseline, required)]
+    findings = in_order([*findings, *(make_finding(catalog, gap, subject=gap.cause) for gap in gaps)])
     findings = mark_findings(given, findings)
-    judgement = given.baseline and judged_while_reporting(given, judge(given.baseline, required, findings))
+    edits = {key_of(fault): fault.edit for fault in (*faults, *gaps) if fault.edit}
+    merged = merge(findings, edits_with_effects(findings, edits, coverage, controls), given.requested)
+    judgement = given.baseline and judged_while_reporting(given, judge(given.baseline, required, merged.findings))
     ends = [one.lapses_at for one in (*standings.values(), *compositions.values())]
     ends += [cell.lapses_at for cell in coverage.values()]
     ends += [finding.accepted_until for finding in findings]
@@ -72,7 +76,9 @@ def assess(given: AssessmentInput) -> Assessment:
         coverage=mark_coverage(findings, coverage),
         compositions=mark_compositions(findings, compositions),
         compositions_left_out=left_out,
-        findings=findings,
+        findings=merged.findings,
+        merged_findings=merged.parts,
+        open_questions=merged.questions,
         software=software,
         judgement=judgement,
         lapses_at=min(filter(None, ends), default=None),

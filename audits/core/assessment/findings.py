@@ -13,16 +13,21 @@ from audits.core.catalog.schema import Catalog
 
 _RESTORE = f"Put it back, mend it, then {TEST_AGAIN} If it is gone for good, ask a reviewer to close this failure."
 FAILED_TEST = "test-failed"
+QUESTION = "baseline-unknown"
 # These only repeat a requirement that is not met. Every other finding counts by its severity.
-GAP_RULES = ("baseline-gap", "baseline-untested", "baseline-unknown")
+GAP_RULES = ("baseline-gap", "baseline-untested", QUESTION)
 GRAVE = ("high", "critical")
 # For a risk tier or a severity.
 _WEIGHTS = {"low": 1, "medium": 2, "high": 4, "critical": 8}
 
 
+def key_of(fault: Fault) -> str:
+    return f"{fault.rule}:{digest_of(fault.cause)[:12]}"
+
+
 def make_finding(catalog: Catalog, fault: Fault, *, subject: str = "", holes: Iterable[str] = ()) -> Finding:
     return Finding(
-        key=f"{fault.rule}:{digest_of(fault.cause)[:12]}",
+        key=key_of(fault),
         rule=fault.rule,
         title=catalog.rules[fault.rule].title,
         severity=fault.severity,
@@ -80,7 +85,7 @@ def in_order(findings: Iterable[Finding]) -> list[Finding]:
     return list(unique.values())
 
 
-def _is_grave(finding: Finding) -> bool:
+def is_grave(finding: Finding) -> bool:
     return finding.severity in GRAVE and finding.rule not in GAP_RULES
 
 
@@ -92,7 +97,7 @@ def blocking_reasons(findings: Iterable[Finding]) -> list[str]:
         if one.rule == FAILED_TEST:
             # Its message holds only the catalog's words and a date.
             reasons.append(f"A failed test stands. {one.message}")
-        elif _is_grave(one) and not one.accepted_until:
+        elif is_grave(one) and not one.accepted_until:
             grave[one.severity, one.title] += 1
     for (severity, title), count in grave.items():
         subject = f"A {severity} finding is" if count == 1 else f"{count} {severity} findings are"
@@ -102,7 +107,7 @@ def blocking_reasons(findings: Iterable[Finding]) -> list[str]:
 
 def acceptance_ends(findings: Iterable[Finding]) -> list[datetime]:
     """When each accepted finding starts to block again."""
-    return [one.accepted_until for one in findings if one.accepted_until and _is_grave(one)]
+    return [one.accepted_until for one in findings if one.accepted_until and is_grave(one)]
 
 
 def with_blockers(judgement: Judgement, findings: Iterable[Finding]) -> Judgement:
@@ -121,7 +126,10 @@ def finding_weights(assessment: Assessment, tier: str) -> dict[str, int]:
         for cell in assessment.coverage.values()
         if cell.required and COVERAGE[cell.state].rank < COVERAGE[cell.required].rank
     ]
-    return {finding.key: _WEIGHTS[tier] * _weight(assessment, finding, short) for finding in assessment.findings}
+    return {
+        finding.key: _WEIGHTS[tier] * sum(_weight(assessment, one, short) for one in assessment.with_parts(finding))
+        for finding in assessment.findings
+    }
 
 
 def _weight(assessment: Assessment, finding: Finding, short: list[set[str]]) -> int:

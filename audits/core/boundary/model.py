@@ -67,6 +67,8 @@ class Fault(Frozen):
     # Every command, rule, server or version that it concerns, where one cause can have several. A message may name
     # only the first few. An acceptance covers these and no others.
     about: tuple[Text, ...] = ()
+    # Names the edit that mends it, where other faults can share that edit. An agent's `fixes` may have its wording.
+    edit: Text = ""
 
 
 class Conflict(Frozen):

@@ -54,7 +54,7 @@ def _report_secret(
         "secret-literal",
         "high",
         f"A credential is written out in {where}. Its value was removed from this copy.",
-        "Rotate the credential and take it out of the file. Where it is needed, refer to an environment variable.",
+        f"Take the credential out of {where}, and rotate it. Where it is needed, refer to an environment variable.",
         line=line,
         cause=cause,
         # Their values are gone, so they can only be counted.

@@ -1,5 +1,6 @@
 """A configuration file while it is being read, and its tree of values that know where they stand."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,8 @@ from audits.core.boundary.base import storable
 from audits.core.parsing.limits import check_depth
 from audits.core.parsing.paths import plain_path
 from audits.core.parsing.types import TOP, FileStatus, InputError, SourceFile
+
+_FIRST_OBJECT = re.compile(r"^(\w+) (?:it|them|these rules|the hooks)\b")
 
 KeyPath = tuple[str | int, ...]
 # Where something starts and ends in its file's text.
@@ -116,7 +119,8 @@ class Node:
         in_denylist: bool = False,
         about: "Sequence[Node]" = (),
     ) -> None:
-        """`about` has all the nodes that it concerns, where that is not just this one."""
+        """`about` has all the nodes that it concerns, if not just this one. Their keys replace a fix's "it"."""
+        fix = _FIRST_OBJECT.sub(lambda found: f"{found[1]} {listed([node.name for node in about or [self]])}", fix)
         values = [value for node in about or [self] for value in node.values_in_words()]
         self.file.fault(
             rule,

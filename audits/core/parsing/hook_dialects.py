@@ -35,7 +35,11 @@ class Dialect(NamedTuple):
         for name, node in block.entries.items():
             event = meant_by.get(name.lower().replace("_", ""))
             if event:
-                dead = None if event == name else (f"there is no event {listed([name])}", f"Name it `{event}`.")
+                dead = (
+                    None
+                    if event == name
+                    else (f"there is no event {listed([name])}", f"Rename the event to `{event}`.")
+                )
                 for group in node.elements or [node]:
                     yield from self._of_group(group, event, dead)
             elif any(group.entries for group in node.elements):

@@ -82,9 +82,9 @@ def add_hooks(builder: BoundaryBuilder, hooks: Iterable[Hook]) -> None:
     for (_, flaw), group in flawed.items():
         subject = f"A {group[0].event} hook" if len(group) == 1 else f"Each of {len(group)} hooks"
         message = f"{subject} cannot block: {flaw.why}."
-        group[0].node.fault(
-            "hook-cannot-block", "high", message, flaw.fix, cause=flaw.cause, about=[hook.node for hook in group]
-        )
+        nodes = [hook.node for hook in group]
+        fix = f"{flaw.fix} The hook is under {listed([node.name for node in nodes])}."
+        nodes[0].fault("hook-cannot-block", "high", message, fix, cause=flaw.cause, about=nodes)
 
 
 def _name(hook: Hook) -> str:
@@ -110,7 +110,7 @@ def _flaw(hook: Hook, signs: Sign) -> _Flaw | None:
     # Exit code 2 after the call is also how a linter gives feedback, so it takes the words of a refusal.
     refuses = says_no and signs & (Sign.EXITS_2 | Sign.REFUSES_WITH_OTHER_CODE)
     if hook.too_late_for and (refuses or Sign.DENIES_TOOL_CALL in signs):
-        return _Flaw("too late", "the event comes after the call has run", f"Move it to `{hook.too_late_for}`.")
+        return _Flaw("too late", "the event comes after the call has run", f"Move the hook to `{hook.too_late_for}`.")
     if not hook.gates:
         return _code_flaw(hook, signs) if hook.event in _PROMPT_EVENTS and says_no else None
     if hook.dead:

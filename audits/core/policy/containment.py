@@ -11,7 +11,6 @@ from audits.core.policy.shell import parse
 from audits.core.policy.verdict import code, listed
 
 _ENGINE_CLIENTS = names("docker docker-compose podman podman-compose nerdctl ctr crictl")
-_CLOSE_CONTAINER = "Remove it from the container, or run the container in a VM of its own."
 
 
 class Exit(NamedTuple):
@@ -146,9 +145,8 @@ def _weaknesses(boundary: Boundary) -> Iterator[Exit]:
         message = f"The sandbox is weakened by {code(setting)}.{_lets_write(reached)}"
         is_path = reached or setting.endswith("filesystem.disabled")
         way: Literal["socket", "path"] | None = "socket" if is_socket else "path" if is_path else None
-        yield Exit(
-            "sandbox-weakened", setting, "medium", message, "sandbox.weakened_by", setting, "Remove that setting.", way
-        )
+        fix = f"Remove {code(setting)}."
+        yield Exit("sandbox-weakened", setting, "medium", message, "sandbox.weakened_by", setting, fix, way)
     for mount in _mounts_through(boundary, "sandbox"):
         if mount.path in naming:
             continue
@@ -157,7 +155,7 @@ def _weaknesses(boundary: Boundary) -> Iterator[Exit]:
             yield _socket_exit(mount.path, "mounts", mount)
         elif mount.access == "write" and (reached := write_reaches(mount.path)):
             message = f"The sandbox is weakened by the writable path {code(mount.path)}.{_lets_write(reached)}"
-            fix = "Replace that path with the folders that the work needs."
+            fix = f"Replace the writable path {code(mount.path)} with the folders that the work needs."
             yield Exit("sandbox-weakened", f"write {mount.path}", "medium", message, "mounts", mount, fix, "path")
 
 
@@ -172,9 +170,7 @@ def _lets_write(reached: str | None) -> str:
 
 def _socket_exit(cause: str, fact: str, entry: Item | str) -> Exit:
     message = f"The sandbox opens a socket, {code(cause)}, and the service behind it acts outside."
-    return Exit(
-        "sandbox-has-exit", cause, "high", message, fact, entry, "Take that socket out of the sandbox.", "socket"
-    )
+    return Exit("sandbox-has-exit", cause, "high", message, fact, entry, f"Remove {code(cause)}.", "socket")
 
 
 def _container_exits(boundary: Boundary) -> Iterator[Exit]:
@@ -191,7 +187,19 @@ def _container_exits(boundary: Boundary) -> Iterator[Exit]:
     on_host = boundary.value("sandbox.runs_in") == "host" and is_stated(boundary.origin("sandbox.runs_in"))
     for way, (fact, entry) in ways.items():
         if not on_host or (fact == "mounts" and is_stated(boundary.origin(fact, entry))):
-            yield Exit("container-reaches-host", way, "high", _reaches_host(way), fact, entry, _CLOSE_CONTAINER)
+            yield Exit("container-reaches-host", way, "high", _reaches_host(way), fact, entry, _closing(way))
+
+
+def _closing(way: str) -> str:
+    """A way's words end with its path, option or feature in brackets, where it has one."""
+    named = way.partition(" (")[2].removesuffix(")").removeprefix("the ").removesuffix(" feature")
+    if way == "privileged mode":
+        what = "`--privileged` or `privileged: true`"
+    elif way.endswith(" capability"):
+        what = f"{code(way.split()[1])} from the added capabilities"
+    else:
+        what = f"the entry with {code(named)}" if named else f"the entry that gives {code(way)}"
+    return f"Remove {what}. Or run the container in a VM of its own."
 
 
 def _reaches_host(ways: str) -> str:

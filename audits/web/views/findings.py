@@ -213,6 +213,8 @@ def finding(request: Request, pk: int) -> HttpResponse:
         "finding": row,
         "patch": None if row.closed_at else patch_for(row.deployment, row.key),
         "who": WHO,
+        "has_parts": any(one.part_of == row.key for one in row.deployment.posture.assessment.merged_findings),
+        "earlier_parts": row.deployment.findings.filter(became=row.key),
         "probed": fixes.get(row.subject),
         "name": finding_name(current_catalog(), row.title, row.subject),
         "action": form,

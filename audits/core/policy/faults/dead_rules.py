@@ -31,7 +31,7 @@ def mistaken_rules(model: Model, mistakes: list[Mistake]) -> Iterator[Fault]:
             f"The {named(rules)} {effect}. {first.why}",
             " ".join(steps),
             in_denylist=first.rule.decision == "deny",
-        )
+        ).model_copy(update={"edit": f"{first.cause} in {place.file}"})
 
 
 def shadowed_rules(model: Model, found_shadows: list[Shadow]) -> Iterator[Fault]:

@@ -1,0 +1,76 @@
+"""Makes one finding of those that one edit mends, and sets the questions apart."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from audits.core.assessment.findings import FAILED_TEST, GAP_RULES, QUESTION, is_grave
+from audits.core.assessment.results import Control, Coverage, Finding
+from audits.core.boundary import SEVERITIES
+
+_NEXT_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z][a-z ])")
+
+
+class Merged(NamedTuple):
+    findings: list[Finding]
+    parts: list[Finding]
+    questions: list[Finding]
+
+
+def merge(findings: Sequence[Finding], edits: Mapping[str, str], requested: Collection[str]) -> Merged:
+    """`edits` names each one's edit, by its key. The gravest of those that share an edit stands for them all.
+
+    One with an acceptance or a request stays alone, so that a decision covers just what its author saw.
+    """
+    leaders: dict[str, list[Finding]] = {}
+    part_of: dict[str, str] = {}
+    for one in sorted(findings, key=_precedence):
+        if (edit := edits.get(one.key)) and not one.accepted_until and one.key not in requested:
+            earlier = leaders.setdefault(edit, [])
+            if leader := next((other for other in earlier if _may_join(one, other)), None):
+                part_of[one.key] = leader.key
+            else:
+                earlier.append(one)
+    parts = [one.model_copy(update={"part_of": part_of[one.key]}) for one in findings if one.key in part_of]
+    shown = [_with_parts(one, parts) for one in findings if one.key not in part_of and one.rule != QUESTION]
+    return Merged(shown, parts, [one for one in findings if one.rule == QUESTION])
+
+
+def _precedence(finding: Finding) -> tuple[bool, int, bool, bool]:
+    """Among equals a fault leads a gap, and a missing sandbox leads the other gaps that it causes."""
+    gravity = -SEVERITIES.index(finding.severity)
+    return not is_grave(finding), gravity, finding.rule in GAP_RULES, finding.subject != "isolation"
+
+
+def _may_join(part: Finding, leader: Finding) -> bool:
+    """A fault never hides behind another rule's fault, and nothing that blocks a verdict hides behind a gap."""
+    return part.rule in (leader.rule, *GAP_RULES) or (leader.rule in GAP_RULES and not is_grave(part))
+
+
+def _with_parts(finding: Finding, parts: Sequence[Finding]) -> Finding:
+    if not (own := [one for one in parts if one.part_of == finding.key]):
+        return finding
+    message = " ".join([finding.message, "From the same cause:", *(one.message for one in own)])
+    # A gap's fix only repeats those of its faults.
+    fixes = [finding.fix, *(one.fix for one in own if one.rule not in GAP_RULES)]
+    steps = dict.fromkeys(step for fix in fixes for step in _NEXT_SENTENCE.split(fix))
+    return finding.model_copy(update={"message": message, "fix": " ".join(steps)})
+
+
+def edits_with_effects(
+    findings: Sequence[Finding], edits: Mapping[str, str], coverage: Mapping[str, Coverage], controls: Sequence[Control]
+) -> dict[str, str]:
+    """A gap that is only the effect of a failed test or of a hole gets the edit of that finding."""
+    found = dict(edits)
+    failures = {one.subject: one.key for one in findings if one.rule == FAILED_TEST}
+    for gap in (one for one in findings if one.rule in GAP_RULES and one.rule != QUESTION):
+        cell = coverage.get(gap.subject)
+        kinds = [one.kind for one in cell.controls if one.strength == "primary"] if cell else [gap.subject]
+        causes = [failures[kind] for kind in kinds if kind in failures]
+        # Without its holes the control would be only declared, so a test that is asked for is a step of its own.
+        if cell and cell.state == "partial" and kinds and cell.required != "verified":
+            best = min((one for one in controls if one.kind in kinds), key=lambda one: len(one.holes))
+            causes = [hole.finding for hole in best.holes]
+        if causes:
+            found[gap.key] = found.setdefault(causes[0], causes[0])
+    return found

@@ -1,0 +1,46 @@
+"""Words a fix so that it names the file, and the agent's own key and value."""
+
+from collections.abc import Mapping
+
+from audits.core.agent_spec import AgentSpec
+from audits.core.assessment.results import Coverage
+from audits.core.boundary import Boundary, Fault
+
+# Their file shows where the fault was seen, but the fix is no edit of it.
+NOT_EDITS = ("advisory-match", "answer-conflict", "files-not-read")
+_BY_GATE = {"none": "approvals-off", "model": "approvals-off", "outside-sandbox": "sandbox-approves"}
+
+
+def worded(fault: Fault, boundary: Boundary, agent: AgentSpec) -> Fault:
+    """Faults that an agent mends with the same words then have the same `edit`."""
+    fix, file, edit = fault.fix, fault.file, fault.edit
+    is_own = edit == fault.cause
+    # An agent's wording is for its settings, which a CI job's inputs overrule.
+    if (own := agent.fixes.get(edit)) and (is_own or not boundary.job):
+        fix = edit = own
+        file = file if is_own and (file or boundary.job) else _settings_file(boundary, agent)
+    if file and fault.rule not in NOT_EDITS and not fix.startswith(("In `", "No edit")) and f"`{file}`" not in fix:
+        fix = f"In `{file}`, {fix[:1].lower()}{fix[1:]}"
+    return fault.model_copy(update={"fix": fix, "edit": edit})
+
+
+def gap_worded(gap: Fault, coverage: Mapping[str, Coverage], boundary: Boundary, agent: AgentSpec) -> Fault:
+    """With the setting that gives its category a first primary control, where there is one."""
+    cell, sandboxed, edit = coverage.get(gap.cause), boundary.value("sandbox.enabled"), ""
+    if not cell or cell.state not in ("uncovered", "partial") or any(c.strength == "primary" for c in cell.controls):
+        return gap
+    if gap.cause in ("isolation", "egress") and sandboxed is False:
+        edit = "sandbox-off"
+    elif gap.cause == "egress" and sandboxed:
+        edit = "network-open"
+    elif gap.cause == "access-control":
+        edit = _BY_GATE.get(boundary.value("approval_gates.commands"), "")
+    return worded(gap.model_copy(update={"edit": edit}), boundary, agent)
+
+
+def _settings_file(boundary: Boundary, agent: AgentSpec) -> str:
+    """Its own settings in the deepest folder, or the file to make."""
+    usual = agent.fixer.project_file
+    files = {one.file for one in boundary.origins.values() if one.file and usual and one.file.endswith(usual)}
+    own = (file for file in sorted(files) if not file.startswith(("organization/", "team/")))
+    return max(own, key=len, default=usual)
