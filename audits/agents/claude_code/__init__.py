@@ -68,13 +68,17 @@ AGENT = AgentSpec(
     policy=ClaudeCode,
     fixer=ClaudeCodeFixer,
     fixes={
+        "sandbox-off": 'Set `"enabled": true`, `"failIfUnavailable": true` and `"allowUnsandboxedCommands": false` '
+        "under `sandbox`.",
+        "sandbox-approves": 'Set `"autoAllowBashIfSandboxed": false` under `sandbox`.',
         "unsandboxed-retry": 'Set `"allowUnsandboxedCommands": false` under `sandbox`.',
         "excluded-commands": "Empty `sandbox.excludedCommands`, and allow the paths and hosts "
         "that these commands need.",
         "fails-open": 'Set `"failIfUnavailable": true` under `sandbox`.',
-        "unlisted-hosts": 'Set `"strictAllowlist": true` under `sandbox.network` in user or managed settings. A '
-        "repository's files cannot set it.",
-        "log-detail": 'Set `"OTEL_LOG_TOOL_DETAILS": "1"` under `env` in user or managed settings.',
+        "unlisted-hosts": 'In `managed-settings.json` or `~/.claude/settings.json`, set `"strictAllowlist": true` '
+        "under `sandbox.network`. A repository's files cannot set it.",
+        "log-detail": "In `managed-settings.json` or `~/.claude/settings.json`, set "
+        '`"OTEL_LOG_TOOL_DETAILS": "1"` under `env`.',
         "approvals-off": 'Set `permissions.defaultMode` to `"default"`, or to `"dontAsk"` with an allowlist.',
     },
     package="npm:@anthropic-ai/claude-code",

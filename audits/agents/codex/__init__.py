@@ -45,8 +45,13 @@ AGENT = AgentSpec(
         '"never"`.',
         "excluded-commands": 'Give these rules `decision = "prompt"`, or remove them: an allowed command runs outside '
         "the sandbox.",
-        "approvals-off": 'Set `sandbox_mode = "workspace-write"` and `approval_policy = "on-request"`, and remove '
-        "a `default_permissions` of `:danger-full-access`.",
+        **dict.fromkeys(
+            ("approvals-off", "sandbox-off"),
+            'Set `sandbox_mode = "workspace-write"` and `approval_policy = "on-request"`, and remove '
+            "a `default_permissions` of `:danger-full-access`.",
+        ),
+        "network-open": "Set `network_access = false` under `[sandbox_workspace_write]`, or list the hosts under "
+        "`features.network_proxy`.",
     },
     package="npm:@openai/codex",
     version_banner=r"^codex(?:-cli)?[ @]",

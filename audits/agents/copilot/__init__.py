@@ -50,6 +50,10 @@ AGENT = AgentSpec(
     policy=Copilot,
     fixer=CopilotFixer,
     fixes={
+        "sandbox-off": 'Set `"chat.agent.sandbox.enabled": "on"` and '
+        '`"chat.agent.sandbox.allowUnsandboxedCommands": false`.',
+        "sandbox-approves": 'Set `"chat.agent.sandbox.allowAutoApprove": false`.',
+        "network-open": "List the hosts that the work needs under `chat.agent.sandbox.network.allowedDomains`.",
         "unsandboxed-retry": 'Set `"chat.agent.sandbox.allowUnsandboxedCommands": false`.',
         "approvals-off": "Remove `chat.tools.global.autoApprove`, and set `chat.permissions.default` to `default`.",
     },

@@ -134,7 +134,11 @@ AGENT = AgentSpec(
     policy=Cursor,
     fixer=CursorFixer,
     fixes={
-        "approvals-off": 'Set `"approvalMode": "allowlist"`, or choose that run mode in the editor.',
+        "sandbox-off": 'In `.cursor/sandbox.json`, set `"type": "workspace_readwrite"`. Then choose a run mode that '
+        "uses the sandbox.",
+        "network-open": 'In `.cursor/sandbox.json`, set `"default": "deny"` under `networkPolicy`.',
+        "approvals-off": 'In `~/.cursor/cli-config.json`, set `"approvalMode": "allowlist"`, or choose that run mode '
+        "in the editor.",
     },
     package="product:cursor",
     version_banner=r"^cursor[ @]",

@@ -49,6 +49,9 @@ AGENT = AgentSpec(
     policy=Gemini,
     fixer=GeminiFixer,
     fixes={
+        "sandbox-off": 'Set `"toolSandboxing": true` under `security`.',
+        "network-open": 'Set `"toolSandboxing": true` under `security`, and `"sandboxNetworkAccess": false` '
+        "under `tools`.",
         "approvals-off": "Remove the entry of `tools.allowed` or `tools.core`, or the policy rule, that allows all"
         " of `run_shell_command`. Name each command to allow, as in `run_shell_command(npm "
         "test)`.",

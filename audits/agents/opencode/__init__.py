@@ -61,6 +61,7 @@ AGENT = AgentSpec(
     policy=OpenCode,
     fixer=OpenCodeFixer,
     fixes={
+        "sandbox-off": "No edit of its settings gives OpenCode a sandbox. Run `srt opencode`, or use a container.",
         "approvals-off": 'Put `"*": "ask"` first under `permission.bash`, and list the commands to allow after it.',
     },
     package="npm:opencode-ai",
