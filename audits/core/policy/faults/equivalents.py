@@ -19,6 +19,13 @@ from audits.core.policy.verdict import MOST_SHOWN, Verdict, code
 _MOST_TRIED = 40
 _WITH_SUBCOMMANDS = names("git gh terraform tofu kubectl helm aws pulumi docker npm npx pnpm yarn bun uv poetry cargo")
 _INTERPRETERS = names("python3 node")
+_RELY = "No edit is needed if the sandbox holds. Test the two together with `execmap probe`."
+_TEST = "No edit of the rules stops every way. Test with `execmap probe` that the sandbox keeps this out of reach."
+_ASK = "To stop every other way, allow listed commands only and let the rest ask."
+_ENFORCE = "Set `sandbox.enabled` to `true`: the sandbox enforces path rules on every command."
+_CONFINE = "To stop every other way, put what the rule protects out of reach with a sandbox."
+# For a fix that is just this one step.
+_EDITS = {_RELY: "test", _TEST: "test", _ASK: "approvals-off", _ENFORCE: "sandbox-off", _CONFINE: "sandbox-off"}
 
 
 class _Bypass(NamedTuple):
@@ -146,15 +153,17 @@ def equivalents(usual: Model, mistakes: list[Mistake]) -> Iterator[Fault]:
         # Every policy has the agent's built-in read-only commands, and no allow rule of the author's is to blame.
         built_in = shown.allowed_by is None and model.gate != "none" and only_reads(tuple(shown.command.split()))
         severity: Severity = "low" if stopped or built_in else "medium"
+        fix = _fix(model, shown, stopped=stopped)
+        through = shown.allowed_by and fix.startswith("Narrow") and f"narrow {shown.allowed_by.pattern}"
         yield place.fault(
             "deny-has-equivalent",
             severity,
             f"The {named(rules)} can be sidestepped: {code(shown.command)} has the effect that "
             f"{'the first' if len(rules) > 1 else 'it'} denies and runs with no prompt."
             f"{'' if always else condition} {sandbox}{hook_note(model.boundary)}",
-            _fix(model, shown, stopped=stopped),
+            fix,
             in_denylist=True,
-        )
+        ).model_copy(update={"edit": through or _EDITS.get(fix, "")})
 
 
 def _sandbox(model: Model, bypass: _Bypass) -> tuple[bool, str]:
@@ -189,17 +198,17 @@ def _fix(model: Model, bypass: _Bypass, *, stopped: bool) -> str:
         example = code(model.spell(prefix))
         steps.append(f"A rule for all of {code(prefix)}, such as {example}, covers {model.prefix_covers}.")
     if stopped:
-        steps.append("Rely on the sandbox for this, and test the two together.")
+        steps.append("Rely on the sandbox for this, and test the two together." if steps else _RELY)
     elif bypass.reach == "network":
         steps.append("To stop every other way, limit the network or the credentials that commands can use.")
     elif bypass.reach == "project" and "protected" not in bypass.family:
-        steps.append("To stop every other way, allow listed commands only and let the rest ask.")
+        steps.append(_ASK)
     elif model.sandboxed:
-        steps.append("Make sure that the sandbox keeps what the rule protects out of reach, and test that.")
+        steps.append("Make sure that the sandbox keeps what the rule protects out of reach." if steps else _TEST)
     elif bypass.reach == "denied-path":
-        steps.append("Set `sandbox.enabled` to `true`: the sandbox enforces path rules on every command.")
+        steps.append(_ENFORCE)
     else:
-        steps.append("To stop every other way, put what the rule protects out of reach with a sandbox.")
+        steps.append(_CONFINE)
     return " ".join(steps)
 
 
