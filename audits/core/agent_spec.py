@@ -13,6 +13,7 @@ from audits.core.parsing.document import Node
 from audits.core.parsing.spec import Importer
 from audits.core.policy.containment import SandboxTraits
 from audits.core.policy.model import Model
+from audits.core.probed_keys import ProbedKeys
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +64,8 @@ class AgentSpec:
     policy_paths: str = ""
     # Imports its `AgentDriver`. It is a function because the server must not load the code that runs probes.
     probe_driver: Callable[[], type[Any]] | None = None
+    # By the name of a format, what its driver copies. Deployments that agree in these share a set-up.
+    probed_keys: Mapping[str, ProbedKeys] = field(default_factory=dict)
 
     @property
     def npm_package(self) -> str:

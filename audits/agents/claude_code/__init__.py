@@ -17,6 +17,7 @@ from audits.agents.claude_code.ci import IN_CI
 from audits.agents.claude_code.fixes import ClaudeCodeFixer
 from audits.agents.claude_code.machine import ON_MACHINE
 from audits.agents.claude_code.policy.model import ClaudeCode
+from audits.agents.claude_code.probed import PROBED
 from audits.agents.claude_code.settings import Settings
 from audits.core.agent_spec import AgentSpec
 from audits.core.parsing.spec import Context, Importer
@@ -86,4 +87,5 @@ AGENT = AgentSpec(
     on_machine=ON_MACHINE,
     policy_paths=r"\.claude/.+",
     probe_driver=_probe_driver,
+    probed_keys=PROBED,
 )

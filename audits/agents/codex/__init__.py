@@ -8,6 +8,7 @@ from audits.agents.codex.config import Config
 from audits.agents.codex.fixes import CodexFixer
 from audits.agents.codex.machine import ON_MACHINE
 from audits.agents.codex.policy import Codex
+from audits.agents.codex.probed import PROBED
 from audits.core.agent_spec import AgentSpec
 from audits.core.parsing.spec import Context, Importer
 
@@ -58,4 +59,5 @@ AGENT = AgentSpec(
     on_machine=ON_MACHINE,
     policy_paths=r"\.codex/.+",
     probe_driver=_probe_driver,
+    probed_keys=PROBED,
 )

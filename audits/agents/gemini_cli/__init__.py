@@ -7,6 +7,7 @@ from audits.agents.gemini_cli.ci import IN_CI
 from audits.agents.gemini_cli.fixes import GeminiFixer
 from audits.agents.gemini_cli.machine import ON_MACHINE
 from audits.agents.gemini_cli.policy.model import Gemini
+from audits.agents.gemini_cli.probed import PROBED
 from audits.core.agent_spec import AgentSpec
 from audits.core.parsing.layers import Layers, loaded
 from audits.core.parsing.spec import Context, Importer
@@ -61,4 +62,5 @@ AGENT = AgentSpec(
     on_machine=ON_MACHINE,
     policy_paths=r"\.gemini/.+",
     probe_driver=_probe_driver,
+    probed_keys=PROBED,
 )

@@ -15,6 +15,7 @@ from audits.agents.opencode.files import (
 from audits.agents.opencode.fixes import OpenCodeFixer
 from audits.agents.opencode.machine import ON_MACHINE
 from audits.agents.opencode.policy import OpenCode
+from audits.agents.opencode.probed import PROBED
 from audits.core.agent_spec import AgentSpec
 from audits.core.boundary import Mount
 from audits.core.parsing.document import ConfigFile
@@ -69,4 +70,5 @@ AGENT = AgentSpec(
     on_machine=ON_MACHINE,
     policy_paths=r"\.opencode/.+|opencode\.jsonc?",
     probe_driver=_probe_driver,
+    probed_keys=PROBED,
 )
