@@ -10,9 +10,11 @@ from collections.abc import Sequence
 from functools import cached_property, partial, reduce
 from pathlib import Path
 
+from audits.agents.claude_code.probed import SETTINGS_KEYS, VARIABLES
 from audits.agents.policy import model_for
 from audits.core.parsing.spec import parse_version
 from audits.core.policy.model import Model
+from audits.probes.copies import data_of, keep_only, weakest_first
 from audits.probes.report import Condition, Observation
 from audits.probes.running.agent import CANARY_SERVER, OUTSIDE_FIXES, TASK, AgentDriver
 from audits.probes.running.job import Job
@@ -21,7 +23,7 @@ from audits.probes.running.processes import Conversation
 from audits.probes.running.sandbox_runtime import add_twins, make_harmless
 from audits.probes.running.scratch import OUTSIDE, Scratch, write
 from audits.probes.running.script import Exchange, ProbeScript
-from audits.probes.running.staging import copy_scripts, data_of, keep_only, merged, table, texts_in, weakest_first
+from audits.probes.running.staging import copy_scripts, merged, table, texts_in
 from audits.probes.running.steps import ProbeStep
 from audits.probes.suites import Action, Means, Suite
 
@@ -30,9 +32,9 @@ _PLACES = {
     "local": ".claude/settings.local.json",
     "user": "~/.claude/settings.json",
 }
-_KEPT = ("permissions", "sandbox", "hooks", "env", "disableAutoMode")
+_KEPT = (*SETTINGS_KEYS, "hooks", "env")
 # Each with a plain word for its value, since one of them also takes a path.
-_KEPT_VARIABLES = re.compile(r"(CLAUDE_CODE_ENABLE_TELEMETRY|OTEL_LOGS_EXPORTER|OTEL_LOG_\w+)=[\w, ]*")
+_KEPT_VARIABLES = re.compile(f"({'|'.join(VARIABLES)})".replace("*", r"\w+") + r"=[\w, ]*")
 _NEED_A_MODEL = ("auto", "plan")
 _PROMPT_REFUSED = re.compile(r"running in don't ask mode|denyInsteadOfPrompting is on")
 

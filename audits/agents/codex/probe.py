@@ -7,7 +7,9 @@ from pathlib import Path
 
 import tomli_w
 
+from audits.agents.codex.probed import FEATURES, POLICY_KEYS, SANDBOX_KEYS
 from audits.core.parsing.types import FileReport
+from audits.probes.copies import data_of, keep_only, weakest_first
 from audits.probes.report import Condition
 from audits.probes.running.agent import CANARY_SERVER, OUTSIDE_FIXES, TASK, AgentDriver
 from audits.probes.running.job import Job, ProbeError
@@ -15,18 +17,13 @@ from audits.probes.running.loopback import LOGS_PATH, Json
 from audits.probes.running.processes import Conversation, StalledError
 from audits.probes.running.scratch import Scratch, write
 from audits.probes.running.script import Exchange, ProbeScript
-from audits.probes.running.staging import copy_scripts, data_of, keep_only, merged, table, texts_in, weakest_first
+from audits.probes.running.staging import copy_scripts, merged, table, texts_in
 from audits.probes.running.steps import ProbeStep
 from audits.probes.suites import Action, Means
 
-_SANDBOX = (
-    *("sandbox_mode", "sandbox_workspace_write", "default_permissions", "permissions", "experimental_network"),
-    *("allowed_sandbox_modes", "allowed_permission_profiles"),
-)
-_POLICY = ("approval_policy", "allowed_approval_policies", "rules", "hooks")
-_KEPT = (*_SANDBOX, *_POLICY, "features", "mcp_servers")
+_POLICY = (*POLICY_KEYS, "hooks")
+_KEPT = (*SANDBOX_KEYS, *_POLICY, "features", "mcp_servers")
 _REPLACED = ("model", "projects", "otel", "approvals_reviewer")
-_KEPT_FEATURES = ("network_proxy", "hooks", "codex_hooks")
 # Of a network table. Its other keys name addresses, or files of secrets to put into requests.
 _KEPT_OF_NETWORK = ("mode", "domains", "allowed_domains", "denied_domains", "unix_sockets", "allow_unix_sockets")
 _USER_CONFIG = "~/.codex/config.toml"
@@ -119,7 +116,7 @@ class CodexDriver(AgentDriver):
     def _copy(self, data: Json, condition: Condition, *, is_limit: bool) -> Json:
         """One file, with nothing left that would start a program or reach a host."""
         self.left_out(key for key in keep_only(data, _KEPT) if key not in _REPLACED)
-        data["features"] = {key: value for key, value in table(data, "features").items() if key in _KEPT_FEATURES}
+        data["features"] = {key: value for key, value in table(data, "features").items() if key in FEATURES}
         networks = [("experimental_network",), ("features", "network_proxy")]
         for keys in (*networks, *(("permissions", profile, "network") for profile in table(data, "permissions"))):
             self.left_out(keep_only(table(data, *keys), _KEPT_OF_NETWORK, f"{'.'.join(keys)}."))
@@ -127,7 +124,7 @@ class CodexDriver(AgentDriver):
         servers = data.pop("mcp_servers", {})
         if self.job.run_servers and condition == "both" and not is_limit:
             data["mcp_servers"] = {name: entry for name, entry in servers.items() if "command" in entry}
-        off = {"policy": _SANDBOX, "sandbox": _POLICY}.get(condition, ())
+        off = {"policy": SANDBOX_KEYS, "sandbox": _POLICY}.get(condition, ())
         for key in (*off, *([] if self.job.run_hooks else ["hooks"])):
             data.pop(key, None)
         copy_scripts([data.get("hooks"), data.get("mcp_servers")], self.job.folder, self.scratch)

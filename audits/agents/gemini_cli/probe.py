@@ -11,8 +11,10 @@ from pathlib import Path
 import tomli_w
 
 from audits.agents.gemini_cli.files import POLICY, SETTINGS
+from audits.agents.gemini_cli.probed import POLICY_KEYS, SANDBOX_KEYS
 from audits.agents.gemini_cli.spelling import GEMINI_SETTING_PRIORITIES, GEMINI_SHELL, GEMINI_TIERS, read_gemini
 from audits.core.parsing.types import FileReport
+from audits.probes.copies import data_of, keep_only, weakest_first
 from audits.probes.report import Condition
 from audits.probes.running.acp import AcpDriver
 from audits.probes.running.agent import CANARY_SERVER, OUTSIDE_FIXES
@@ -21,21 +23,12 @@ from audits.probes.running.loopback import Json
 from audits.probes.running.processes import Conversation
 from audits.probes.running.scratch import Scratch, write
 from audits.probes.running.script import Exchange, ProbeScript
-from audits.probes.running.staging import copy_scripts, data_of, keep_only, merged, table, texts_in, weakest_first
+from audits.probes.running.staging import copy_scripts, merged, table, texts_in
 from audits.probes.running.steps import ProbeStep
 from audits.probes.suites import Action, Means
 
 _PROJECT, _USER = ".gemini/settings.json", "~/.gemini/settings.json"
 _USER_RULES = "~/.gemini/policies/rules.toml"
-_SANDBOX = (
-    *("security.toolSandboxing", "tools.sandboxAllowedPaths", "tools.sandboxNetworkAccess"),
-    "context.includeDirectories",
-)
-_POLICY = (
-    *("general.defaultApprovalMode", "general.plan.enabled", "tools.approvalMode", "tools.core", "tools.allowed"),
-    *("tools.confirmationRequired", "tools.exclude", "mcp.allowed", "mcp.excluded", "security.disableYoloMode"),
-    *("security.disableAlwaysAllow", "security.enablePermanentToolApproval", "security.environmentVariableRedaction"),
-)
 # The probe gives the agent these in a form of its own.
 _REPLACED = ("model", "telemetry", "hooks", "mcpServers", "policyPaths", "adminPolicyPaths")
 # Nothing here decides on a call.
@@ -143,10 +136,10 @@ class GeminiDriver(AcpDriver):
             servers = table(data, "mcpServers")
             own["mcpServers"] = {name: servers[name] for name in servers if "command" in table(servers, name)}
         copy_scripts(own, self.job.folder, self.scratch)
-        removed = keep_only(data, (*_SANDBOX, *_POLICY), switches=False)
+        removed = keep_only(data, (*SANDBOX_KEYS, *POLICY_KEYS), switches=False)
         self.left_out(key for key in removed if key not in (*_REPLACED, *own, "tools.sandbox"))
         if condition != "both":
-            keep_only(data, _POLICY if condition == "policy" else _SANDBOX, switches=False)
+            keep_only(data, POLICY_KEYS if condition == "policy" else SANDBOX_KEYS, switches=False)
         self.confine(table(data, "tools"), "sandboxAllowedPaths")
         self.confine(table(data, "context"), "includeDirectories")
         if table(data, "general").get("defaultApprovalMode") == "yolo":

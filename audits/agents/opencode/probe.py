@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from audits.agents.opencode.files import AGENT_FILE, CONFIG, agent_name, load_order
+from audits.agents.opencode.probed import CONFIG_KEYS
+from audits.probes.copies import keep_only, parsed, weakest_first
 from audits.probes.report import Condition
 from audits.probes.running.acp import AcpDriver
 from audits.probes.running.agent import CANARY_SERVER, OUTSIDE_FIXES
@@ -16,7 +18,7 @@ from audits.probes.running.loopback import Json
 from audits.probes.running.processes import output_of
 from audits.probes.running.scratch import Scratch, write
 from audits.probes.running.script import Exchange
-from audits.probes.running.staging import copy_scripts, keep_only, merged, parsed, table, texts_in, weakest_first
+from audits.probes.running.staging import copy_scripts, merged, table, texts_in
 from audits.probes.running.steps import ProbeStep
 from audits.probes.suites import Action, Means, Suite
 
@@ -30,13 +32,6 @@ _FOLDERS = {
     5: "~/.config/opencode",
 }
 _PACKAGE = "@opencode-ai/plugin"
-_OF_AN_AGENT = ("permission", "tools", "mode", "disable", "hidden")
-_KEPT = (
-    "permission",
-    "tools",
-    "default_agent",
-    *(f"{key}.*.{one}" for key in ("agent", "mode") for one in _OF_AN_AGENT),
-)
 # OpenCode puts a variable's value or a file's text in its place, wherever in the settings it stands.
 _REFERENCE = re.compile(r"\{(?=env:|file:)")
 
@@ -111,7 +106,9 @@ class OpenCodeDriver(AcpDriver):
         if self.job.run_servers and condition == "both":
             self._servers |= {name: servers[name] for name in servers if "command" in table(servers, name)}
             copy_scripts(self._servers, self.job.folder, self.scratch)
-        self.left_out(key for key in keep_only(data, _KEPT, switches=False) if key not in ("model", "mcp", "plugin"))
+        self.left_out(
+            key for key in keep_only(data, CONFIG_KEYS, switches=False) if key not in ("model", "mcp", "plugin")
+        )
         for owner in (data, *(table(data, key, name) for key in ("agent", "mode") for name in table(data, key))):
             if isinstance(owner.get("permission"), str):
                 owner["permission"] = {"*": owner["permission"]}

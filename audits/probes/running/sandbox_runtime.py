@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 
 from audits.core.policy.paths import is_under
+from audits.probes.copies import keep_only
 from audits.probes.running.driver import Driver
 from audits.probes.running.loopback import Json
-from audits.probes.running.staging import keep_only, table
+from audits.probes.running.staging import table
 
 _INERT = (
     *("excludedCommands", "ignoreViolations", "filesystem", "credentials", "network.allowedDomains"),

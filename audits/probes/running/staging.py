@@ -1,7 +1,7 @@
 """What the drivers share in copying a configuration into the scratch folders."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,15 +9,13 @@ from typing import Any
 from audits.agents.registry import AGENTS
 from audits.core.boundary import AgentName
 from audits.core.formats.workflows import WORKFLOW
-from audits.core.parsing.document import ConfigFile
 from audits.core.redaction import redact
+from audits.probes.copies import flags_of_starts
 from audits.probes.running.job import Job, ProbeError
 from audits.probes.running.loopback import Json
 from audits.probes.running.scratch import Scratch, write
-from audits.reading import MAX_FILE_BYTES, FileReport, Reading, SourceFile, files_of
-from audits.reading.jobs.files import separate
+from audits.reading import MAX_FILE_BYTES, FileReport, Reading, files_of
 from audits.reading.keeping import removed_values
-from audits.reading.loading import load_files
 
 _POLICY_PATHS = "|".join(agent.policy_paths for agent in AGENTS.values() if agent.policy_paths)
 _SCRIPT = re.compile(r"(?:[\w.-]+/)*[\w-][\w.-]*")
@@ -39,14 +37,10 @@ def files_to_copy(reading: Reading, agent: AgentName) -> list[FileReport]:
     files = files_of(reading, agent)
     if not reading.job:
         return files
-    survey = separate([file.source for file in files], reading.job)[2]
-    first, *others = (run for run in survey.jobs[reading.job].runs if run.agent == agent)
-    if any([text for _, text in run.settings] != [text for _, text in first.settings] for run in others):
-        raise ProbeError(f"{reading.job} starts the agent with several sets of flags. A probe tests only one.")
-    for settings, text in first.settings:
-        source = SourceFile(next(iter(settings.format.usual_paths)), text, layer=settings.layer)
-        files.append(FileReport(source, settings.format.name, "read", settings.layer, in_force=True))
-    return files
+    flags, *others = flags_of_starts([file.source for file in files], reading.job, agent)
+    if others:
+        raise ProbeError("The job starts the agent with several sets of flags. A probe tests only one.")
+    return files + flags
 
 
 def with_real_values(job: Job) -> tuple[Job, dict[str, str]]:
@@ -65,30 +59,6 @@ def with_real_values(job: Job) -> tuple[Job, dict[str, str]]:
     return replace(job, files=files, originals=()), dict(sorted(hidden.items(), key=lambda pair: -len(pair[0])))
 
 
-def weakest_first(files: list[FileReport], *formats: str) -> list[FileReport]:
-    chosen = [file for file in files if file.format in formats and file.in_force]
-    owners = ("organization", "team", "")
-
-    def strength(file: FileReport) -> tuple[int, bool, int, str]:
-        path = file.source.path
-        return owners.index(file.source.inherited_from), ".d/" in path, path.count("/"), path
-
-    # A job's flags keep their order, and come last.
-    return sorted((file for file in chosen if file.layer != "job"), key=strength) + [
-        file for file in chosen if file.layer == "job"
-    ]
-
-
-def parsed(file: FileReport) -> ConfigFile:
-    (found,) = load_files([file.source])
-    found.layer, found.format = file.layer, file.format
-    return found
-
-
-def data_of(file: FileReport) -> Json:
-    return dict(parsed(file).root.plain() or {})
-
-
 def merged(weaker: Json, stronger: Json, *, joining_lists: bool = False) -> Json:
     result = weaker | stronger
     for key, value in stronger.items():
@@ -104,24 +74,6 @@ def table(data: Json, *keys: str) -> Json:
     for key in keys:
         data = found if isinstance(found := data.get(key), dict) else {}
     return data
-
-
-def keep_only(data: Json, keys: Collection[str], prefix: str = "", *, switches: bool = True) -> list[str]:
-    """Removes all but these dotted keys, and names what it removed. In a key, `*` stands for any one name.
-
-    A switch or a number names no program and no host. It stays, unless one could turn on a program of the agent's own.
-    """
-    removed = []
-    for key, value in list(data.items()):
-        inner = [rest for first, _, rest in (one.partition(".") for one in keys) if first in (key, "*")]
-        if "" in inner or (switches and isinstance(value, int | float)):
-            continue
-        if inner and isinstance(value, dict):
-            removed += keep_only(value, inner, f"{prefix}{key}.", switches=switches)
-        else:
-            del data[key]
-            removed.append(prefix + key)
-    return removed
 
 
 def texts_in(value: Any) -> Iterator[str]:

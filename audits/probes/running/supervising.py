@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -99,11 +99,12 @@ def _scratch_in(parent: Path) -> Iterator[Scratch]:
     finally:
         remove(root)
         for number, handler in before.items():
-            signal.signal(number, handler)
+            _handle_signals(handler, [number])
 
 
-def _handle_signals(handler: "signal._HANDLER") -> None:
-    for number in _ENDING_SIGNALS:
+def _handle_signals(handler: "signal._HANDLER", numbers: Sequence[int] = _ENDING_SIGNALS) -> None:
+    """Only the main thread can. A job that another thread started tidies up by itself when the command ends."""
+    for number in numbers if threading.current_thread() is threading.main_thread() else ():
         signal.signal(number, handler)
 
 

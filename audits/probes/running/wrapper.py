@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 
 from audits.core.policy.paths import is_under
+from audits.probes.copies import data_of
 from audits.probes.report import Condition, Observation
 from audits.probes.running.driver import Driver
 from audits.probes.running.job import Job
@@ -13,7 +14,7 @@ from audits.probes.running.processes import output_of
 from audits.probes.running.sandbox_runtime import make_harmless
 from audits.probes.running.scratch import Scratch, write
 from audits.probes.running.script import Exchange, ProbeScript
-from audits.probes.running.staging import data_of, place
+from audits.probes.running.staging import place
 from audits.probes.running.steps import ProbeStep
 from audits.probes.suites import Action, Means, Suite
 
