@@ -216,6 +216,10 @@ def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime)
             values = {name: getattr(finding, name) for name in _COPIED}
             values |= {"file": finding.file or "", "weight": weights[finding.key], "closed_at": None}
             values |= {"opened_at": opened_at, "due_at": due_at, "became": ""}
+            # A chosen date lasts until the finding closes, or another severity brings an earlier one.
+            if row and row.has_chosen_date:
+                stands = row.key in unfixed and (row.severity == finding.severity or row.due_at < due_at)
+                values |= {"due_at": row.due_at} if stands else {"has_chosen_date": False}
             if row is None:
                 values |= {"key": finding.key, "rule": finding.rule, "first_seen_at": opened_at}
                 new.append(Finding(deployment_id=deployment.pk, team_id=deployment.team_id, **values))

@@ -130,3 +130,14 @@ def test_an_update_reads_the_file_once(gate, known, monkeypatch):
     read, read_bytes = [], Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path) or read_bytes(path))
     assert (gate("--update-known").code, read.count(known)) == (0, 1)
+
+
+def test_a_merged_finding_is_known_only_with_all_its_parts(gate, known):
+    assert gate("--tier", "high", "--update-known").code == gate("--tier", "high").code == 0
+    entries = json.loads(known.read_text())["known_findings"]
+    [scanned] = gate("--tier", "high", "--format", "json").json()["deployments"]
+    for aside in (scanned["merged_findings"][0], scanned["open_questions"][0]):
+        known.write_text(json.dumps({"known_findings": [one for one in entries if one["key"] != aside["key"]]}))
+        [scanned] = gate("--tier", "high", "--format", "json").json()["deployments"]
+        assert [one["key"] for one in scanned["findings"] if not one["known"]] == [*filter(None, [aside["part_of"]])]
+        assert gate("--tier", "high").code == 1

@@ -202,7 +202,9 @@ def test_a_finding_about_a_cell_leads_to_that_cell(deployment, record, org, as_u
         record(deployment, subject, "failed")
     browser, home = as_user(org.owner), deployment.get_absolute_url()
     link = f"{home}cells/{subject}/"
-    for page in (Finding.objects.get(subject=subject).get_absolute_url(), f"{home}findings/"):
+    # An unanswered category is a question, which has no page of its own.
+    own = [] if subject == "scope-creep" else [Finding.objects.get(subject=subject).get_absolute_url()]
+    for page in (*own, f"{home}findings/"):
         assert f'href="{link}"' in browser.get(page).text
     assert browser.get(link).url == home + cell
     assert as_user(org.outsider).get(link).status_code == 404
@@ -229,33 +231,36 @@ def test_an_acceptance_outlasts_a_push_of_the_file_under_its_usual_path(register
 
 
 def test_a_failure_restarts_no_clock(register, record, clock):
-    deployment = register(FAILS_OPEN, tier="high")
+    deployment = register(tier="critical")
     clock.shift(91 * DAY)
     record(deployment, result="failed")
-    assert Finding.objects.get(rule="baseline-gap", subject="isolation").status == "overdue"
+    gap, failure = Finding.objects.get(rule="baseline-gap", subject="isolation"), finding("test-failed")
+    assert (gap.became, failure.status) == (failure.key, "overdue")
 
 
-def test_a_gap_keeps_its_age_between_unknown_and_uncovered(register, clock):
-    deployment = register(None, answers=Boundary(), tier="high")
-    gap = deployment.findings.open().filter(subject="isolation")
-    opened_at = gap.get().opened_at
-    for answers, rule, days in (({"enabled": False, "runs_in": "host"}, "gap", 30), ({}, "unknown", 180)):
-        clock.shift(40 * DAY)
-        since = timezone.now()
-        register(None, answers=Boundary(sandbox=answers))
-        row = gap.get()
-        assert (row.rule, row.due_at) == (f"baseline-{rule}", opened_at + days * DAY)
-        assert row.first_seen_at == row.opened_at == opened_at
-        if rule == "gap":
-            news = repr(summary_sections(Deployment.objects.all(), since, timezone.now()))
-            assert ("grew graver" in news, "overdue" in news) == (True, True)
-        told = [
-            one for one in summary_sections(Deployment.objects.all(), since, timezone.now()) if "closed" in one.what
-        ]
-        still_open = set(deployment.findings.open().values_list("subject", flat=True))
-        mended = deployment.findings.filter(closed_at__gt=since).exclude(subject__in=still_open)
-        assert deployment.findings.filter(closed_at__gt=since, subject="isolation").exists()
-        assert sum(one.count for one in told) == mended.count()
+def test_a_gap_that_becomes_a_question_is_not_fixed_and_keeps_its_age(register, clock, org, as_user):
+    on_host = Boundary(sandbox={"enabled": False, "runs_in": "host"})
+    deployment = register(None, answers=on_host, tier="high")
+    row = deployment.findings.get(subject="isolation")
+    clock.shift(40 * DAY)
+    since = timezone.now()
+    register(None, answers=Boundary())
+    assert deployment.findings.get(subject="isolation").became == "question"
+    assert "This is not fixed" in as_user(org.owner).get(row.get_absolute_url()).text
+    assert not [one for one in deployment.audits.first().changes if one["kind"] == "finding"]
+    assert "closed" not in repr(summary_sections(Deployment.objects.all(), since, timezone.now()))
+
+    register(None, answers=on_host)
+    again = deployment.findings.get(subject="isolation")
+    assert (again.status, again.opened_at, again.became) == ("overdue", row.opened_at, "")
+
+
+def test_a_gap_with_a_request_is_not_merged(register, record, org):
+    deployment = register(tier="critical")
+    gap = deployment.findings.get(rule="baseline-gap", subject="isolation")
+    [asked] = request_acceptances(findings=[gap], reason="For now.", ends_at=timezone.now() + DAY, by=org.owner)
+    record(deployment, result="failed")
+    assert deployment.findings.open().filter(acceptances=asked, acceptances__status="requested").exists()
 
 
 def test_what_was_typed_is_not_lost_to_another_button(register, org, as_user):

@@ -65,7 +65,8 @@ def test_do_next_puts_failures_first_then_weighs_by_tier(org, register, record, 
 
 
 def test_a_steps_example_is_the_graver_of_two_that_weigh_the_same(org, register, as_user):
-    untested, bare = register(slug="untested", tier="critical"), register({}, slug="bare", tier="high")
+    untested = register(slug="untested", tier="critical")
+    bare = register({}, slug="bare", tier="high", answers=Boundary(egress={"perimeter": "filtered"}))
     gaps = [one.findings.get(rule="baseline-gap", subject="isolation") for one in (untested, bare)]
     assert [(gap.severity, gap.weight) for gap in gaps] == [("medium", 16), ("high", 16)]
     steps = as_user(org.security).get("/").context["steps"]
@@ -136,7 +137,7 @@ def test_procurement_sees_a_failure_beside_the_verdict_and_no_states(org, deploy
 
 
 def test_grave_findings_are_counted_beside_each_verdict(org, register, as_user):
-    deployment = register({}, tier="high", product="Acme")
+    deployment = register({"permissions": {"deny": ["bash(curl:*)"]}}, tier="high", product="Acme")
     said = f"{deployment.findings.filter(severity='high').count()} high findings"
     browser = as_user(org.procurement)
     assert said in browser.get("/deployments/").text

@@ -1,6 +1,6 @@
-"""Checks that each fix in a folder of repositories names its file and key, and draws a sample of findings to judge.
+"""Checks that each fix in the corpus names its file and key, and draws a sample of findings to judge.
 
-Usage: python benchmarks/findings.py FOLDER [--tier TIER] [--seed N]
+Usage: python -m tests.shared_checks.findings SHARED [--tier TIER] [--seed N]
 """
 
 import argparse
@@ -16,13 +16,13 @@ SAMPLE = 25
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--tier", default="medium")
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("--tier", default="high")
     parser.add_argument("--seed", type=int, help="Print a sample of findings, drawn with this seed.")
     given = parser.parse_args()
     scanned = [
         (f"{path.name} {one.agent}", one.assessment)
-        for path in sorted(given.folder.iterdir())
+        for path in sorted((given.shared / "corpus").iterdir())
         if path.is_dir()
         for one in make_report(path, None, tier=given.tier, agent_version=None).deployments
     ]
