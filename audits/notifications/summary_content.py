@@ -158,7 +158,7 @@ def summary_sections(
     to_decide = findings.filter(reviewing, pk__in=asked)
     passes = Evidence.objects.filter(when("recorded_at"), reviewing, deployment__in=deployments, review="pending")
     ending = findings.open().filter(when("accepted_until", _NOTICE), assigned)
-    closed = findings.filter(when("closed_at"), assigned).exclude(_still_a_gap())
+    closed = findings.filter(when("closed_at"), assigned, became="").exclude(_still_a_gap())
     sections = [
         _section("audit overdue", "audits overdue", late_audits, "audits"),
         _section("finding overdue", "findings overdue", late, "findings", "?status=overdue"),
