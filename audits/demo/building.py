@@ -26,7 +26,7 @@ from audits.pipeline.queue import take_queued_audits
 from audits.pipeline.sweeping import sweep
 from audits.queries.baselines import all_baselines
 from audits.reading import SourceFile, for_job
-from audits.sources.machine.report import AgentReport, MachineReport, System, file_hash
+from audits.sources.machine.report import AgentReport, MachineReport, SystemName, file_hash
 from audits.spreadsheets.questionnaire import boundary_from
 from governance.accounts.actions.teams import add_team
 from governance.accounts.actions.users import add_user, new_password, set_password
@@ -124,7 +124,7 @@ class _Demo:
             by=self.users[f"demo-{team}"],
         )
 
-    def _report(self, team: str, name: str, system: System, day: int, version: str, is_managed: bool) -> None:
+    def _report(self, team: str, name: str, system: SystemName, day: int, version: str, is_managed: bool) -> None:
         managed = self.examples["organization-managed"] if is_managed else {}
         agent = AgentReport(
             agent=self.plan["machine_agent"]["name"],
