@@ -10,7 +10,7 @@ from audits.core.ci import InCI
 from audits.core.fixes.fixer import Fixer
 from audits.core.on_machine import OnMachine
 from audits.core.parsing.document import Node
-from audits.core.parsing.spec import Importer
+from audits.core.parsing.spec import Importer, is_newer
 from audits.core.policy.containment import SandboxTraits
 from audits.core.policy.model import Model
 from audits.core.probed_keys import ProbedKeys
@@ -46,6 +46,8 @@ class AgentSpec:
 
     # How it decides on a command.
     policy: type[Model] | None = None
+    # The release against which `make conformance` checked that. Its defaults apply where no version is given.
+    checked_version: str = ""
     # Proposes edits to its files, and its managed files.
     fixer: type[Fixer] = Fixer
     # The corrected setting for a fault that the facts show, by the fault's cause.
@@ -74,6 +76,15 @@ class AgentSpec:
     @property
     def sandbox(self) -> SandboxTraits:
         return self.policy.sandbox if self.policy else SandboxTraits()
+
+    def version_caveat(self, version: str | None) -> str:
+        """What to tell of a version that is newer than the checked one; empty for any other."""
+        if not (self.checked_version and version and is_newer(version, self.checked_version)):
+            return ""
+        return (
+            f"Version {version} is newer than {self.label} {self.checked_version}, the last that execmap was checked "
+            "against. It may read its settings and decide on commands differently."
+        )
 
     def model(self, boundary: Boundary) -> Model | None:
         """None where the agent's semantics or its rules are unknown."""
