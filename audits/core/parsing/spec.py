@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from audits.core.agent_spec import AgentSpec
 
 Version = tuple[int, ...]
+_LATEST = 10**9
 
 
 class Format(NamedTuple):
@@ -92,9 +93,9 @@ class Context:
     def assume(self, text: str) -> None:
         self.builder.assumptions.append(text)
 
-    def release(self, newest: str, *, why: str = "the newest version known") -> Release:
+    def release(self, newest: str = "", *, why: str = "the newest version known") -> Release:
         """The version that was given or else, as a stated assumption, the newest."""
-        product = self.agent.label
+        product, newest = self.agent.label, newest or self.agent.checked_version
         given = parse_version(self.version or "")
         if not given:
             self.assume(f"The defaults are those of {product} {newest}, {why}.")
@@ -114,4 +115,9 @@ class Importer(NamedTuple):
 def parse_version(text: str) -> Version:
     """Empty where the text holds no version. A missing part is taken as the latest of its series."""
     match = re.search(r"\d{1,9}(?:\.\d{1,9}){0,2}", text)
-    return (*(int(part) for part in match[0].split(".")), 10**9, 10**9)[:3] if match else ()
+    return (*(int(part) for part in match[0].split(".")), _LATEST, _LATEST)[:3] if match else ()
+
+
+def is_newer(text: str, other: str) -> bool:
+    """A series such as 2.1 is not newer than a version in it."""
+    return tuple(part for part in parse_version(text) if part != _LATEST) > parse_version(other)
