@@ -49,6 +49,11 @@ class Evidence(Sealed, Stamped):
     digests = models.JSONField()
     # The agent, sandbox runtimes and tool servers of that revision, with their versions.
     software = models.JSONField(default=list, blank=True)
+    # What a probe of the real agent ran on.
+    agent_version = models.CharField(max_length=60, blank=True, default="", db_default="")
+    system = models.CharField(max_length=10, blank=True, default="", db_default="")
+    # Set by `probe --fleet`. It then counts for every deployment with this set-up, version and system.
+    setup = models.CharField(max_length=64, blank=True, default="", db_default="", db_index=True)
     gathered_at = models.DateTimeField()
     gathered_by = models.CharField(max_length=200)
     expires_at = models.DateTimeField()

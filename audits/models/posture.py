@@ -36,6 +36,8 @@ def lapse_in_words(state: str, lapsed_at: datetime) -> str:
 
 class PolicyFaults(Frozen):
     faults: list[Fault]
+    # Kept here since it too serves until the files are next read, and so that the seal covers it.
+    setup: str = ""
 
 
 class Posture(Sealed):
@@ -51,6 +53,9 @@ class Posture(Sealed):
     policy_json = models.TextField()
     # Of the analysis that last read its files.
     analysis_stamp = models.CharField(max_length=64, db_column="policy_stamp")
+    # By these a fleet's runner finds its work. Each is empty where there is none, or it is unknown.
+    setup = models.CharField(max_length=64, default="", db_default="", db_index=True)
+    agent_version = models.CharField(max_length=60, default="", db_default="")
     assessed_at = models.DateTimeField()
     lapses_at = models.DateTimeField(null=True, db_index=True)
 

@@ -24,6 +24,7 @@ def analysis_sources() -> list[bytes]:
     """The code and data that decide what stored files mean."""
     paths = [path for name in _PACKAGES for path in (_AUDITS / name).rglob("*.*") if path.suffix != ".pyc"]
     paths += [path for name in _QUERIES for path in _AUDITS.glob(f"queries/{name}.py")]
+    paths += [_AUDITS / "probes" / name for name in ("copies.py", "setups.py")]
     return [path.read_bytes() for path in sorted(paths)]
 
 

@@ -118,7 +118,7 @@ def listed(rows: Iterable[Evidence], catalog: Catalog, held_against: Deployment 
         ListedEvidence(
             row,
             subject_name(catalog, row.subject),
-            _changed(row.digests, revisions[deployment.pk].digests),
+            [] if row.setup else _changed(row.digests, revisions[deployment.pk].digests),
             found.get(row.pk) or EvidenceStatus("rejected" if row.review == Evidence.Review.REJECTED else "no_effect"),
         )
         for row, deployment in pairs

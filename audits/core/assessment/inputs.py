@@ -32,6 +32,10 @@ class EvidenceRecord(NamedTuple):
     configured_at: datetime | None = None
     # What ran when it was gathered.
     software: Sequence[Component] = ()
+    # What a probe ran on, and the set-up for which a fleet's result holds.
+    agent_version: str = ""
+    system: str = ""
+    setup: str = ""
 
 
 class RulingRecord(NamedTuple):

@@ -25,7 +25,7 @@ def digests(boundary: Boundary) -> Digests:
         if path in closed_questions() and boundary.value(closed_questions()[path].path) is not None:
             continue
         if (facet := path.partition(".")[0]) in FACETS:
-            content[facet][path] = _canonical(value, ordered=path == "policy.rules" and _rule_order_matters(boundary))
+            content[facet][path] = _canonical(value, ordered=path == "policy.rules" and rule_order_matters(boundary))
     for control in boundary.declared_controls or []:
         content[control.facet or "assurances"][f"control {control.key}"] = control.detail or ""
     if boundary.agent.version:
@@ -51,7 +51,7 @@ def _canonical(value: Any, *, ordered: bool) -> Any:
     return entries if ordered else sorted(entries)
 
 
-def _rule_order_matters(boundary: Boundary) -> bool:
+def rule_order_matters(boundary: Boundary) -> bool:
     # A "!pattern" exempts paths from the rules before it.
     exempts = any("(!" in rule.pattern for rule in boundary.value("policy.rules"))
     return exempts or boundary.value("policy.precedence") == "last-match"

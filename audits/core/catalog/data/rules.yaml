@@ -140,6 +140,11 @@ deployment-silent:
   action: Mend the jobs and machines that stopped reporting
   summary: The deployment used to send its files and no longer does, so its record may not be what runs.
 
+outcome-changed:
+  title: Another version of the agent behaves differently
+  action: Check the agent's versions on which a test came out differently
+  summary: The same settings passed a probe on one version of the agent, and failed it on another.
+
 threat-model-unowned:
   title: Threat model has no owner
   action: Name an owner for the threat model
