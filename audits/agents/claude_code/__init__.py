@@ -67,6 +67,7 @@ AGENT = AgentSpec(
     check_variable=environment.report_address,
     ci=IN_CI,
     policy=ClaudeCode,
+    checked_version="2.1.358",
     fixer=ClaudeCodeFixer,
     fixes={
         "sandbox-off": 'Set `"enabled": true`, `"failIfUnavailable": true` and `"allowUnsandboxedCommands": false` '

@@ -40,6 +40,7 @@ AGENT = AgentSpec(
     skills_in_subfolders=True,
     ci=IN_CI,
     policy=Codex,
+    checked_version="0.177.3",
     fixer=CodexFixer,
     fixes={
         "unsandboxed-retry": 'Set `approvals_reviewer = "user"`, so that a person decides, or `approval_policy = '

@@ -12,12 +12,10 @@ from audits.core.agent_spec import AgentSpec
 from audits.core.parsing.layers import Layers, loaded
 from audits.core.parsing.spec import Context, Importer
 
-NEWEST = "0.72.0"
-
 
 def _read(context: Context) -> None:
     found = sorted(loaded(context, files.SETTINGS, files.is_system_defaults), key=files.is_system_defaults)
-    layers = Layers(context, [file.root for file in found], context.release(NEWEST).default)
+    layers = Layers(context, [file.root for file in found], context.release().default)
     variables = settings.env_file(layers)
     if context.supplied(files.SETTINGS):
         context.assume(
@@ -48,6 +46,7 @@ AGENT = AgentSpec(
     folder=".gemini",
     ci=IN_CI,
     policy=Gemini,
+    checked_version="0.72.0",
     fixer=GeminiFixer,
     fixes={
         "sandbox-off": 'Set `"toolSandboxing": true` under `security`.',

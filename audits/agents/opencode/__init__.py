@@ -22,8 +22,6 @@ from audits.core.parsing.document import ConfigFile
 from audits.core.parsing.layers import Layers, loaded
 from audits.core.parsing.spec import Context, Importer
 
-NEWEST = "1.19.6"
-
 
 def _slot(file: ConfigFile) -> tuple[object, ...]:
     """OpenCode loads one file of each name from each place."""
@@ -35,7 +33,7 @@ def _read(context: Context) -> None:
     # OpenCode does not fall back on its defaults for a file that it rejects.
     if not (files or context.in_force(CODE, COMMAND)):
         return
-    config = Layers(context, [rules.expanded(file.root) for file in files], context.release(NEWEST).default)
+    config = Layers(context, [rules.expanded(file.root) for file in files], context.release().default)
     if files:
         context.assume("No variable or remote configuration changes the settings.")
         config.no_sandbox()
@@ -60,6 +58,7 @@ AGENT = AgentSpec(
     skills_in_subfolders=True,
     ci=IN_CI,
     policy=OpenCode,
+    checked_version="1.19.5",
     fixer=OpenCodeFixer,
     fixes={
         "sandbox-off": "No edit of its settings gives OpenCode a sandbox. Run `srt opencode`, or use a container.",
