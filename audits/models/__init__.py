@@ -13,6 +13,7 @@ from audits.models.machines import Machine, ManagedFile
 from audits.models.organization import CrosswalkOverride, LayerFile, Organization, OwnKind, SharedControl
 from audits.models.outbox import DeliveryAttempt, Message, Reader, Target
 from audits.models.posture import Posture, PostureCell
+from audits.models.probe_runs import ProbeRun, RunnerRelease
 from audits.models.procurement import BaselineVersion, Evaluation, Product
 from audits.models.rollouts import PlannedFile, PreviewRow
 from audits.models.seals import Seal
@@ -60,6 +61,7 @@ __all__ = [
     "Posture",
     "PostureCell",
     "PreviewRow",
+    "ProbeRun",
     "Product",
     "Reader",
     "Repository",
@@ -67,6 +69,7 @@ __all__ = [
     "Revision",
     "RevisionFile",
     "Ruling",
+    "RunnerRelease",
     "Seal",
     "SharedControl",
     "Software",

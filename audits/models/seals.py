@@ -43,6 +43,7 @@ SEALED: dict[str, tuple[str, ...]] = {
     "audits.Posture": ("policy_json",),
     "audits.Review": (ALL,),
     "audits.Ruling": (ALL,),
+    "audits.RunnerRelease": ("agent", "version", "system"),
     "audits.SharedControl": (ALL,),
     "audits.SharedControlDeployment": (ALL,),
     "audits.SharedControlTeam": (ALL,),

@@ -20,7 +20,7 @@ from tests.support.site import populate
 NOT_SEALED = {
     "sealed by their own events, or the seals themselves": "Audit Revision RevisionFile Event Seal",
     "worked out anew by each audit": "PostureCell Finding Software Contribution Total DayTotal CauseTotal",
-    "waiting work": "AuditRequest Cleanup Heartbeat Import Message DeliveryAttempt Reader Target",
+    "waiting work": "AuditRequest Cleanup Heartbeat Import Message DeliveryAttempt ProbeRun Reader Target",
     "where files were found": "Source Repository Discovery Machine ManagedFile",
     "plans, which count for nothing": "Campaign CampaignItem CampaignTicket PlannedFile PreviewRow",
     "names and remarks": "AdvisoryName Product Comment Evaluation_deployments",
