@@ -21,6 +21,10 @@ def model_for(boundary: Boundary) -> Model | None:
     return AGENTS[boundary.agent.name].model(boundary)
 
 
+def version_caveat(boundary: Boundary) -> str:
+    return AGENTS[boundary.agent.name].version_caveat(boundary.agent.version)
+
+
 def policy_faults(boundary: Boundary) -> list[Fault]:
     """Where its rules do not mean what their author thinks."""
     return rule_faults(model_for(boundary))
@@ -58,6 +62,7 @@ def decide(boundary: Boundary, command: str) -> Explanation:
         exits=holding.exits,
         set_aside=tuple(rule.pattern for rule in set_aside),
         model_decides=left_to_model and verdict.decision == "unknown",
+        version_caveat=version_caveat(boundary),
     )
 
 

@@ -212,6 +212,8 @@ def _boundary(agent: AgentName, files: list[ConfigFile], version: str | None) ->
         # A job installs an agent of its own.
         builder.set("agent.version", *installed)
     context = Context(builder, AGENTS[agent], builder.get("agent.version"), files)
+    if caveat := context.agent.version_caveat(context.version):
+        context.assume(caveat)
     alone = {file: (dict(file.faults), file.status) for file in files}
     if (own := AGENTS[agent].importer) and context.supplied(*own.formats):
         _assume_surroundings(context)

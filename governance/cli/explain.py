@@ -65,4 +65,7 @@ def _as_page(explanations: Sequence[Explanation]) -> Page:
             page.add(one.containment, indent=9, label="If it runs: ")
             for way_out in one.exits:
                 page.add(way_out, indent=11, label="- ")
+    if caveat := explanations[0].version_caveat:
+        page.gap()
+        page.add(caveat, style="yellow")
     return page

@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 from audits.core.parsing.document import Node
 
-NEWEST = "2.1.358"
-
 
 class Kind(NamedTuple):
     wanted: str

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from audits.agents.claude_code.files import SETTINGS
-from audits.agents.claude_code.schema import NEWEST
 from audits.core.boundary import Layer, Origin, Severity
 from audits.core.parsing.document import ConfigFile, Node, listed
 from audits.core.parsing.spec import Context, Release, parse_version
@@ -54,9 +53,9 @@ class Settings:
     @cached_property
     def release(self) -> Release:
         ceiling = self.top("requiredMaximumVersion", MANAGED_ONLY)
-        if ceiling and () < parse_version(ceiling.as_text) < parse_version(NEWEST):
+        if ceiling and () < parse_version(ceiling.as_text) < parse_version(self.context.agent.checked_version):
             return self.context.release(ceiling.as_text, why="the newest version that managed settings admit")
-        return self.context.release(NEWEST)
+        return self.context.release()
 
     def since(self, version: str) -> bool:
         return self.release.number >= parse_version(version)

@@ -9,7 +9,6 @@ from audits.core.parsing.layers import Layers, loaded, with_entries
 from audits.core.parsing.paths import layer_of, matches
 from audits.core.parsing.spec import Context
 
-NEWEST = "0.177.3"
 # The first version known to refuse the old spellings.
 _REFUSES_LEGACY = (0, 177)
 # Before this version a project's file could set the model's address.
@@ -27,11 +26,15 @@ _GRANULAR_KEYS = ("sandbox_approval", "rules", "mcp_elicitations")
 
 class Config(Layers):
     def __init__(self, context: Context) -> None:
-        release = context.release(NEWEST)
+        release = context.release()
         files = sorted(filter(_is_active, loaded(context, CONFIG, _slot)), key=_rank)
         roots = []
         for file in files:
-            root = _without_personal_keys(file.root) if file.layer == "project" else file.root
+            root = (
+                _without_personal_keys(file.root, context.agent.checked_version)
+                if file.layer == "project"
+                else file.root
+            )
             if release.number < _GUARDS_ADDRESSES:
                 _report_addresses(file.root)
             tables = (root, *root.get("profiles").entries.values())
@@ -79,10 +82,10 @@ def _rank(file: ConfigFile) -> int:
     return 1
 
 
-def _without_personal_keys(root: Node) -> Node:
+def _without_personal_keys(root: Node, version: str) -> Node:
     void = [node for key, node in root.entries.items() if key in NOT_IN_PROJECTS]
     if void:
-        void[0].note(f"Codex {NEWEST} ignores {listed([node.key for node in void])} in a project's file.")
+        void[0].note(f"Codex {version} ignores {listed([node.key for node in void])} in a project's file.")
     for node in void:
         if node.key in ("otel", "profile"):
             fix = "Move it to `~/.codex/config.toml`." if node.key == "otel" else "Set the profile's keys at the top."

@@ -27,6 +27,8 @@ class Explanation(NamedTuple):
     # The allow rules that match, but that the approval mode ignores.
     set_aside: tuple[str, ...] = ()
     model_decides: bool = False
+    # Set where the agent is newer than the version that its model was checked against.
+    version_caveat: str = ""
 
 
 class Verdict(NamedTuple):
