@@ -64,7 +64,8 @@ def assess(given: AssessmentInput) -> Assessment:
     findings = in_order([*findings, *(make_finding(catalog, gap, subject=gap.cause) for gap in gaps)])
     findings = mark_findings(given, findings)
     edits = {key_of(fault): fault.edit for fault in (*faults, *gaps) if fault.edit}
-    merged = merge(findings, edits_with_effects(findings, edits, coverage, controls), given.requested)
+    edits = edits_with_effects(findings, edits, coverage, controls)
+    merged = merge(findings, edits, given.requested, across_rules=bool(given.baseline))
     judgement = given.baseline and judged_while_reporting(given, judge(given.baseline, required, merged.findings))
     ends = [one.lapses_at for one in (*standings.values(), *compositions.values())]
     ends += [cell.lapses_at for cell in coverage.values()]

@@ -17,17 +17,20 @@ class Merged(NamedTuple):
     questions: list[Finding]
 
 
-def merge(findings: Sequence[Finding], edits: Mapping[str, str], requested: Collection[str]) -> Merged:
+def merge(
+    findings: Sequence[Finding], edits: Mapping[str, str], requested: Collection[str], *, across_rules: bool
+) -> Merged:
     """`edits` names each one's edit, by its key. The gravest of those that share an edit stands for them all.
 
-    One with an acceptance or a request stays alone, so that a decision covers just what its author saw.
+    One with an acceptance or a request stays alone, so that a decision covers just what its author saw. Without
+    `across_rules`, every rule that was found keeps a finding.
     """
     leaders: dict[str, list[Finding]] = {}
     part_of: dict[str, str] = {}
     for one in sorted(findings, key=_precedence):
         if (edit := edits.get(one.key)) and not one.accepted_until and one.key not in requested:
             earlier = leaders.setdefault(edit, [])
-            if leader := next((other for other in earlier if _may_join(one, other)), None):
+            if leader := next((other for other in earlier if _may_join(one, other, across_rules=across_rules)), None):
                 part_of[one.key] = leader.key
             else:
                 earlier.append(one)
@@ -42,17 +45,17 @@ def _precedence(finding: Finding) -> tuple[bool, int, bool, bool]:
     return not is_grave(finding), gravity, finding.rule in GAP_RULES, finding.subject != "isolation"
 
 
-def _may_join(part: Finding, leader: Finding) -> bool:
-    """A fault never hides behind another rule's fault, and nothing that blocks a verdict hides behind a gap."""
-    return part.rule in (leader.rule, *GAP_RULES) or (leader.rule in GAP_RULES and not is_grave(part))
+def _may_join(part: Finding, leader: Finding, *, across_rules: bool) -> bool:
+    """What blocks a verdict never hides behind another rule."""
+    return part.rule == leader.rule or (across_rules and not is_grave(part))
 
 
 def _with_parts(finding: Finding, parts: Sequence[Finding]) -> Finding:
     if not (own := [one for one in parts if one.part_of == finding.key]):
         return finding
     message = " ".join([finding.message, "From the same cause:", *(one.message for one in own)])
-    # A gap's fix only repeats those of its faults.
-    fixes = [finding.fix, *(one.fix for one in own if one.rule not in GAP_RULES)]
+    # The fix of another rule says the same in other words.
+    fixes = [finding.fix, *(one.fix for one in own if one.rule == finding.rule and not one.subject)]
     steps = dict.fromkeys(step for fix in fixes for step in _NEXT_SENTENCE.split(fix))
     return finding.model_copy(update={"message": message, "fix": " ".join(steps)})
 
@@ -60,8 +63,10 @@ def _with_parts(finding: Finding, parts: Sequence[Finding]) -> Finding:
 def edits_with_effects(
     findings: Sequence[Finding], edits: Mapping[str, str], coverage: Mapping[str, Coverage], controls: Sequence[Control]
 ) -> dict[str, str]:
-    """A gap that is only the effect of a failed test or of a hole gets the edit of that finding."""
-    found = dict(edits)
+    """What is only the effect of an open allow rule, a failed test or a hole gets the edit of that finding."""
+    allows = [one for one in findings if one.rule == "allow-runs-anything"]
+    narrowing = {f"narrow {pattern}": one.key for one in allows for pattern in one.about or ()}
+    found = {key: narrowing.get(edit, edit) for key, edit in edits.items()} | {one.key: one.key for one in allows}
     failures = {one.subject: one.key for one in findings if one.rule == FAILED_TEST}
     for gap in (one for one in findings if one.rule in GAP_RULES and one.rule != QUESTION):
         cell = coverage.get(gap.subject)

@@ -194,7 +194,7 @@ def _faults(boundary: Boundary, run: Run, *, has_doubts: bool) -> Iterator[Fault
         at = boundary.origin("job.unresolved", job.unresolved[0])
         severity: Severity = "medium" if has_doubts or job.started_by is None else "low"
         message = f"These could not be resolved from the files: {'; '.join(job.unresolved)}."
-        fix = "Write the values and conditions out in the workflow, or check them on the forge and accept this finding."
+        fix = f"Write out {'; '.join(job.unresolved)}. Or check on the forge, and accept this finding."
         yield _fault("job-not-resolved", severity, message, fix, at, job.unresolved)
     if job.started_by != "anyone":
         return

@@ -155,6 +155,8 @@ def equivalents(usual: Model, mistakes: list[Mistake]) -> Iterator[Fault]:
         severity: Severity = "low" if stopped or built_in else "medium"
         fix = _fix(model, shown, stopped=stopped)
         through = shown.allowed_by and fix.startswith("Narrow") and f"narrow {shown.allowed_by.pattern}"
+        if through and model.gate == "none" and model.judge("ANYTHING --at-all").rule == shown.allowed_by:
+            through = "approvals-off"
         yield place.fault(
             "deny-has-equivalent",
             severity,
