@@ -1,7 +1,7 @@
 """Picks the configuration files out of a folder or an archive."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,11 +9,11 @@ from audits.agents.registry import AGENTS
 from audits.core.formats import skills
 from audits.core.parsing.decoding import decode_anything, normalise, source_from
 from audits.core.parsing.document import ConfigFile
-from audits.core.parsing.limits import MAX_FILE_BYTES, MAX_FILES, TOO_LARGE, LimitError, check_file_size
-from audits.core.parsing.paths import clean_path, matches
+from audits.core.parsing.limits import MAX_FILE_BYTES, MAX_FILES, LimitError, check_file_size
+from audits.core.parsing.paths import clean_path
 from audits.core.parsing.scripts import summarise
 from audits.core.parsing.types import TOP, InputError, SourceFile, UnreadError
-from audits.reading.jobs import USUAL_PATHS, is_ci_file, survey
+from audits.reading.jobs import is_ci_file, survey
 from audits.reading.pins import pins_in
 from audits.reading.places import (
     NOT_LOADED,
@@ -99,31 +99,6 @@ def _of_jobs(paths: Collection[str], fetch: Fetch) -> list[SourceFile]:
     wanted = set(texts) if found.errors else found.paths
     named = [SourceFile(path, "", passed_over=note) for path, note in found.notes.items() if path not in wanted]
     return [*(SourceFile(path, texts[path]) for path in sorted(wanted)), *named]
-
-
-def select_in_rounds(paths: Iterable[str], fetch_all: Callable[[list[str]], Mapping[str, bytes]]) -> list[SourceFile]:
-    """As `select`, where files are fetched in batches: first those that paths suggest, then those that they name.
-
-    `fetch_all` may cut a file after MAX_FILE_BYTES + 1 bytes. One that it leaves out is reported as unread.
-    """
-    listed = {path for path in paths if not is_skipped(path)}
-    fetched: dict[str, bytes | None] = {}
-    wanted = {*_candidates(listed, MOST_OPENED), *(path for path in listed if matches(path, USUAL_PATHS))}
-
-    def fetch(path: str, most: int) -> bytes | None:
-        if path not in fetched:
-            wanted.update({path} & listed)
-            return None
-        if (data := fetched[path]) is None or len(data[:most]) > MAX_FILE_BYTES:
-            raise UnreadError("it could not be fetched" if data is None else TOO_LARGE)
-        return data[:most]
-
-    files: list[SourceFile] = []
-    while wanted:
-        fetched |= dict.fromkeys(wanted) | dict(fetch_all(sorted(wanted)))
-        wanted.clear()
-        files = select(listed, fetch)
-    return files
 
 
 def is_skipped(path: str) -> bool:

@@ -6,7 +6,7 @@ from audits.agents.policy import decide
 from audits.core.boundary.digests import digests
 from audits.reading import files_of, read_files
 from audits.reading.deployments import deployments_in, errors_in, read_repository
-from audits.reading.selection import select_in_rounds
+from audits.reading.selection import select
 from tests.support.workflows import CLAUDE, CODEX, GEMINI, JOB, OPENCODE, PATH, runs, uses, workflow
 
 OPEN = "agent-open-to-outsiders"
@@ -16,7 +16,7 @@ SETTINGS = ".claude/settings.json"
 
 
 def readings(files):
-    return read_repository(select_in_rounds(files, lambda paths: {path: files[path].encode() for path in paths}))
+    return read_repository(select(files, lambda path, most: files[path].encode() if path in files else None))
 
 
 def jobs(files):

@@ -6,7 +6,7 @@ import pytest
 
 from audits.reading import SourceFile, read_files
 from audits.reading.deployments import deployments_in, read_repository
-from audits.reading.selection import select_in_rounds
+from audits.reading.selection import select
 
 PACKAGE = "@anthropic-ai/claude-code"
 RANGE = {"package.json": json.dumps({"devDependencies": {PACKAGE: "^1.0.0"}, "private-note": "hush"})}
@@ -16,7 +16,7 @@ FROM_ARGUMENT = {DOCKERFILE: f"ARG TOOL=1.0.30\nRUN npm install -g {PACKAGE}@${{
 
 def found_in(files):
     files = {".claude/settings.json": "{}"} | files
-    sources = select_in_rounds(files, lambda paths: {path: files[path].encode() for path in paths})
+    sources = select(files, lambda path, most: files[path].encode() if path in files else None)
     return {(one.reading.folder, one.agent): one for one in deployments_in(read_repository(sources), "shop")}
 
 
