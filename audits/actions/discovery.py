@@ -1,4 +1,4 @@
-"""Stores a deployment that a sync has found. One that was pushed from the same place is the same record."""
+"""Stores a deployment that a sync has found. One that its own team pushed from the same place is the same record."""
 
 from dataclasses import replace
 
@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from audits.actions.deployments import Details, Registration, analyse_registration, store_registration
 from audits.actions.ownership import Owner, Owners, follow_owner, free_slug
-from audits.actions.retirement import note_present
-from audits.models import Deployment, Discovery, Finding, Repository, Tier, Trigger
+from audits.actions.retirement import note_present, retire_as_duplicate
+from audits.models import Deployment, Discovery, Event, Finding, Lifecycle, Repository, Tier, Trigger
 from audits.models.deployments import HABITUAL_PUSHES
 from audits.pipeline.actors import EXECMAP, Actor
 from audits.pipeline.auditing import Cause
@@ -20,7 +20,7 @@ from audits.pipeline.revisions import OutdatedError, repeat_if_outdated, require
 from audits.queries.catalog import current_catalog
 from audits.queries.deployments import deployment_named
 from audits.queries.log import current_head
-from audits.queries.pushes import is_local
+from audits.queries.pushes import holds_one_of, is_local, is_place_trusted
 from audits.reading.deployments import FoundDeployment
 
 
@@ -28,8 +28,9 @@ from audits.reading.deployments import FoundDeployment
 def store_found(repository: Repository, found: FoundDeployment, owners: Owners, *, by: Actor) -> list[int]:
     """Returns the ids of its records. There are several where somebody pushed it under several slugs."""
     owner = owners.of(found)
-    if not (records := _records_of(repository, found) or _named(found, owner)):
+    if not (records := _records_of(repository, found, owner) or _named(found, owner)):
         return [_register(repository, found, None, owner, by).pk]
+    records = _without_stand_in(records, by)
     for deployment in records:
         follow_owner(deployment, owner, by=by)
         is_linked = (deployment.repository_id, deployment.pushed_from) == (
@@ -55,10 +56,33 @@ def note_seen(ids: list[int]) -> None:
         take_if_few(back)
 
 
-def _records_of(repository: Repository, found: FoundDeployment) -> list[Deployment]:
+def _records_of(repository: Repository, found: FoundDeployment, owner: Owner) -> list[Deployment]:
+    """Anyone can name a place in a push, so that alone does not get a team the repository's files."""
     others = [found.pushed_from(place) for place in (repository.other_place, repository.former_place) if place]
     from_here = Q(pushed_from=found.pushed_from(repository.place)) | Q(pushed_from__in=others, repository=None)
-    return list(Deployment.objects.filter(from_here, agent=found.agent, machine=None).select_related("team"))
+    same = list(Deployment.objects.filter(from_here, agent=found.agent, machine=None).select_related("team"))
+    trusted = list(filter(is_place_trusted, same))
+    teams = {owner.team, *(one.team for one in trusted)}
+    is_unowned = owner.team_from == Discovery.TeamFrom.DEFAULT and not any(map(_has_owner, trusted))
+    return [one for one in same if one.team in teams or (is_unowned and holds_one_of(one, found.files))]
+
+
+def _has_owner(deployment: Deployment) -> bool:
+    return not Discovery.objects.filter(deployment=deployment, team_from=Discovery.TeamFrom.DEFAULT).exists()
+
+
+def _without_stand_in(records: list[Deployment], by: Actor) -> list[Deployment]:
+    """A pushed record joins late where its team was not known to own it. It replaces the one that a sync has made."""
+    joining = [one for one in records if not one.repository_id and one.lifecycle == Lifecycle.ACTIVE]
+    if not joining:
+        return records
+    tiers = Tier.values[: max(Tier.values.index(one.tier) for one in joining) + 1]
+    made = Deployment.objects.filter(
+        pk__in=[one.pk for one in records if one.repository_id], tier__in=tiers, owner=None, evidence=None
+    ).exclude(events__in=Event.objects.filter(user__isnull=False).exclude(action="deployment.moved"))
+    for deployment in (stand_ins := list(made)):
+        retire_as_duplicate(deployment=deployment, by=by)
+    return [one for one in records if one not in stand_ins]
 
 
 def _named(found: FoundDeployment, owner: Owner) -> list[Deployment]:
@@ -86,7 +110,8 @@ def _register(
         lock_slug(team.pk, slug)
         lock_place(place)
         require_same_inheritance(head)
-        if (current := deployment_named(team, slug)) != known or (not known and _records_of(repository, found)):
+        current = deployment_named(team, slug)
+        if current != known or (not known and _records_of(repository, found, owner)):
             raise OutdatedError
         details = Details(pushed_from=place, repository=repository)
         saved = store_registration(_with_details(registration, found, current), details=details, pushed=True, by=by)

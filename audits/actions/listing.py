@@ -138,6 +138,6 @@ def _record_unlisted(source: Source, started: datetime) -> None:
         raise SourceError("The server answers, but shows no repository. Check the address and the token's scope.")
     unlisted = source.repositories.filter(listed_at__lt=started)
     unlisted.exclude(status=Status.GONE).update(status=Status.GONE, error="", read_with="", due_at=None)
-    # A listing can skip a repository when its pages shift, so Git is asked before anything is retired.
+    # A listing can skip a repository when its pages shift, so Git is asked before a reviewer is.
     present = Discovery.objects.filter(gone_at=None, deployment__repository__source=source)
     unlisted.filter(pk__in=present.values("deployment__repository")).update(due_at=timezone.now(), attempts=0)

@@ -23,7 +23,7 @@ from audits.pipeline.totals import recount
 from audits.pipeline.versions import require_unchanged
 from audits.queries.catalog import current_catalog
 from audits.queries.deployments import deployment_named
-from audits.queries.pushes import Sender, discovered_for
+from audits.queries.pushes import Sender, discovered_for, holds_one_of
 from audits.reading import SourceFile
 from audits.reading.deployments import FoundDeployment
 from audits.reading.places import folder_of
@@ -147,6 +147,8 @@ def assign_team(*, deployments: Sequence[Deployment], team: Team, seen: int | No
         for deployment in deployments:
             deployment.refresh_from_db()
             moved += _move(deployment, team, TeamFrom.PERSON, by)
+        # The team may have pushed the same agent, which the next sync can then join to it.
+        Repository.objects.filter(deployments__in=deployments).update(read_with="")
     take_if_few(moved)
 
 
@@ -160,10 +162,8 @@ def claim_by_push(*, team: Team, slug: str, sender: Sender, files: Sequence[Sour
         if not (deployment := discovered_for(team, slug, sender)):
             return
         if not Team.objects.writable_by(by).filter(pk=deployment.team_id).exists():
-            # Anyone can name a place. Having one of its files shows that they can read it.
-            stored = {(file.path, file.text) for file in deployment.current_revision().own_files()}
-            has_file = any((file.path, file.text) in stored for file in files)
-            if deployment.discovery.team_from != TeamFrom.DEFAULT or not has_file:
+            is_unowned = deployment.discovery.team_from == TeamFrom.DEFAULT
+            if not (is_unowned and holds_one_of(deployment, files)):
                 raise conflict(
                     "A source has already recorded this agent for another team. Ask a security reviewer to assign it "
                     "to yours.",

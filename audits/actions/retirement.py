@@ -14,8 +14,8 @@ from audits.pipeline.versions import require_unchanged
 
 
 @transaction.atomic
-def note_gone(*, deployment: Deployment, by: Actor) -> None:
-    """Retires it, unless it is of a high tier or has a failed test. Then it counts until a reviewer decides."""
+def note_gone(*, deployment: Deployment, is_certain: bool = True, by: Actor) -> None:
+    """Retires it. One in doubt, of a high tier or with a failed test counts until a reviewer decides."""
     lock_deployment(deployment)
     require_writer(by, deployment.team)
     discovery = Discovery.objects.get_or_create(deployment=deployment)[0]
@@ -27,10 +27,10 @@ def note_gone(*, deployment: Deployment, by: Actor) -> None:
     Repository.objects.filter(pk=deployment.repository_id or 0).update(read_with="")
     if deployment.lifecycle == Lifecycle.RETIRED:
         return
-    if deployment.tier in (Tier.HIGH, Tier.CRITICAL) or deployment.findings.open().filter(rule="test-failed").exists():
-        log_event(
-            by, "deployment.gone", "Its files are gone. A reviewer decides whether to retire it.", deployment=deployment
-        )
+    failed_tests = deployment.findings.open().filter(rule="test-failed")
+    if not is_certain or deployment.tier in (Tier.HIGH, Tier.CRITICAL) or failed_tests.exists():
+        what = "Its files are gone" if is_certain else "Its repository is gone, or the token cannot see it"
+        log_event(by, "deployment.gone", f"{what}. A reviewer decides whether to retire it.", deployment=deployment)
     else:
         _retire(deployment, by)
 
@@ -64,6 +64,15 @@ def decide_gone(*, deployments: Sequence[Deployment], retire: bool, seen: int | 
         else:
             Discovery.objects.filter(deployment=deployment).update(is_kept=True)
             log_event(by, "deployment.kept", "Kept it, although its files are gone", deployment=deployment)
+
+
+@transaction.atomic
+def retire_as_duplicate(*, deployment: Deployment, by: Actor) -> None:
+    """It also gives up its place, so that neither a sync nor a push finds it again."""
+    lock_deployment(deployment)
+    require_reviewer(by, "retire a deployment")
+    deployment.repository, deployment.pushed_from = None, ""
+    _set_lifecycle(deployment, Lifecycle.RETIRED, "Retired it, since a pushed deployment is the same agent", by)
 
 
 def _retire(deployment: Deployment, by: Actor) -> None:

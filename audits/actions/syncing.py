@@ -123,8 +123,9 @@ def finish(claim: Claim, fetched: Callable[[], Fetched]) -> None:
             ours.update(due_at=timezone.now())
             return
         if repository.status == Status.GONE and error.status == HTTPStatus.NOT_FOUND:
+            # A forge says the same of a deleted repository and of one that the token may no longer read.
             for deployment in _present(repository):
-                note_gone(deployment=deployment, by=_actor(repository.source))
+                note_gone(deployment=deployment, is_certain=False, by=_actor(repository.source))
         values = _failure(repository, [str(error)])
     except InputError as error:
         values = _failure(repository, [str(error)])

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from audits.models import Deployment, Discovery, Lifecycle, Repository
 from audits.queries.deployments import deployment_named
-from audits.reading import TOP
+from audits.reading import TOP, SourceFile
 from audits.reading.remotes import within
 from governance.accounts.models import Team, User
 
@@ -61,6 +61,19 @@ def discovered_for(team: Team, slug: str, sender: Sender) -> Deployment | None:
         return synced[0]
     unchosen = (one for one in synced if one.team == team and one.discovery.team_from != Discovery.TeamFrom.PERSON)
     return None if sender.any_slug else next(unchosen, None)
+
+
+def is_place_trusted(deployment: Deployment) -> bool:
+    """Whether it was last a sync or a reviewer that said where it is from, and of which agent."""
+    about_place = Q(action="deployment.changed", data__changes__has_any_keys=["pushed_from", "repository", "agent"])
+    last = deployment.events.filter(Q(action="deployment.registered") | about_place).select_related("user").first()
+    return bool(last and (not last.user or last.user.is_reviewer))
+
+
+def holds_one_of(deployment: Deployment, files: Sequence[SourceFile]) -> bool:
+    """Having one of a repository's files shows that a team can read it, unless the file is as good as empty."""
+    stored = {(file.path, file.text) for file in deployment.current_revision().own_files()}
+    return any((file.path, file.text) in stored for file in files if any(map(str.isalpha, file.text)))
 
 
 def _changeable_below(user: User, place: str) -> QuerySet[Deployment]:

@@ -12,6 +12,7 @@ from django.utils import timezone
 from audits import tasks
 from audits.actions import listing, syncing
 from audits.actions.deployments import register_deployment
+from audits.actions.ownership import assign_team
 from audits.actions.sources import add_source, change_source, remove_source
 from audits.core.boundary import Boundary
 from audits.models import Audit, Deployment, Event, Repository, Source
@@ -203,7 +204,7 @@ def test_a_high_tier_or_a_failed_test_retires_through_a_reviewer(source, org, tm
     assert "Nothing waits" in reviewer.get("/repositories/files-gone/").text
 
 
-def test_a_repository_is_gone_only_after_a_whole_listing_and_once_git_agrees(source, tmp_path, monkeypatch):
+def test_a_repository_that_goes_retires_nothing_without_a_reviewer(source, org, as_user, tmp_path, monkeypatch):
     source(shop=AGENT, docs={"README.md": "Hello"})
     docs = RemoteRepository(**Repository.objects.get(name="docs").listing)
     listed_as(monkeypatch, docs)
@@ -217,7 +218,12 @@ def test_a_repository_is_gone_only_after_a_whole_listing_and_once_git_agrees(sou
         assert (the("lifecycle"), statuses()["docs"]) == ("active", "no_agents")
     listed_as(monkeypatch, docs)
     sync()
-    assert the("lifecycle") == "retired"
+    assert the("lifecycle") == "active"
+    assert "the token has lost access" in as_user(org.security).get("/repositories/files-gone/").text
+    monkeypatch.undo()
+    make_repository(tmp_path / "shop", AGENT)
+    sync()
+    assert the("lifecycle", "discovery__gone_at") == ("active", None)
 
 
 def test_it_goes_silent_only_once_no_sync_sees_it(source, org, clock):
@@ -314,3 +320,40 @@ def test_a_push_cannot_take_a_deployment_by_naming_its_place(forge, org, api, tm
     assert the("team__slug") == "payments"
     assert push(api(org.security), "git.example.com/acme/shop").status_code == 200
     assert the("team__slug") == "search"
+
+
+def teams_that_hold(word):
+    found = Deployment.objects.active().order_by("team__slug")
+    return [one.team.slug for one in found if word in one.current_revision().boundary_json]
+
+
+@pytest.mark.parametrize(("files", "codeowners"), [(CHANGED, ""), (AGENT, "* @acme/payments")])
+def test_a_push_before_the_first_sync_gets_no_files_until_a_reviewer_says(forge, org, api, tmp_path, files, codeowners):
+    push(api(org.outsider), "git.example.com/acme/shop", files=files)
+    add_commit(tmp_path / "shop", {"CODEOWNERS": codeowners})
+    forge()
+    add_commit(tmp_path / "shop", {SETTINGS: '{"permissions": {"deny": ["Bash(private:*)"]}}'})
+    forge()
+    assert teams_that_hold("private") == ["payments"]
+    assert api(org.outsider).get("/api/v1/repositories/").json()["results"] == []
+    assign_team(deployments=[Deployment.objects.get(team=org.team)], team=org.other_team, by=org.security)
+    forge()
+    assert teams_that_hold("private") == ["search"]
+    assert Deployment.objects.active().get().owner == org.outsider
+
+
+def test_a_reviewers_push_is_joined_whatever_it_holds(forge, org, api):
+    push(api(org.security), "git.example.com/acme/shop", files=CHANGED)
+    forge()
+    assert (the("team__slug"), teams_that_hold("curl")) == ("search", ["search"])
+
+
+def test_moving_a_deployment_to_another_teams_folder_gets_none_of_its_files(forge, org, api, tmp_path):
+    place, owners = "git.example.com/acme/shop", "* @acme/search\n/api/ @acme/payments"
+    add_commit(tmp_path / "shop", {"CODEOWNERS": owners, f"api/{SETTINGS}": CHANGED[SETTINGS]})
+    forge()
+    body = {"agent": "claude-code", "pushed_from": f"{place}/api", "moved_from": [place], "files": AGENT}
+    assert api(org.outsider).put("/api/v1/teams/search/deployments/shop-claude-code/", body).status_code == 200
+    add_commit(tmp_path / "shop", {"README.md": "Hello"})
+    forge()
+    assert teams_that_hold("wget") == ["payments"]
