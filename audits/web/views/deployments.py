@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from audits.actions import rulings
-from audits.agents.policy import explain_safely
+from audits.agents.policy import explain_safely, version_caveat
 from audits.core.assessment.states import COMPOSITION, COVERAGE
 from audits.core.boundary.diff import diff
 from audits.core.boundary.facts import conflict_in_words
@@ -89,7 +89,8 @@ def coverage(request: Request, team: str, slug: str) -> HttpResponse:
     ]
     context["controls"] = {control.kind: control for control in assessment.controls}
     context["rulings"] = {one.category: one for one in context["deployment"].rulings.filter(ends_at__gt=timezone.now())}
-    context |= unconfirmed_context(context["deployment"].current_revision().boundary)
+    boundary = context["deployment"].current_revision().boundary
+    context |= unconfirmed_context(boundary) | {"version_caveat": version_caveat(boundary)}
     return render(request, "deployments/coverage.html", context)
 
 
