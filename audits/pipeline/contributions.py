@@ -89,7 +89,7 @@ def _counts(
     flags = {assessment.judgement.verdict: 1, "failing": int(assessment.failed_tests > 0), "lapsed": int(lapsed)}
     verdicts = {f"{deployment.lifecycle} {deployment.product_slug}": {name: 1 for name in flags if flags[name]}}
     if deployment.lifecycle != Lifecycle.ACTIVE:
-        return {"categories": {}, "compositions": {}, "steps": {}, "verdicts": verdicts}
+        return {part: {} for part in PARTS} | {"verdicts": verdicts}
     seams = {f"{name} {one.category} {one.neighbour}": _cell(one) for name, one in assessment.compositions.items()}
     for name, left_out in assessment.compositions_left_out.items():
         # An upgrade may have removed it since the assessment.
@@ -104,6 +104,12 @@ def _counts(
         "compositions": seams,
         "steps": {step: {"weight": weight, "deployments": 1} for step, weight in steps.items() if weight},
         "verdicts": verdicts,
+        "questions": {
+            fact: {"cells": 1, "required": 1} if cell.required else {"cells": 1}
+            for cell in assessment.coverage.values()
+            if cell.state == "unknown"
+            for fact in cell.unknown_facts
+        },
     }
 
 
