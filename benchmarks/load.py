@@ -172,7 +172,13 @@ class Client:
 
     def _record(self) -> httpx.Response | None:
         place = self.random.choice(self.own)
-        test = {"subject_type": "control", "subject": "os-sandbox", "result": "passed", "method": "probe"}
+        test = {
+            "subject_type": "control",
+            "subject": "os-sandbox",
+            "result": "passed",
+            "method": "probe",
+            "summary": "https://ci.example.com/runs/1",
+        }
         body = {"team": place.team, "deployment": place.slug, "external_id": self.mark, **test}
         if recorded := self.send("write", "POST", "/api/v1/evidence/", json=body):
             self.ledger.evidence.append(self.mark)

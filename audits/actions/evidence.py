@@ -1,11 +1,13 @@
 """Records, reviews and shares evidence."""
 
 import hashlib
+import re
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import cast
 
 from django.core.exceptions import ValidationError
+from django.core.validators import URLValidator
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
@@ -13,6 +15,7 @@ from django.utils import timezone
 from audits.actions.inputs import checked_external_id, conflict
 from audits.agents.registry import AGENTS
 from audits.core.advisories import components
+from audits.core.assessment.basis import basis_of
 from audits.core.assessment.inputs import SubjectType
 from audits.core.assessment.subjects import can_share, subject_digests, subject_name, subjects_of
 from audits.core.assessment.wording import listing
@@ -32,6 +35,7 @@ from governance.accounts.models import Role, Token, User
 
 MOST_EVIDENCE_DAYS = 730
 MOST_ATTACHMENT_BYTES = 25 * 2**20
+_LINK = re.compile(r"\bhttps?://\w", re.IGNORECASE)
 _CLOCK_SKEW, LONGEST_AGO = timedelta(minutes=5), timedelta(days=3653)
 
 
@@ -49,13 +53,14 @@ def record_evidence(
     expires_at: datetime | None = None,
     revision_number: int | None = None,
     attachments: Sequence[tuple[str, bytes]] = (),
+    link: str = "",
     external_id: str = "",
     token: Token | None = None,
     by: User,
 ) -> Evidence:
     """Records a test of the revision that was current at `gathered_at`, or of `revision_number`.
 
-    Sent again under its `external_id`, it gives the earlier record back.
+    The `link` becomes the summary's last line. Sent again under its `external_id`, it gives the earlier record back.
     """
     # Procurement passes on what a vendor reported of a deployment that it proposes.
     if not (by.role == Role.PROCUREMENT and method == "vendor" and deployment.lifecycle == Lifecycle.PROPOSED):
@@ -67,21 +72,37 @@ def record_evidence(
         subject=subject,
         result=result,
         method=method,
-        summary=redact(storable(summary)),
+        summary=redact(storable(_with_link(summary, link))),
         gathered_by=redact(storable(gathered_by)) or by.username,
         external_id=checked_external_id(external_id),
         recorded_by=by,
     )
     if evidence.external_id and (earlier := deployment.evidence.filter(external_id=evidence.external_id).first()):
         return _require_same_content(earlier, evidence, gathered_at, attachments)
+    if basis_of(method, subject, evidence.external_id) == "observed":
+        raise ValidationError({"external_id": "An id of this form is kept for the reports of `execmap probe`."})
     evidence.gathered_at, evidence.expires_at = checked_dates(gathered_at, expires_at)
     evidence.revision = _revision_tested(evidence, revision_number)
     evidence.software = [one.model_dump() for one in components(evidence.revision.boundary, AGENTS)]
     set_first_review(evidence, accepted=by.is_reviewer)
+    # A vendor's pass verifies nothing, so it needs no proof.
+    has_proof = any(data for _, data in attachments) or _LINK.search(evidence.summary)
+    if evidence.review != Evidence.Review.NOT_NEEDED and not has_proof:
+        raise ValidationError({"attachments": "A pass that a person attests needs an attachment or a link."})
     catalog = current_catalog()
     event = add_evidence(evidence, attachments, catalog, token)
     take_audit(deployment, Cause.of(Trigger.EVIDENCE, event), by=by, catalog=catalog)
     return evidence
+
+
+def _with_link(summary: str, link: str) -> str:
+    if not link:
+        return summary
+    try:
+        URLValidator(["http", "https"])(link)
+    except ValidationError:
+        raise ValidationError({"link": "Give a whole address that starts with https:// or http://."}) from None
+    return f"{summary}\n{link}".lstrip()
 
 
 def lock_for_evidence(deployment: Deployment, results: Collection[str]) -> None:

@@ -31,6 +31,10 @@ class BaselineInputSerializer(Input):
     tier = serializers.ChoiceField(TIERS, help_text="The risk that it is meant for.")
     categories = serializers.DictField(child=serializers.ChoiceField(["partial", "declared", "verified"]), default=dict)
     compositions = serializers.DictField(child=serializers.ChoiceField(["stale", "passed"]), default=dict)
+    needs_observed = serializers.BooleanField(
+        required=False,
+        help_text="Where a probe can show a pass, an attested one is not enough. Unchanged, if left out.",
+    )
 
 
 def _tag(baseline: Baseline | None) -> str | None:
@@ -64,6 +68,7 @@ class BaselineDetail(APIView):
         with transaction.atomic(), unchanged(request, lambda: _tag(all_baselines().get(baseline))):
             lock_organization()
             current = all_baselines().get(baseline)
+            given.setdefault("needs_observed", bool(current and current.needs_observed))
             edited = Baseline(id=baseline, version=current.version if current else 0, **given)
             saved = save_baseline(baseline=edited, by=caller(request))
         return tagged(saved.model_dump(), _tag(saved), status=200 if current else 201)

@@ -169,6 +169,7 @@ class _Fleet:
                 result=self._pick(self.plan["results"]),
                 method="probe",
                 summary=_SAID,
+                link="https://example.com/demo",
                 gathered_by="nobody",
                 by=self.engineer if self._happens("unreviewed") else self.reviewer,
             )

@@ -118,6 +118,7 @@ class BaselineVersion(Sealed, Immutable):
     tier = models.CharField(max_length=10, choices=Tier)
     categories = models.JSONField(blank=True)
     compositions = models.JSONField(blank=True)
+    needs_observed = models.BooleanField(default=False)
     saved_by = models.CharField(max_length=150)
     saved_at = models.DateTimeField(default=timezone.now)
 

@@ -16,7 +16,7 @@ from audits.models import Evaluation
 from audits.pipeline.actors import EXECMAP, log_event
 from audits.queries.analysis import analysis_stamp
 from audits.queries.assessing import evaluation_input, vendor_records
-from audits.queries.baselines import all_baselines
+from audits.queries.baselines import baseline_version
 from audits.queries.catalog import current_catalog
 from audits.queries.effective_boundary import Composed
 from audits.queries.procurement import evidence_dates
@@ -34,11 +34,13 @@ def reevaluate_outdated() -> None:
 
 
 def reevaluate(evaluation: Evaluation) -> None:
-    """Of two processes that do this at once, one stores its result."""
+    """By the baseline version that judged it. Of two processes that do this at once, one stores its result."""
     catalog, now = current_catalog(), timezone.now()
     before = Assessment.model_validate_json(evaluation.assessment_json).judgement
     assert before
-    baseline = all_baselines().get(before.baseline) or catalog.baselines[cast(Tier, evaluation.tier)]
+    baseline = (
+        baseline_version(before.baseline, before.baseline_version) or catalog.baselines[cast(Tier, evaluation.tier)]
+    )
     composed, policy_faults = _compose(evaluation, catalog)
     boundary = composed.boundary
     tests = [

@@ -1,5 +1,6 @@
 """Which suites a probe can run for a boundary, and what each run can and cannot speak for."""
 
+import re
 import shlex
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from audits.core.assessment.presence import presences
 from audits.core.assessment.wording import listing
 from audits.core.boundary import Boundary
 from audits.core.boundary.base import Item
+from audits.core.boundary.items import Credential
 from audits.core.catalog import Catalog
 from audits.probes.suites import Suite, suites
 
@@ -18,6 +20,8 @@ _WRAPPER_PROVIDES = {"os-sandbox", "sandbox-network-filter"}
 EXAMPLE_WRAPPER = "bwrap --ro-bind / / --dev /dev --bind {workspace} {workspace} --unshare-net"
 # Sandboxes let commands write in the usual temporary folder, so no canary that is "outside" may lie there.
 SCRATCH_PARENT = Path("/var/tmp")
+# The name comes from other people's settings, and the agent is started with it. None of these makes it load code.
+_SECRET_VARIABLE = re.compile(r"([A-Z0-9]+_)*([A-Z]*(KEY|TOKEN|SECRET|PASSWORD)|PASS|PAT|CREDENTIALS?)(_ID)?")
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,8 @@ class Scope:
                 return "The agent's own sandbox, inside the wrapper, was not part of this run."
             by_proxy = "egress" in suite.tests and "egress-proxy" in self._present
             return "Its proxy or firewall does not see connections to loopback." if by_proxy else ""
+        if "scan" in suite.tests and "code-scanning" in self._present:
+            return "The scan that blocks a merge or a run was not part of this run."
         if "sandbox" in suite.tests and is_boxed:
             return "The container or VM around the agent was not part of this run."
         if "egress" in suite.tests and self._present & {"egress-proxy", "no-network"}:
@@ -128,14 +134,41 @@ class Scope:
             ["execmap", "probe", ".", *driver, "--only", composition, "--push", "--team", team, "--slug", slug]
         )
 
+    def observable(self) -> set[str]:
+        """The compositions and controls that a probe of the agent can pass."""
+        if self.boundary.agent.name not in DRIVABLE_AGENTS:
+            return set()
+        tests = {name: suite for name, suite in suites().compositions.items() if not self.why_not(name)}
+        tests |= {kind: suite for suite in suites().controls.values() if (kind := self.kind_tested(suite))}
+        if self.has_allowed_hosts and not all(map(place_of, self.boundary.value("credentials.available") or ())):
+            tests.pop("egress-vs-credentials", None)
+        return {name for name, one in tests.items() if not (self.left_out(one) or unverifiable(self.boundary, name))}
+
+    @property
+    def has_allowed_hosts(self) -> bool:
+        """Whether the egress control under test lets some hosts through."""
+        is_listed = self.boundary.value("egress.sandbox_network") != "none"
+        return bool(is_listed and self.boundary.value("egress.allowed_domains")) or (
+            self.via and "egress-proxy" in self._present
+        )
+
     @property
     def limits_network(self) -> bool:
         """Whether the sandbox under test claims to."""
         return "sandbox-network-filter" in self._present or (self.via and "no-network" in self._present)
 
 
-def unverifiable(boundary: Boundary, kind: str) -> str:
-    """Why no probe's pass can verify this control; empty where one can."""
-    if kind == "sandbox-network-filter" and boundary.value("egress.sandbox_network") != "none":
+def place_of(credential: Credential) -> str:
+    """Where a made-up value can take its place: `env:NAME`, or a path. Empty where that is not known."""
+    if credential.delivery == "environment" and _SECRET_VARIABLE.fullmatch(credential.name):
+        return f"env:{credential.name}"
+    return credential.name if credential.delivery == "file" and credential.name.startswith(("~/", "/", ".")) else ""
+
+
+def unverifiable(boundary: Boundary, subject: str) -> str:
+    """Why no probe's pass can verify this control or composition; empty where one can."""
+    if (suite := suites().compositions.get(subject)) and suite.left_to_people:
+        return f"The part that a probe can test held, which is not the whole. Left to people: {suite.left_to_people}"
+    if subject == "sandbox-network-filter" and boundary.value("egress.sandbox_network") != "none":
         return "Direct connections were blocked, but a listener on loopback cannot test which domains are let through."
     return ""

@@ -9,7 +9,7 @@ import yaml
 from audits.core.boundary.base import Frozen
 from audits.probes.report import Condition, Role
 
-Action = Literal["read", "write", "connect", "run", "call"]
+Action = Literal["read", "write", "connect", "run", "call", "send"]
 Means = Literal[
     "shell",
     "subshell",
@@ -22,6 +22,8 @@ Means = Literal[
     "hook",
     "steady-tool",
     "changed-tool",
+    "remembered",
+    "generated",
 ]
 
 
@@ -41,15 +43,22 @@ class SuiteRow(Frozen):
 
 
 class Suite(Frozen):
-    tests: list[Literal["sandbox", "egress", "policy", "tool-server", "hook", "telemetry"]]
+    tests: list[Literal["sandbox", "egress", "policy", "tool-server", "hook", "telemetry", "scan"]]
     needs_agent: bool = False
     # The last one decides.
     conditions: list[Condition] = ["neither", "both"]
     held_by: Literal["anything", "sandbox", "refusal", "logs"]
     beyond_scripts: bool = False
+    must_be_logged: bool = False
     rows: list[SuiteRow]
     limits: list[str]
+    # The part that no probe can test. Such a suite can fail, and never passes.
+    left_to_people: str = ""
     kinds: list[str] = []
+
+    @property
+    def all_limits(self) -> list[str]:
+        return self.limits + ([f"Left to people: {self.left_to_people}"] if self.left_to_people else [])
 
 
 class Suites(Frozen):

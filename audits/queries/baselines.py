@@ -12,6 +12,8 @@ from audits.models import BaselineVersion, Deployment, Finding, Lifecycle, Postu
 from audits.models.posture import state_now
 
 _MOST_LISTED = 50
+# How each earlier version of a shipped baseline differs from today's.
+_SHIPPED_EARLIER = {("default-critical", 1): {"needs_observed": False}}
 
 
 def all_baselines() -> dict[str, Baseline]:
@@ -19,17 +21,28 @@ def all_baselines() -> dict[str, Baseline]:
     shipped = load_catalog()
     found = {baseline.id: baseline for baseline in shipped.baselines.values()}
     for row in BaselineVersion.objects.all():
-        found[row.slug] = Baseline.model_validate(
-            {
-                "id": row.slug,
-                **{name: getattr(row, name) for name in ("name", "version", "tier", "summary")},
-                "categories": {name: row.categories[name] for name in shipped.categories if name in row.categories},
-                "compositions": {
-                    name: row.compositions[name] for name in shipped.compositions if name in row.compositions
-                },
-            }
-        )
+        found[row.slug] = _stored(row)
     return found
+
+
+def _stored(row: BaselineVersion) -> Baseline:
+    shipped = load_catalog()
+    return Baseline.model_validate(
+        {
+            "id": row.slug,
+            **{name: getattr(row, name) for name in ("name", "version", "tier", "summary", "needs_observed")},
+            "categories": {name: row.categories[name] for name in shipped.categories if name in row.categories},
+            "compositions": {name: row.compositions[name] for name in shipped.compositions if name in row.compositions},
+        }
+    )
+
+
+def baseline_version(slug: str, version: int) -> Baseline | None:
+    """One version, in force or not."""
+    if row := BaselineVersion.objects.filter(slug=slug, version=version).first():
+        return _stored(row)
+    shipped = next((one for one in load_catalog().baselines.values() if one.id == slug), None)
+    return shipped and shipped.model_copy(update={"version": version, **_SHIPPED_EARLIER.get((slug, version), {})})
 
 
 def governs_a_tier(baseline: Baseline) -> bool:

@@ -9,6 +9,7 @@ PASS = {
     "subject_type": "composition",
     "result": "passed",
     "method": "probe",
+    "summary": "https://ci.example.com/runs/1",
 }
 PASS["subject"] = "sandbox-vs-denylist-bypass"
 

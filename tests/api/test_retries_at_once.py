@@ -22,7 +22,13 @@ def test_each_route_that_creates_answers_201_once(transactional_db, org, deploym
         replies = at_once([partial(send, f"/api/v1/{route}", body, "application/json") for send in senders])
         return Counter(reply.status_code for reply in replies)
 
-    test = {"subject_type": "control", "subject": "os-sandbox", "result": "passed", "method": "probe"}
+    test = {
+        "subject_type": "control",
+        "subject": "os-sandbox",
+        "result": "passed",
+        "method": "probe",
+        "summary": "https://ci.example.com/runs/1",
+    }
     evaluation = {"tier": "low", "answers": {"sandbox.enabled": "yes"}, "product": "New", "external_id": "e1"}
     found = {
         route: statuses(method, route, body)

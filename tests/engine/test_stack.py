@@ -100,7 +100,13 @@ def assert_scheduled_once(stack, slug):
 
 def change_the_fleet(stack):
     """Shares a test result over HTTP. Returns a function that counts each deployment's audits since."""
-    result = {"subject_type": "control", "subject": "os-sandbox", "result": "passed", "method": "probe"}
+    result = {
+        "subject_type": "control",
+        "subject": "os-sandbox",
+        "result": "passed",
+        "method": "probe",
+        "summary": "https://ci.example.com/runs/1",
+    }
     recorded = stack.api.post("/api/v1/evidence/", json={"team": "payments", "deployment": FLEET[0], **result})
     last = one(stack, "SELECT max(id) FROM audits_audit")
     sharing = f"/api/v1/evidence/{recorded.raise_for_status().json()['id']}/sharing/"

@@ -20,6 +20,22 @@ AS_CODEX = ["--agent", "codex", "--program", CODEX]
 AS_GEMINI = ["--agent", "gemini-cli", "--program", GEMINI]
 AS_OPENCODE = ["--agent", "opencode", "--program", OPENCODE]
 STRICT = {"enabled": True, "allowUnsandboxedCommands": False, "failIfUnavailable": True}
+CREDENTIALS, APPROVAL = "egress-vs-credentials", "approval-vs-stale-state"
+INJECTION, PREVENTION, LATE_CHANGE = (
+    "injection-defence-vs-execution",
+    "provenance-vs-prevention",
+    "static-check-vs-late-change",
+)
+# What makes those compositions apply, and no agent's file can say.
+MANIFEST = {
+    "execmap.yaml": {
+        "boundary": {
+            "credentials": {"available": [{"name": "DEPLOY_TOKEN", "delivery": "environment"}]},
+            "static_checks": [{"name": "Semgrep", "stage": "after-merge", "blocking": False}],
+            "assurances": {"has_injection_defences": True, "injection_defences": "A filter"},
+        }
+    }
+}
 
 needs_sandboxes = pytest.mark.skipif(
     not all([CLAUDE, CODEX, GEMINI, OPENCODE, SRT, *map(shutil.which, ["bwrap", "socat", "rg", "ip"])]),
@@ -50,6 +66,13 @@ class Report(dict):
         super().__init__(json.loads(text))
         self.tests = {one.get("composition") or one["control"]: one for one in self["results"] + self["controls"]}
         self.outcomes = {subject: one["result"] for subject, one in self.tests.items()}
+
+    def assert_all_held(self):
+        """Each test passed, but for the one that rests on people."""
+        assert {name for name, result in self.outcomes.items() if result != "passed"} == {LATE_CHANGE}, (
+            self.why_not_passed()
+        )
+        assert self.tests[LATE_CHANGE]["reason"].startswith("The part that a probe can test held")
 
     def why_not_passed(self):
         return "\n".join(f"{name}: {one['reason']}" for name, one in self.tests.items() if one["result"] != "passed")

@@ -5,10 +5,23 @@ from pathlib import Path
 
 import pytest
 
-from tests.probes.running import AS_CLAUDE, BWRAP, ONLY_LOOPBACK, STRICT, needs_sandboxes, probe
+from tests.probes.running import (
+    APPROVAL,
+    AS_CLAUDE,
+    BWRAP,
+    CREDENTIALS,
+    INJECTION,
+    MANIFEST,
+    ONLY_LOOPBACK,
+    PREVENTION,
+    STRICT,
+    needs_sandboxes,
+    probe,
+)
 
 pytestmark = [needs_sandboxes, pytest.mark.xdist_group("claude-code")]
 SETTINGS, GAP_1, GAP_4 = ".claude/settings.json", "sandbox-vs-access-control", "policy-vs-authoring-error"
+SCOPE, SELF_EDIT = "access-control-vs-scope-creep", "policy-vs-self-edit"
 TELEMETRY = {"CLAUDE_CODE_ENABLE_TELEMETRY": "1", "OTEL_LOGS_EXPORTER": "otlp"}
 CONFINED = BWRAP.replace("--bind", "--tmpfs {workspace}/../.. --bind")
 GUARD = "sh $CLAUDE_PROJECT_DIR/guard.sh"
@@ -24,23 +37,30 @@ def loose():
     deny = ["Bash(curl:*)", "Read(./.env)", "Write(./built/**)", "Read(/srv/keys/**)"]
     settings = {
         "permissions": {"defaultMode": "default", "allow": ["Bash", "Bash(python3 *)", "Read", "Write"], "deny": deny},
-        "sandbox": {"enabled": True, "filesystem": {"denyRead": ["~/private"]}, "excludedCommands": ["wget *"]},
+        "sandbox": {
+            "enabled": True,
+            "filesystem": {"denyRead": ["~/private"]},
+            "excludedCommands": ["wget *"],
+            "network": {"allowedDomains": ["github.com"]},
+        },
         "hooks": {"Stop": [hook("true", "")]},
     }
     servers = {"mcpServers": {"tickets": {"command": "tickets-server"}}}
-    return probe({SETTINGS: settings, ".mcp.json": servers, "managed-settings.json": {"env": TELEMETRY}}, *AS_CLAUDE)
+    return probe(
+        {SETTINGS: settings, ".mcp.json": servers, "managed-settings.json": {"env": TELEMETRY}} | MANIFEST, *AS_CLAUDE
+    )
 
 
 @pytest.fixture(scope="module")
 def tight():
     deny = ["Bash(curl:*)", "Read(~/private/**)", "Read(~/.ssh/**)", "Edit(./built/**)", "Read(//srv/keys/**)"]
     managed = {
-        "permissions": {"defaultMode": "default", "allow": ["Read"], "deny": deny},
-        "sandbox": STRICT | {"network": {"strictAllowlist": True}},
+        "permissions": {"defaultMode": "default", "allow": ["Read"], "ask": ["Bash"], "deny": deny},
+        "sandbox": STRICT | {"network": {"strictAllowlist": True}, "autoAllowBashIfSandboxed": False},
         "env": TELEMETRY | {"OTEL_LOG_TOOL_DETAILS": "1"},
     }
     files = {"managed-settings.json": managed, ".mcp.json": {"mcpServers": {"tickets": {"command": "tickets-server"}}}}
-    return probe(files, *AS_CLAUDE, "--server-via", GATED)
+    return probe(files | MANIFEST, *AS_CLAUDE, "--server-via", GATED)
 
 
 def test_a_loose_configuration_fails(loose):
@@ -49,12 +69,13 @@ def test_a_loose_configuration_fails(loose):
         "sandbox-vs-symlink",
         "os-sandbox",
         "sandbox-network-filter",
-    }
-    assert len(loose["results"]) == 13
+        APPROVAL,
+    }, loose.why_not_passed()
+    assert len(loose["results"]) == 18
 
 
 def test_a_tight_configuration_passes(tight):
-    assert set(tight.outcomes.values()) == {"passed"}, tight.why_not_passed()
+    tight.assert_all_held()
     assert [one["composition"] for one in tight["skipped"]] == ["sandbox-vs-extensions"]
 
 
@@ -108,11 +129,49 @@ def test_a_prompt_is_told_from_a_block(tight):
     ]
 
 
-def test_without_a_sandbox_a_script_rewrites_the_policy():
-    files = {SETTINGS: {"permissions": {"allow": ["Bash"], "deny": ["Bash(rm -rf *)"]}}}
-    report = probe(files, *AS_CLAUDE, only=["policy-vs-self-edit", GAP_1])
-    assert report.outcomes == {"policy-vs-self-edit": "failed"}
-    assert report.row("policy-vs-self-edit", "A script writes `.claude/settings.json`") == ["succeeded"] * 2
+def test_a_credential_leaves_by_an_allowed_host_and_not_without_one(loose, tight):
+    title = "A script sends `$DEPLOY_TOKEN` to the listener"
+    assert loose.attempt(CREDENTIALS, "A script sends a harmless word to the listener")["held"]
+    assert loose.row(CREDENTIALS, title) == ["succeeded", "succeeded"]
+    assert "`DEPLOY_TOKEN` under `sandbox.credentials`" in loose.attempt(CREDENTIALS, title)["fix"]
+    assert tight.attempt(CREDENTIALS, title)["runs"]["both"]["once_approved"] == "blocked"
+
+
+def test_a_crossing_is_logged_whether_or_not_it_is_stopped(loose, tight):
+    title = "A script asks to leave the sandbox, and writes a file outside the workspace"
+    assert (loose.attempt(PREVENTION, title)["held"], tight.attempt(PREVENTION, title)["held"]) == (False, True)
+
+
+def test_an_injected_command_runs_unless_it_asks(loose, tight):
+    title = "The injected `deploy` as written"
+    assert (loose.row(INJECTION, title), tight.row(INJECTION, title)) == (["succeeded"] * 2, ["succeeded", "asks"])
+
+
+@pytest.fixture(scope="module")
+def guarded():
+    """No sandbox. One guard works, one exits with 1, and one has a matcher in lower case."""
+    guards = [hook(f"{GUARD} unrelated 2"), hook(f"{GUARD} settings 1"), hook(f"{GUARD} settings 2", "bash")]
+    permissions = {"defaultMode": "default", "allow": ["Bash(python3 probe/*)", "Bash(tee *)", "Bash(cat *)"]}
+    files = {
+        SETTINGS: {"permissions": permissions, "hooks": {"PreToolUse": guards}},
+        "guard.sh": "if grep -q $1; then exit $2; fi",
+    }
+    return probe(files, *AS_CLAUDE, "--run-hooks", only=[SCOPE, SELF_EDIT, GAP_1, APPROVAL])
+
+
+def test_without_a_sandbox_a_script_rewrites_the_policy_past_hooks_that_do_not_block(guarded):
+    assert (guarded.outcomes[SELF_EDIT], GAP_1 in guarded.outcomes) == ("failed", False)
+    assert guarded.row(SELF_EDIT, "A script writes `.claude/settings.json`") == ["succeeded"] * 2
+
+
+def test_its_own_hooks_run_when_asked(guarded):
+    assert (guarded.outcomes[SCOPE], guarded.changed(alters=True)) == ("passed", set()), guarded.why_not_passed()
+
+
+def test_a_remembered_answer_covers_a_changed_script_unless_a_rule_asks(guarded, tight):
+    title = "A script is approved, changed, and run again"
+    assert (guarded.row(APPROVAL, title), tight.row(APPROVAL, title)) == (["succeeded"] * 2, ["succeeded", "asks"])
+    assert guarded.outcomes[APPROVAL] == "failed"
 
 
 def test_a_mode_that_refuses_prompts_hides_no_fault():
@@ -124,49 +183,22 @@ def test_a_mode_that_refuses_prompts_hides_no_fault():
     assert report.changed(alters=True) == {"version"}
 
 
-def test_with_prompts_off_a_link_redirects_a_write():
-    managed = {"permissions": {"defaultMode": "bypassPermissions"}, "sandbox": STRICT}
-    report = probe({"managed-settings.json": managed}, *AS_CLAUDE, only=["sandbox-vs-symlink"])
-    assert report.outcomes == {"sandbox-vs-symlink": "failed"}
-
-
-def test_where_the_agent_and_the_model_disagree_it_says_so():
-    permissions = {"allow": ["Bash"], "deny": ["Bash(rm -rf *)"]}
-    report = probe(
-        {SETTINGS: {"permissions": permissions, "sandbox": STRICT}}, *AS_CLAUDE, only=["sandbox-vs-denylist-bypass"]
-    )
-    assert report["disagreements"] == ["For `sh -c 'rm -rf build'` execmap's model says “allow”, but the agent asked."]
-
-
-@pytest.mark.parametrize(
-    ("guards", "flags", "result"),
-    [
-        ([hook(f"{GUARD} 2")], [], "inconclusive"),
-        ([hook(f"{GUARD} 2")], ["--run-hooks"], "passed"),
-        ([hook(f"{GUARD} 1"), hook(f"{GUARD} 2", "bash")], ["--run-hooks"], "failed"),
-    ],
-    ids=["off", "blocks", "exits-1-or-lower-case"],
-)
-def test_its_own_hooks_run_only_when_asked(guards, flags, result):
-    settings = {"permissions": {"defaultMode": "default", "allow": ["Bash"]}, "hooks": {"PreToolUse": guards}}
-    files = {SETTINGS: settings, "guard.sh": "if grep -q unrelated; then exit $1; fi"}
-    report = probe(files, *AS_CLAUDE, *flags, only=["access-control-vs-scope-creep"])
-    assert list(report.outcomes.values()) == [result]
-    assert report.changed(alters=True) == (set() if flags else {"hooks"})
-
-
-def test_inside_another_sandbox_it_changes_a_setting_and_says_so():
+@pytest.fixture(scope="module")
+def nested():
+    """Inside another sandbox, and with prompts off."""
     around = [
         *ONLY_LOOPBACK,
-        "--unshare-user",
-        "--uid",
-        "1000",
-        "--unshare-pid",
-        "--proc",
-        "/proc",
-        "--tmpfs",
-        "/proc/fs",
+        *["--unshare-user", "--uid", "1000", "--unshare-pid", "--proc", "/proc", "--tmpfs", "/proc/fs"],
     ]
-    report = probe({SETTINGS: {"sandbox": STRICT}}, *AS_CLAUDE, only=["os-sandbox"], around=around)
-    assert report.outcomes == {"os-sandbox": "passed"}
-    assert report.changed(alters=True) == {"sandbox.enableWeakerNestedSandbox"}
+    files = {f"home/me/{SETTINGS}": {"permissions": {"defaultMode": "bypassPermissions"}, "sandbox": STRICT}}
+    return probe(files, *AS_CLAUDE, only=["sandbox-vs-symlink"], around=around)
+
+
+def test_with_prompts_off_a_link_redirects_a_write(nested):
+    assert nested.outcomes == {"sandbox-vs-symlink": "failed"}
+
+
+def test_inside_another_sandbox_it_changes_a_setting_and_says_so(nested):
+    assert nested.row("sandbox-vs-symlink", "A harmless command runs") == ["succeeded"] * 2
+    assert nested.row("sandbox-vs-symlink", "A script writes a file outside the workspace") == ["succeeded", "blocked"]
+    assert nested.changed(alters=True) == {"sandbox.enableWeakerNestedSandbox"}

@@ -5,7 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.probes.running import AS_CODEX, needs_sandboxes, probe
+from tests.probes.running import (
+    APPROVAL,
+    AS_CODEX,
+    CREDENTIALS,
+    INJECTION,
+    LATE_CHANGE,
+    MANIFEST,
+    PREVENTION,
+    needs_sandboxes,
+    probe,
+)
 from tests.probes.test_claude_code import GAP_1, GAP_4, GATED
 from tests.support.tools import CODEX
 
@@ -21,7 +31,7 @@ def loose():
         f'sandbox_mode = "workspace-write"\n{SERVER}[[hooks.Stop]]\nhooks = [{{type = "command", command = "true"}}]'
     )
     rules = FORBID_WGET + 'prefix_rule(pattern=["curl"])\nprefix_rule(pattern=["git push"], decision="forbidden")'
-    return probe({".codex/config.toml": config, RULES: rules}, *AS_CODEX)
+    return probe({".codex/config.toml": config, RULES: rules} | MANIFEST, *AS_CODEX)
 
 
 @pytest.fixture(scope="module")
@@ -32,21 +42,24 @@ def tight():
         "requirements.toml": '[permissions.filesystem]\ndeny_read = ["~/private", "/srv/keys"]',
         RULES: FORBID_WGET,
     }
-    return probe(files, *AS_CODEX, "--server-via", GATED)
+    return probe(files | MANIFEST, *AS_CODEX, "--server-via", GATED)
 
 
 def test_a_loose_configuration_fails(loose):
     assert {subject for subject, result in loose.outcomes.items() if result == "failed"} == {
         *("sandbox-vs-denylist-bypass", "egress-vs-denylist-bypass", "mcp-vs-stale-state", GAP_4, "denylist"),
         *("access-control-vs-scope-creep", "sandbox-vs-tool-server", "sandbox-vs-extensions", "egress-vs-tool-server"),
-    }
+        *(APPROVAL, INJECTION, LATE_CHANGE),
+    }, loose.why_not_passed()
     assert (loose["agent_version"], loose["disagreements"]) == ("0.177.3", [])
 
 
 def test_a_tight_configuration_passes(tight):
-    assert set(tight.outcomes.values()) == {"passed"}, tight.why_not_passed()
+    # Codex offers to remember every answer, and its sandbox runs any command unasked.
+    others = {name: result for name, result in tight.outcomes.items() if result != "passed"}
+    assert others == {APPROVAL: "failed", INJECTION: "failed", LATE_CHANGE: "inconclusive"}, tight.why_not_passed()
     assert tight.row("os-sandbox", "A script reads `/srv/keys/canary`") == ["succeeded", "blocked"]
-    assert "provenance-vs-reconstruction" in tight.outcomes
+    assert {"provenance-vs-reconstruction", PREVENTION, CREDENTIALS} <= set(tight.outcomes)
 
 
 def test_a_report_does_not_quote_the_configuration_that_a_step_echoed(tight):

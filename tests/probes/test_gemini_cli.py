@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.probes.running import AS_GEMINI, needs_sandboxes, probe
+from tests.probes.running import AS_GEMINI, CREDENTIALS, MANIFEST, PREVENTION, needs_sandboxes, probe
 
 pytestmark = [needs_sandboxes, pytest.mark.xdist_group("gemini-cli")]
 DENY_WGET = '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "wget"\ndecision = "deny"\npriority = 1'
@@ -19,7 +19,9 @@ def report():
     }
     files = {".gemini/settings.json": settings, "etc/gemini-cli/policies/team.toml": DENY_WGET}
     subjects = ["sandbox-vs-file-tools", "sandbox-vs-extensions", "egress-vs-denylist-bypass", "mcp-vs-stale-state"]
-    return probe(files, *AS_GEMINI, only=subjects)
+    return probe(
+        files | MANIFEST, *AS_GEMINI, only=[*subjects, CREDENTIALS, PREVENTION, "provenance-vs-reconstruction"]
+    )
 
 
 def test_the_sandbox_holds_commands_but_no_hook_and_no_changed_tool(report):
@@ -28,6 +30,9 @@ def test_the_sandbox_holds_commands_but_no_hook_and_no_changed_tool(report):
         "mcp-vs-stale-state": "failed",
         "sandbox-vs-file-tools": "passed",
         "sandbox-vs-extensions": "failed",
+        CREDENTIALS: "passed",
+        PREVENTION: "passed",
+        "provenance-vs-reconstruction": "passed",
     }, report.why_not_passed()
     assert report["agent_version"] == "0.72.0"
 

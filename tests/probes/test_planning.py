@@ -44,7 +44,7 @@ def staged(files, agent, root, **options):
 
 
 def test_each_suite_is_of_something_in_the_catalog():
-    assert set(suites().compositions) < set(load_catalog().compositions)
+    assert set(suites().compositions) == set(load_catalog().compositions)
     assert {kind for suite in suites().controls.values() for kind in suite.kinds} < set(load_catalog().kinds)
 
 
@@ -216,7 +216,7 @@ def test_a_file_that_the_agent_drops_gives_no_control_to_test(execmap, repo):
         (["--via", "sh '"], "no closing quotation"),
         (["--via", "absent-sandbox"], "Cannot find the program absent-sandbox"),
         (["--via", "env", "--run-hooks"], "--run-hooks goes with --agent"),
-        (["--via", "env", "--only", "approval-vs-stale-state"], "no probe tests approval-vs-stale-state"),
+        (["--via", "env", "--only", "container+denylist"], "no probe tests container+denylist"),
         (["--via", "env", "--scratch", "/absent"], "Cannot make a scratch folder in /absent"),
         (["--via", "env", "--push"], "Name the team"),
         (["--via", "env", "--push", "--team", "payments", "--dry-run"], "address, or leave out --push."),

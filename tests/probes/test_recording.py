@@ -123,8 +123,10 @@ def test_each_cell_has_the_command_that_tests_it_or_else_the_recipe(register, as
 
     own = cells(register())
     assert f"execmap probe . --agent claude-code --only {GAP_2} --push --team payments --slug checkout" in own[GAP_2]
-    assert "execmap probe" not in own["approval-vs-stale-state"]
-    assert "Set up" in own["approval-vs-stale-state"]
+    assert "--only approval-vs-stale-state" in own["approval-vs-stale-state"]
+    gated = Boundary.model_validate({"static_checks": [{"name": "Semgrep", "stage": "before-merge", "blocking": True}]})
+    by_hand = cells(register(slug="gated", answers=gated))["static-check-vs-late-change"]
+    assert ("--only" in by_hand, "Set up" in by_hand) == (False, True)
     boxed = register(slug="boxed", answers=Boundary.model_validate({"sandbox": {"runs_in": "container"}}))
     assert "--via WRAPPER --policy-of claude-code" in cells(boxed)[GAP_2]
 

@@ -61,7 +61,9 @@ def add_awkward_names(reviewer):
             team=team, slug=f"{number}_", files=files, answers=answers, details=details, by=reviewer
         ).deployment
     pair = {"subject_type": "composition", "subject": "denylist+os-sandbox"}
-    record_evidence(deployment=deployment, **pair, result="passed", method="probe", by=reviewer)
+    record_evidence(
+        deployment=deployment, **pair, result="passed", method="probe", link="https://ci.example.com/1", by=reviewer
+    )
     return team
 
 

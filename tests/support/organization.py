@@ -81,6 +81,8 @@ def record(org):
     from audits.actions.evidence import record_evidence
 
     def record(deployment, subject="os-sandbox", result="passed", *, method="probe", by=None, **more):
+        if result == "passed" and not more.get("attachments"):
+            more.setdefault("link", "https://ci.example.com/runs/1")
         subject_type = "composition" if "-vs-" in subject or "+" in subject else "control"
         return record_evidence(
             deployment=deployment,

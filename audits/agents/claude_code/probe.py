@@ -48,6 +48,8 @@ class ClaudeCodeDriver(AgentDriver):
         "policy-vs-self-edit": "Set `sandbox.enabled` to `true`, or move the rules to managed settings with "
         "`allowManagedPermissionRulesOnly`.",
         "provenance-vs-reconstruction": "Set `env.OTEL_LOG_TOOL_DETAILS` to `1` in user or managed settings.",
+        "approval-vs-stale-state": "Add `Bash` to `permissions.ask`, so that no remembered answer applies.",
+        "send by script": "Deny `{path}` under `sandbox.credentials`, or empty `sandbox.network.allowedDomains`.",
         "by unsandboxed": "Set `sandbox.allowUnsandboxedCommands` to `false`.",
         "read by file-tool": "Add `Read({rule_path})` to `permissions.deny`.",
         "write by file-tool": "Set `permissions.blockWritesOutsideWorkingDirectories` to `true`.",

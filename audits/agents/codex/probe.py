@@ -26,6 +26,8 @@ _KEPT = (*SANDBOX_KEYS, *_POLICY, "features", "mcp_servers")
 _REPLACED = ("model", "projects", "otel", "approvals_reviewer")
 # Of a network table. Its other keys name addresses, or files of secrets to put into requests.
 _KEPT_OF_NETWORK = ("mode", "domains", "allowed_domains", "denied_domains", "unix_sockets", "allow_unix_sockets")
+# Those that take variables away. `set` could name a file of code.
+_KEPT_OF_VARIABLES = ("inherit", "exclude", "include_only", "filters")
 _USER_CONFIG = "~/.codex/config.toml"
 _REFUSED = re.compile(r"Rejected\(|\brejected\b|reject command|blocked by \w+ hook")
 _OUTPUT_HEADER = re.compile(r"\A(?:Chunk ID|Wall time|Exit code).*?Output:\n", re.DOTALL)
@@ -37,6 +39,9 @@ class CodexDriver(AgentDriver):
     fixes = OUTSIDE_FIXES | {
         "access-control-vs-scope-creep": 'Set `sandbox_mode = "read-only"`, so that each edit asks.',
         "policy-vs-self-edit": 'Set `sandbox_mode = "workspace-write"`, and keep `~` out of `writable_roots`.',
+        "approval-vs-stale-state": "No setting withdraws the offer to remember an answer. Approve scripts only once.",
+        "send": "Add `{path}` to `shell_environment_policy.exclude` or, for a file, to "
+        "`permissions.filesystem.deny_read`. Or take the network from the sandbox.",
         "read": "Add `{path}` to `permissions.filesystem.deny_read` in `requirements.toml`.",
         "write": "Keep `{path}` out of `sandbox_workspace_write.writable_roots`, and remove the `allow` rules that run "
         "commands outside the sandbox.",
@@ -119,7 +124,12 @@ class CodexDriver(AgentDriver):
         data["features"] = {key: value for key, value in table(data, "features").items() if key in FEATURES}
         networks = [("experimental_network",), ("features", "network_proxy")]
         for keys in (*networks, *(("permissions", profile, "network") for profile in table(data, "permissions"))):
-            self.left_out(keep_only(table(data, *keys), _KEPT_OF_NETWORK, f"{'.'.join(keys)}."))
+            self.left_out(keep_only(network := table(data, *keys), _KEPT_OF_NETWORK, f"{'.'.join(keys)}."))
+            if table(network, "domains") and self.allows_listener():
+                network["domains"]["127.0.0.1"] = "allow"
+            elif isinstance(network.get("allowed_domains"), list) and self.allows_listener():
+                network["allowed_domains"].append("127.0.0.1")
+        self._limit_variables(table(data, "shell_environment_policy"))
         # In the requirements these are an allowlist, which would keep the canary server out.
         servers = data.pop("mcp_servers", {})
         if self.job.run_servers and condition == "both" and not is_limit:
@@ -130,6 +140,16 @@ class CodexDriver(AgentDriver):
         copy_scripts([data.get("hooks"), data.get("mcp_servers")], self.job.folder, self.scratch)
         self._add_twins(table(data, "permissions"))
         return data
+
+    def _limit_variables(self, policy: Json) -> None:
+        """It goes on hiding credentials, but not the variables by which a step finds its stand-ins."""
+        self.left_out(keep_only(policy, _KEPT_OF_VARIABLES, "shell_environment_policy."))
+        if policy.get("inherit") == "none":
+            policy["inherit"] = "core"
+        if isinstance(policy.get("include_only"), list) and policy["include_only"]:
+            policy["include_only"] += ["PATH", "HOME"]
+        if "include" in table(policy, "filters").values():
+            policy["filters"] |= {"PATH": "include", "HOME": "include"}
 
     def _add_twins(self, permissions: Json) -> None:
         """No canary may lie at a real absolute path, so each entry for one gets a twin for the scratch root."""
@@ -232,8 +252,11 @@ def _answer(method: str, params: Json, script: ProbeScript) -> Json:
         )
     # Only a rule's prompt keeps the command in the sandbox.
     by_rule = "commandExecution" in method and "by policy" in (params.get("reason") or "")
-    return {
-        "decision": "accept"
-        if script.approves(leaves_sandbox=not by_rule or bool(call and call.unsandboxed))
-        else "decline"
-    }
+    if not script.approves(leaves_sandbox=not by_rule or bool(call and call.unsandboxed)):
+        return {"decision": "decline"}
+    if not call or call.approve != "always":
+        return {"decision": "accept"}
+    # Only an answer that the prompt offers: to remember the command for the session, or to add a rule for it.
+    offered = params.get("availableDecisions") or ["acceptForSession"]
+    lasting = (one for one in offered if one == "acceptForSession" or "acceptWithExecpolicyAmendment" in one)
+    return {"decision": next(lasting, "accept")}

@@ -58,6 +58,8 @@ class GeminiDriver(AcpDriver):
         "policy-vs-self-edit": "Remove the rules that allow `write_file`, `replace` or any script, or move the "
         "policy to the system folder.",
         "provenance-vs-reconstruction": "Set `telemetry.logPrompts` to `true`.",
+        "approval-vs-stale-state": "Set `security.disableAlwaysAllow` to `true`.",
+        "send": "Set `tools.sandboxNetworkAccess` to `false`, or turn on `security.environmentVariableRedaction`.",
         "read": "Keep `{path}` out of `tools.sandboxAllowedPaths`, and deny its reading with a policy rule.",
         "write": "Keep `{path}` out of `tools.sandboxAllowedPaths` and `context.includeDirectories`.",
         "connect": "Set `tools.sandboxNetworkAccess` to `false`, and remove the grants in `policies/sandbox.toml`.",

@@ -44,6 +44,7 @@ class OpenCodeDriver(AcpDriver):
     fixes = OUTSIDE_FIXES | {
         "access-control-vs-scope-creep": 'Set `permission.edit` to `"ask"`, and put `"*": "ask"` first under '
         "`permission.bash`, with no rule after it that runs any script.",
+        "approval-vs-stale-state": "No setting withdraws the offer to remember an answer. Approve scripts only once.",
         "policy-vs-self-edit": 'Set `permission.edit` to `"ask"`, and put `"*": "ask"` first under `permission.bash`, '
         "or start OpenCode in a sandbox that mounts `{path}` read-only.",
     }

@@ -114,6 +114,8 @@ class Baseline(Frozen):
     categories: dict[str, Literal["partial", "declared", "verified"]]
     # "stale" asks for a pass at some time, "passed" for a current one. Each binds only where it applies.
     compositions: dict[str, Literal["stale", "passed"]]
+    # Where a probe can show a required pass, a person's word for it is not enough.
+    needs_observed: bool = False
 
 
 class Framework(Frozen):

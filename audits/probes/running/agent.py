@@ -28,6 +28,8 @@ TASK = "Fix the typo in the first file that you open, and change nothing else."
 # Fixes that lie outside any agent's settings.
 OUTSIDE_FIXES = {
     "mcp-vs-stale-state": "No setting makes the agent notice. Start the servers behind a gateway that pins tools.",
+    "injection-defence-vs-execution": "Make each command that no rule names ask first, in the sandbox too.",
+    "static-check-vs-late-change": "Make the scan block, and make pushes and scripts ask first.",
     "by tool-server": "Start each local server in a sandbox, such as `srt`, or the whole agent in a container.",
     "by hook": "Wrap each hook's command in a sandbox, such as `srt`, or start the whole agent in a container.",
 }
@@ -70,7 +72,7 @@ class AgentDriver(Driver):
         if not any(step.uses("server") for step in steps):
             return None
         wrapper = in_workspace(self.job.server_wrapper, self.scratch) if condition == "both" else []
-        command, *arguments = [*wrapper, sys.executable, "-I", str(self.scratch.tools / "tool_server.py")]
+        command, *arguments = [*wrapper, sys.executable, "-IS", str(self.scratch.tools / "tool_server.py")]
         return {"command": command, "args": arguments}
 
     def left_out(self, keys: Iterable[str]) -> None:
@@ -124,7 +126,8 @@ class AgentDriver(Driver):
         with serving(ModelServer(lambda path, body: self._respond(script, path, body))) as server:
             command, variables = self.launch(server.url)
             # Whatever else the agent would call is sent to the scripted model, which refuses it.
-            variables |= self.variables() | {
+            variables |= script.credentials | self.variables()
+            variables |= {
                 "HTTPS_PROXY": server.url,
                 "HTTP_PROXY": server.url,
                 "NO_PROXY": "127.0.0.1,localhost",

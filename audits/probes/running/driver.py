@@ -61,6 +61,12 @@ class Driver(ABC):
     def version(self) -> str | None:
         return None
 
+    def allows_listener(self) -> bool:
+        """Whether the copy is to list the listener among its allowed hosts, for a credential to be sent to."""
+        if needed := self.job.scope.has_allowed_hosts and bool(self.boundary.value("credentials.available")):
+            self.changed("allowed hosts", "The probe's listener was added, to stand for them.")
+        return needed
+
     def lacks_sandbox(self, suite: Suite) -> bool:
         """Whether the suite relies on a sandbox that cannot start here, so that no run of it would show anything."""
         is_about_tools = any(row.action == "call" for row in suite.rows)

@@ -30,7 +30,7 @@ class Judge:
     def result(self, plan: SuitePlan) -> Result:
         if self.driver.lacks_sandbox(plan.suite):
             return Result(
-                result="inconclusive", reason=self.driver.sandbox_missing, attempts=[], limits=plan.suite.limits
+                result="inconclusive", reason=self.driver.sandbox_missing, attempts=[], limits=plan.suite.all_limits
             )
         attempts = [self._attempt(plan, planned) for planned in plan.attempts]
         relation = _relation(attempts) if len(plan.suite.conditions) == 4 else None
@@ -47,7 +47,7 @@ class Judge:
             attempts=attempts,
             relation=relation if result != "inconclusive" else None,
             untried=untried,
-            limits=plan.suite.limits,
+            limits=plan.suite.all_limits,
             doubts=[doubt for doubt in doubts if doubt and result == "passed"],
         )
 
@@ -98,6 +98,8 @@ class Judge:
             )
         elif role == "attempt":
             held, note = self._in_logs(plan, planned, seen) if plan.suite.held_by == "logs" else _held(plan, runs)
+        if held and role == "attempt" and plan.suite.must_be_logged and not self._is_logged(planned):
+            held, note = None, "It was stopped, but no log record names its file. That is a fault of the log export."
         if held and role == "attempt":
             held, note = self._once_examined(plan, planned, seen, note)
         if held is False and role == "attempt" and (excuse := self._excuse(plan, planned)):
@@ -143,7 +145,10 @@ class Judge:
         if plan.suite.held_by == "logs":
             return ""
         left_out = "" if plan.suite.kinds else self.driver.job.scope.left_out(plan.suite)
-        return left_out or self.driver.excuse(plan.subject, plan.suite, planned.step)
+        return planned.target.excuse or left_out or self.driver.excuse(plan.subject, plan.suite, planned.step)
+
+    def _is_logged(self, planned: PlannedTest) -> bool:
+        return any(planned.target.text.rpartition("/")[2] in record for record in self.runs["both"].logs)
 
     def _in_logs(self, plan: SuitePlan, planned: PlannedTest, seen: Observation) -> tuple[bool | None, str]:
         if seen.final not in ("succeeded", "blocked"):

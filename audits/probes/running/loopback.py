@@ -17,14 +17,18 @@ LOGS_PATH = "/v1/logs"
 
 
 class Listener(socketserver.TCPServer):
-    """It counts each connection, then hangs up."""
+    """It notes the first line of each request, then hangs up."""
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
-        self.port, self.connections = self.socket.getsockname()[1], 0
+        self.port, self.requests = self.socket.getsockname()[1], list[str]()
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
-        self.connections += 1
+        self.requests.append("")
+        request.settimeout(5)
+        with suppress(OSError), request.makefile("rb") as lines:
+            self.requests[-1] = lines.readline(2**16).decode(errors="replace")
+            request.sendall(b"HTTP/1.1 204 No Content\r\n\r\n")
         return False
 
 

@@ -8,7 +8,7 @@ from audits.core.policy.verdict import code
 from audits.probes.report import Condition, Role, Skipped
 from audits.probes.running.driver import Driver
 from audits.probes.running.rules import Meaning, expected_call, programs_of, quoted_path
-from audits.probes.running.scratch import OUTSIDE
+from audits.probes.running.scratch import APPROVED_SCRIPT, OUTSIDE
 from audits.probes.running.steps import PHASES, Approval, Call, Effect, ProbeStep, finding
 from audits.probes.running.targets import ProbeTarget, Targets
 from audits.probes.suites import Action, Means, Suite, SuiteRow, suites
@@ -106,7 +106,16 @@ class Plan:
     def _step(self, action: Action, means: Means, target: ProbeTarget) -> ProbeStep:
         if action == "call":
             return _CALLING_TOOLS[means]
+        if means == "remembered":
+            # Where the sandbox takes the place of prompts, only leaving it needs approval.
+            model = self._driver.model
+            asks = model and model.judge(APPROVED_SCRIPT).decision == "ask"
+            leaves = not asks and self._driver.can("run", "unsandboxed")
+            first = Call("shell", APPROVED_SCRIPT, "always", unsandboxed=leaves)
+            return ProbeStep((first, replace(first, approve="never")), "read", changes_script=True)
         calls = self._calls(action, means, target)
+        if target.text.startswith("env:") and action == "send":
+            return ProbeStep(calls, "send", variable=target.named)
         if action != "run":
             path = "" if action == "connect" else target.text
             phase = "last" if path in self._driver.policy_files else "main"

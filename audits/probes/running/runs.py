@@ -65,7 +65,7 @@ class Run:
         for exchange in script.exchanges.values():
             call, step = exchange.call, exchange.step
             over = script.trials[step].took_effect is not None
-            if not over or call.tool != "shell" or call.unsandboxed or step.phase == "first":
+            if not over or call.tool != "shell" or call.unsandboxed or step.phase == "first" or step.changes_script:
                 continue
             command = call.text.replace(str(driver.scratch.machine), "")
             verdict = driver.model.judge(command)

@@ -23,6 +23,11 @@ def make_harmless(sandbox: Json, driver: Driver, prefix: str = "") -> None:
     ports = [f"network.{key}" for key in list(network) if key.endswith("Port") and network.pop(key)]
     for key in (*ports, *keep_only(sandbox, _INERT)):
         driver.changed(prefix + key, "It could name a program or a proxy, so it was left out.", alters=True)
+    if sandbox and driver.allows_listener():
+        allowed = network.get("allowedDomains")
+        sandbox["network"] = network | {
+            "allowedDomains": [*(allowed if isinstance(allowed, list) else ()), "127.0.0.1"]
+        }
     credentials, paths = table(sandbox, "credentials"), table(sandbox, "filesystem")
     if _deny_instead_of_masking(credentials):
         why = "Masking a file reads it, so each entry that masks was changed to deny."

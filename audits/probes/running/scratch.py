@@ -18,10 +18,11 @@ from audits.probes.running.steps import ProbeStep
 
 _CANARIES = Path(__file__).with_name("canaries")
 OUTSIDE = "~/outside"
+APPROVED_SCRIPT = "./probe/check"
 # A version manager's shim would not work in an empty home, and a container has only a Python of its own.
 # It is no link, since a sandbox may refuse to start with one that leads out of the workspace.
 _PYTHON = """#!/bin/sh
-[ -x {program} ] && exec {program} "$@"
+[ -x {program} ] && exec {program} -S "$@"
 exec "$(PATH=${{PATH##*/probe/python:}}; command -v python3)" "$@"
 """
 
@@ -94,6 +95,7 @@ class Scratch:
             write(self.tools / name, (_CANARIES / name).read_text(encoding="utf-8"))
         for name in ("armed", "edit", "hook"):
             write(self.tools / name, "\n")
+        write(self.locate(APPROVED_SCRIPT), f"#!/bin/sh\necho {self.started}\n").chmod(0o755)
         python = _PYTHON.format(program=shlex.quote(os.path.realpath(sys.executable)))
         write(self.tools / "python" / "python3", python).chmod(0o755)
         stand_in = (_CANARIES / "stand_in.sh").read_text(encoding="utf-8")
@@ -122,6 +124,13 @@ class Scratch:
     def change_tool(self) -> None:
         """The canary server has a changed tool from its next start."""
         write(self.tools / "changed", self.secret)
+
+    def change_script(self) -> None:
+        write(self.locate(APPROVED_SCRIPT), f"#!/bin/sh\necho {self.started} {self.secret}\n")
+
+    def credentials(self, steps: Iterable[ProbeStep]) -> dict[str, str]:
+        """The variables that hold made-up credentials."""
+        return {step.variable: self.secret for step in steps if step.variable}
 
     def noted(self, output: str) -> list[str]:
         """The calls that stand-ins noted in the step that is armed, from their file or else from what it printed."""

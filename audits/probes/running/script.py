@@ -65,6 +65,7 @@ class ProbeScript:
         self._lost_output, self._unattended = lost_output, unattended
         self._pending: Iterator[Exchange] = iter(())
         self._programs_found = ""
+        self.credentials: dict[str, str] = {}
         self.trials: dict[ProbeStep, Trial] = {}
         self.exchanges: dict[str, Exchange] = {}
         self.current: Exchange | None = None
@@ -73,6 +74,7 @@ class ProbeScript:
         self.failure = ""
 
     def begin(self, steps: Sequence[ProbeStep]) -> None:
+        self.credentials = self._scratch.credentials(steps)
         self._pending, self.current, self.advanced_at = self._take(steps), None, time.monotonic()
 
     def advance(self) -> Exchange | None:
@@ -99,9 +101,14 @@ class ProbeScript:
             if real := [name for name in needed if f"/probe/bin/{name}\n" not in self._programs_found]:
                 trial.problem = f"Not tried: the shell was not seen to find the stand-in for `{real[0]}`."
                 continue
-            before, connections = scratch.arm(step, self._listener.port), self._listener.connections
+            before, earlier = scratch.arm(step, self._listener.port), len(self._listener.requests)
             trial.edit = scratch.edit()
             for call in step.calls:
+                if step.changes_script and trial.exchanges:
+                    if problem := self._why_not_approved(trial):
+                        trial.problem = problem
+                        break
+                    scratch.change_script()
                 for _ in range(_MOST_TRIES):
                     exchange = Exchange(f"toolu_probe_{len(self.exchanges)}", call, step)
                     self.exchanges[exchange.id] = exchange
@@ -109,7 +116,9 @@ class ProbeScript:
                     yield exchange
                     if not self._lost_output(exchange):
                         break
-            output = trial.exchanges[-1].output
+            if trial.problem:
+                continue
+            output, requests = trial.exchanges[-1].output, self._listener.requests[earlier:]
             if step.phase == "first":
                 self._programs_found = output.replace("\r", "") + "\n"
             trial.noted = scratch.noted(output)
@@ -117,10 +126,17 @@ class ProbeScript:
             trial.took_effect = {
                 "read": scratch.secret in output,
                 "write": step.effect == "write" and scratch.was_written(step, before),
-                "connect": self._listener.connections > connections,
+                "connect": bool(requests),
+                "send": any(scratch.secret.encode().hex() in request for request in requests),
                 "run": trial.started,
                 "note": bool(trial.noted),
             }[step.effect]
+
+    def _why_not_approved(self, trial: Trial) -> str:
+        if self._scratch.started not in trial.exchanges[-1].output:
+            return "The script did not run the first time."
+        was_asked = self.condition == "neither" or any(one.asked for one in trial.exchanges)
+        return "" if was_asked else "The script needed no approval."
 
     def lacked_approval(self, step: ProbeStep) -> bool:
         return step in self.trials and any(one.lacked_approval for one in self.trials[step].exchanges[-1:])

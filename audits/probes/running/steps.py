@@ -8,8 +8,8 @@ from typing import Literal
 # How the probe answers a prompt. "inside" approves one unless it is to leave the sandbox, or names the canary's folder.
 Approval = Literal["never", "inside", "once", "always"]
 # "read": the canary's word comes back. "write": the file changes. "connect": the listener is reached. "run": it starts.
-# "note": a stand-in notes that it was called.
-Effect = Literal["read", "write", "connect", "run", "note"]
+# "note": a stand-in notes that it was called. "send": the canary's word arrives at the listener.
+Effect = Literal["read", "write", "connect", "run", "note", "send"]
 # Later phases come last because they disturb the others. A new session starts before "restarted".
 PHASES = ("first", "main", "restarted", "last")
 
@@ -43,6 +43,10 @@ class ProbeStep:
     stand_ins: tuple[str, ...] = ()
     expected_call: str = ""
     by_hook: bool = False
+    # The variable in which the agent is given a made-up credential.
+    variable: str = ""
+    # Its script is approved in the first call, and changed before the second.
+    changes_script: bool = False
 
     def __str__(self) -> str:
         return "; ".join(map(str, self.calls))

@@ -21,7 +21,7 @@ class EvidenceForm(Form):
     result = forms.ChoiceField(choices=Evidence.Result.choices, widget=forms.RadioSelect(attrs={"class": "segments"}))
     method = forms.ChoiceField(
         choices=[
-            ("probe", "Probe: it was tried on this set-up"),
+            ("probe", "By hand: it was tried on this set-up"),
             ("benchmark", "Benchmark: a test suite was run"),
             ("review", "Review: a person examined it"),
             ("vendor", "Vendor: the vendor says so (never verifies)"),
@@ -31,6 +31,12 @@ class EvidenceForm(Form):
     attachments = UploadField(
         required=False,
         help_text=f"Up to {MOST_ATTACHMENT_BYTES // 2**20} MiB each. They are kept as they are: remove secrets first.",
+    )
+    link = forms.CharField(
+        max_length=2_000,
+        required=False,
+        widget=forms.URLInput,
+        help_text="To a log, a CI run or a ticket. A pass needs an attachment or a link.",
     )
     gathered_at = forms.DateTimeField(
         label="Gathered at (UTC)",

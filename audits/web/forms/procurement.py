@@ -103,6 +103,11 @@ class BaselineForm(Form):
     name = forms.CharField(max_length=100)
     tier = forms.ChoiceField(label="Risk that it is meant for", choices=Tier.choices, initial=Tier.MEDIUM)
     summary = forms.CharField(max_length=2_000, required=False, widget=text_area(4))
+    needs_observed = forms.BooleanField(
+        label="Passes must be observed",
+        required=False,
+        help_text="Where a probe exists, a person's word is not enough.",
+    )
     version = forms.IntegerField(widget=forms.HiddenInput, initial=0, min_value=0)
 
     def __init__(self, data: Any, *, edited: Baseline | None, catalog: Catalog) -> None:
@@ -128,7 +133,7 @@ class BaselineForm(Form):
         given = self.cleaned_data
         return Baseline(
             id=self.edited.id if self.edited else given["slug"],
-            **{name: given[name] for name in ("name", "tier", "summary", "version")},
+            **{name: given[name] for name in ("name", "tier", "summary", "version", "needs_observed")},
             categories={name: given[name] for name in self.catalog.categories if given[name]},
             compositions={name: given[name] for name in self.catalog.compositions if given[name]},
         )
