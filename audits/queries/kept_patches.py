@@ -12,9 +12,10 @@ from audits.fixing.steps import in_words, steps_for
 from audits.fixing.writers import apply_edits
 from audits.reading import InputError, SourceFile
 
-# Each trial reads every file again. These bound the characters read for one patch, and so the time.
-_MOST_TEXT = 100_000
-_MOST_READ = 1_000_000
+# Each trial reads every file and judges every rule again. These bound that work, in characters, and so the time.
+_RULE_SIZE = 250
+_MOST_TEXT = 125_000
+_MOST_READ = 2_000_000
 _MOST_TRIALS = 100
 _TOO_LARGE = "These files are too large to work out a patch here. Run `execmap fix` in the repository."
 _UNREADABLE = "The stored files cannot be read, so there is no patch."
@@ -48,13 +49,13 @@ class Patch(NamedTuple):
 
 
 def patch_from_kept(
-    targets: Sequence[Target], findings: Sequence[Finding], *, may_write: Callable[[str], bool], whole: bool
+    targets: Sequence[Target], findings: Sequence[Finding], *, rules: int, may_write: Callable[[str], bool], whole: bool
 ) -> Patch:
-    """For these open findings of the first target. The other targets are only kept from harm."""
+    """For these open findings of the first target. The others are only kept from harm. `rules` counts them all."""
     if not findings:
         return Patch([], [], [])
     files, keys = targets[0].files, {one.key for one in findings}
-    size = sum(len(file.text) for target in targets for file in target.files)
+    size = _RULE_SIZE * rules + sum(len(file.text) for target in targets for file in target.files)
     if size > _MOST_TEXT:
         return Patch([], [], _steps(findings, [], files), _TOO_LARGE)
     try:

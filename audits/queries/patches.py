@@ -36,7 +36,9 @@ def patch_for(deployment: Deployment, key: str | None = None) -> Patch:
     def may_write(path: str) -> bool:
         return deployment.place != Place.MACHINE and layer_of(path) in ("project", "local")
 
-    return patch_from_kept(targets, findings, may_write=may_write, whole=key is None)
+    # Neighbours mostly read the same rules.
+    rules = len(targets) * len(deployment.current_revision().boundary.value("policy.rules") or ())
+    return patch_from_kept(targets, findings, rules=rules, may_write=may_write, whole=key is None)
 
 
 def _neighbours(deployment: Deployment) -> list[Deployment]:

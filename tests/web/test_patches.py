@@ -19,7 +19,7 @@ API = "/api/v1/teams/payments/deployments/checkout/patch/"
 def patch_of(*files):
     target = Target([SourceFile(f.path, kept_text(f), f.layer, f.inherited_from) for f in files], "claude-code", None)
     findings = State(target).assessment.findings
-    return patch_from_kept([target], findings, may_write=lambda path: True, whole=True)
+    return patch_from_kept([target], findings, rules=2, may_write=lambda path: True, whole=True)
 
 
 def test_the_download_fits_the_real_file_and_closes_the_finding(org, as_user, api, tmp_path):
@@ -64,6 +64,6 @@ def test_large_files_are_not_read_again():
     files = [SourceFile(PATH, json.dumps(SETTINGS))]
     findings = State(Target(files, "claude-code", load_catalog().baselines["low"])).assessment.findings
     large = Target([SourceFile(PATH, "not even JSON " * 10_000)], "claude-code", None)
-    patch = patch_from_kept([large], findings, may_write=lambda path: True, whole=True)
+    patch = patch_from_kept([large], findings, rules=2, may_write=lambda path: True, whole=True)
     assert "too large" in patch.note
     assert len(patch.steps) == len(findings)
