@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from audits.core.boundary import Boundary
@@ -43,6 +44,34 @@ class Organization(Sealed):
 
     def due_date_of(self, deployment: Deployment) -> datetime:
         return deployment.reviewed_at + timedelta(days=self.cadence_of(deployment))
+
+    @cached_property
+    def answers(self) -> Boundary:
+        return Boundary.model_validate_json(self.answers_json)
+
+
+class SharedAnswers(Sealed):
+    """Answers for a team, for a source or, with neither, for every CI job. `Organization` holds the widest ones."""
+
+    team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="+")
+    source = models.ForeignKey("Source", models.PROTECT, null=True, blank=True, related_name="+")
+    # Otherwise they are about workstations, or about what holds wherever an agent runs.
+    for_ci = models.BooleanField(default=False)
+    answers_json = models.TextField(default="{}")
+
+    class Meta:
+        verbose_name_plural = "shared answers"
+        constraints = [
+            models.UniqueConstraint(
+                Coalesce("team", 0, output_field=models.IntegerField()),
+                Coalesce("source", 0, output_field=models.IntegerField()),
+                "for_ci",
+                name="one_set_of_answers_in_a_scope",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Answers for {self.team or self.source or 'the organization'}"
 
     @cached_property
     def answers(self) -> Boundary:

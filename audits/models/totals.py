@@ -13,7 +13,7 @@ from audits.models.deployments import Deployment
 from governance.accounts.models import Team
 
 Counts = dict[str, dict[str, int]]
-Part = Literal["categories", "compositions", "steps", "verdicts"]
+Part = Literal["categories", "compositions", "steps", "verdicts", "questions"]
 PARTS: tuple[Part, ...] = get_args(Part)
 TRENDS = ("meeting", "not_assessed", "falling_short", "passed", "never_tested")
 # As the tier or agent of a team's total: it counts every value of what it does not name, and holds only `categories`.
@@ -49,6 +49,8 @@ class Counted(models.Model):
     steps = models.TextField(default="{}")
     # By "lifecycle product": each verdict, "failing" and "lapsed". Only this part counts inactive deployments.
     verdicts = models.TextField(default="{}")
+    # By the path of an unanswered fact: the unknown "cells" that wait for it, and how many of them are "required".
+    questions = models.TextField(default="{}", db_default="{}")
 
     class Meta:
         abstract = True
