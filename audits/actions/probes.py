@@ -9,6 +9,7 @@ from audits.actions.inputs import conflict
 from audits.agents.registry import AGENT_LABELS, AGENTS
 from audits.core.advisories import components
 from audits.core.assessment.subjects import subjects_of
+from audits.core.assessment.versions import SYSTEMS
 from audits.core.boundary import Boundary
 from audits.core.boundary.digests import digests
 from audits.models import Deployment, Evidence, Revision, Trigger
@@ -18,6 +19,7 @@ from audits.pipeline.revisions import OutdatedError, repeat_if_outdated
 from audits.probes.matching import difference, file_digests, read_as_registered
 from audits.probes.report import ProbeRecord, ProbeReport, Result
 from audits.probes.scope import unverifiable
+from audits.probes.setups import Release
 from audits.probes.suites import suites
 from audits.queries.catalog import current_catalog
 from governance.accounts.models import Token, User
@@ -25,6 +27,7 @@ from governance.accounts.models import Token, User
 
 @dataclass(frozen=True)
 class Pushed:
+    deployment: Deployment
     recorded: list[Evidence]
     # The reason, by subject.
     not_recorded: dict[str, str]
@@ -44,25 +47,48 @@ def record_probe(*, deployment: Deployment, report: ProbeReport, token: Token | 
 def _store(
     deployment: Deployment, revision: Revision, report: ProbeReport, mismatch: str, token: Token | None, by: User
 ) -> Pushed:
-    results, prefix = report.by_subject(), f"probe:{report.run}:"
-    lock_for_evidence(deployment, [result.result for result in results.values()])
-    if earlier := list(deployment.evidence.filter(external_id__startswith=prefix).order_by("pk")):
-        return Pushed(earlier, {}, is_new=False)
+    lock_for_evidence(deployment, [result.result for result in report.by_subject().values()])
+    if earlier := list(deployment.evidence.filter(external_id__startswith=f"probe:{report.run}:").order_by("pk")):
+        return Pushed(deployment, earlier, {}, is_new=False)
     if deployment.revision_number != revision.number:
         raise OutdatedError
     if mismatch:
         raise conflict(mismatch, "digests")
+    # As Python's `platform` spells it, such as `macOS-15.1`.
+    system = report.platform.partition("-")[0].lower()
+    release = Release((report.agent_version or "")[:60], system if system in SYSTEMS else "")
+    return store_results(deployment, revision, report, release, token=token, by=by)
+
+
+def store_results(
+    deployment: Deployment,
+    revision: Revision,
+    report: ProbeReport,
+    release: Release,
+    *,
+    setup: str = "",
+    token: Token | None,
+    by: User,
+) -> Pushed:
+    """Records the results and audits the deployment. The caller holds the locks."""
     catalog = current_catalog()
     gathered_at, expires_at = checked_dates(report.gathered_at, None)
     tested, applicable = _as_tested(revision.boundary, report), subjects_of(revision.boundary, catalog)
     recorded, events, not_recorded = [], [], {}
-    for (subject_type, subject), result in results.items():
+    # Other deployments rely on a set-up's result, and they have tool servers of their own.
+    software = [one for one in components(tested, AGENTS) if not (setup and one.role == "tool-server")]
+    for (subject_type, subject), result in report.by_subject().items():
         if reason := _why_not(subject, is_present=(subject_type, subject) in applicable, report=report):
             not_recorded[subject] = reason
             continue
         if result.result == "passed" and (reason := unverifiable(revision.boundary, subject)):
             result = result.model_copy(update={"result": "inconclusive", "reason": reason})
-        doubts = _doubts(report, result, revision, tested) if result.result == "passed" else []
+        # A set-up is leased only to a runner with the deployment's version.
+        doubts = (
+            _doubts(report, result, revision, revision.boundary if setup else tested)
+            if result.result == "passed"
+            else []
+        )
         evidence = Evidence(
             deployment=deployment,
             revision=revision,
@@ -71,11 +97,14 @@ def _store(
             result=result.result,
             method=Evidence.Method.PROBE,
             summary=result.reason,
-            software=[one.model_dump() for one in components(tested, AGENTS)],
+            software=[one.model_dump() for one in software],
+            agent_version=release.version,
+            system=release.system,
+            setup=setup,
             gathered_at=gathered_at,
             gathered_by=by.username,
             expires_at=expires_at,
-            external_id=prefix + subject,
+            external_id=f"probe:{report.run}:{subject}",
             recorded_by=by,
         )
         set_first_review(evidence, accepted=not doubts and (by.is_reviewer or bool(token and token.trusted_for_probes)))
@@ -87,7 +116,7 @@ def _store(
     if events:
         cause = Cause.of(Trigger.EVIDENCE, events[-1], "A probe's results were recorded")
         take_audit(deployment, cause, by=by, catalog=catalog)
-    return Pushed(recorded, not_recorded, is_new=bool(recorded))
+    return Pushed(deployment, recorded, not_recorded, is_new=bool(recorded))
 
 
 def _mismatch(report: ProbeReport, revision: Revision) -> str:

@@ -18,7 +18,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from audits.actions import evidence as actions
-from audits.actions.probes import record_probe
+from audits.actions.probes import Pushed, record_probe
 from audits.api.authentication import ReadsDetails, caller
 from audits.api.fields import Input, choice_filter, moment_filter, validated
 from audits.api.preconditions import CONDITIONAL, etag, tagged, unchanged
@@ -66,6 +66,9 @@ class EvidenceSerializer(serializers.Serializer[Any]):
     method = serializers.ChoiceField(Evidence.Method.values)
     summary = serializers.CharField(allow_blank=True)
     digests = serializers.DictField(child=serializers.CharField(allow_null=True))
+    agent_version = serializers.CharField(allow_blank=True, help_text="The one on which a probe ran.")
+    system = serializers.CharField(allow_blank=True, help_text="The operating system on which a probe ran.")
+    setup = serializers.CharField(allow_blank=True, help_text="A fleet's result counts wherever this is the set-up.")
     gathered_at = serializers.DateTimeField()
     gathered_by = serializers.CharField()
     expires_at = serializers.DateTimeField()
@@ -240,6 +243,16 @@ class PushedProbeSerializer(serializers.Serializer[Any]):
     url = serializers.CharField(help_text="The page of the deployment's compositions.")
 
 
+def pushed_reply(request: Request, pushed: Pushed) -> Any:
+    page = reverse("deployment_compositions", args=[pushed.deployment.team.slug, pushed.deployment.slug])
+    reply = {
+        "recorded": pushed.recorded,
+        "not_recorded": [{"subject": subject, "reason": why} for subject, why in pushed.not_recorded.items()],
+        "url": request.build_absolute_uri(page),
+    }
+    return PushedProbeSerializer(reply).data
+
+
 class ProbeReports(APIView):
     scope = "evidence"
     permission_classes = [ReadsDetails]
@@ -256,9 +269,4 @@ class ProbeReports(APIView):
         token = request.auth if isinstance(request.auth, Token) else None
         report = validated(ProbeReport, request.data)
         pushed = record_probe(deployment=deployment, report=report, token=token, by=caller(request))
-        reply = {
-            "recorded": pushed.recorded,
-            "not_recorded": [{"subject": subject, "reason": why} for subject, why in pushed.not_recorded.items()],
-            "url": request.build_absolute_uri(reverse("deployment_compositions", args=[team, slug])),
-        }
-        return Response(PushedProbeSerializer(reply).data, status=201 if pushed.is_new else 200)
+        return Response(pushed_reply(request, pushed), status=201 if pushed.is_new else 200)

@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from audits.core.assessment.versions import release_name
 from audits.models.base import Immutable, Stamped, StampedQuerySet, TeamScoped
 from audits.models.deployments import Deployment, Revision
 from audits.models.seals import Sealed
@@ -105,6 +106,11 @@ class Evidence(Sealed, Stamped):
 
     def get_absolute_url(self) -> str:
         return reverse("evidence", args=[self.pk])
+
+    @property
+    def release(self) -> str:
+        """What a probe of the real agent ran on, in words."""
+        return release_name(self.agent_version, self.system) if self.agent_version else ""
 
     @property
     def counts(self) -> bool:

@@ -36,6 +36,7 @@ from audits.models import (
 from audits.models.advisories import LONGEST_PACKAGE
 from audits.models.deployments import HABITUAL_PUSHES
 from audits.models.evidence import EVIDENCE_DAYS
+from audits.queries.setups import held_against_setups
 from audits.spreadsheets.questionnaire import VendorTest
 
 # Who said the facts of a deployment that was proposed from an evaluation. No user name has a space.
@@ -60,6 +61,9 @@ def _record(row: Any, *, shared: bool) -> EvidenceRecord:
         shared=shared,
         configured_at=row.made_at,
         software=[Component(**one) for one in row.software],
+        agent_version=row.agent_version,
+        system=row.system,
+        setup=row.setup,
     )
 
 
@@ -143,10 +147,18 @@ def _closed_failures(evidence: Mapping[int, list[EvidenceRecord]]) -> dict[int, 
 
 
 def assessment_inputs(
-    revisions: Mapping[Deployment, Revision], catalog: Catalog, now: datetime, untested: Collection[int] = ()
+    revisions: Mapping[Deployment, Revision],
+    catalog: Catalog,
+    now: datetime,
+    untested: Collection[int] = (),
+    setups: Mapping[int, str] | None = None,
 ) -> dict[Deployment, AssessmentInput]:
-    """No evidence is looked for where the caller knows a deployment to be `untested`."""
+    """No evidence is looked for where the caller knows a deployment to be `untested`.
+
+    An audit gives the `setups` that it is about to store.
+    """
     evidence = _evidence_by_deployment([deployment.pk for deployment in revisions if deployment.pk not in untested])
+    evidence |= held_against_setups(evidence, revisions, catalog, setups)
     acceptances, rulings, requested = _decisions(
         [deployment.pk for deployment in revisions if deployment.is_assessed], now
     )

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from typer import BadParameter, Context, Option
 
@@ -22,6 +22,8 @@ _VIA_HELP = (
     "A sandbox command, to which `sh -c STEP` is appended. {workspace}, {home} and {root} are scratch folders. "
     f"For example: '{EXAMPLE_WRAPPER}'"
 )
+# A fleet's settings are other people's, so nothing that they name is ever started.
+_NOT_WITH_FLEET = ("run_hooks", "run_servers", "server_via", "via", "folder", "job", "only", "dry_run", "team", "slug")
 
 
 def _subject(text: str) -> str:
@@ -39,7 +41,9 @@ def _seconds(text: str) -> float:
 
 def probe(
     context: Context,
-    path: PathArgument,
+    path: Annotated[Path | None, *get_args(PathArgument)[1:]] = None,
+    fleet: Annotated[bool, Option("--fleet", help="Test each set-up at EXECMAP_URL that lacks a result.")] = False,
+    retry: Annotated[bool, Option("--retry", help="With --fleet, try again what was inconclusive.")] = False,
     folder: FolderOption = None,
     job: JobOption = None,
     agent: Annotated[_DrivableAgent | None, Option(help="Drive the installed agent.")] = None,
@@ -64,7 +68,7 @@ def probe(
     """Test compositions with harmless canaries.
 
     They run under the real agent or a sandbox command, with no model and no API key.
-    --push needs EXECMAP_URL and EXECMAP_TOKEN.
+    --push and --fleet need EXECMAP_URL and EXECMAP_TOKEN.
     """
     # Every command imports this module, and only this one needs the runner with its servers.
     from audits.probes.matching import file_digests
@@ -76,6 +80,17 @@ def probe(
     from governance.cli.probe_push import RegisteredDeployment
 
     _check_combination(context.params)
+    if agent:
+        program = program or driver_class(agent).program_name
+        if not dry_run:
+            program = _full_path(program, f"Install {AGENT_LABELS[agent]}, or name its program with --program.")
+    if path is None:
+        from governance.cli.probe_fleet import FleetRun
+
+        run = FleetRun.prepare(agent or "other", program or "", scratch, timeout, retry=retry)
+        run.carry_out()
+        run.show(as_json=output == "json")
+        return _exit_code(run.results(), fail_on)
     wrapper, server_wrapper = _command_line(via, "--via"), _command_line(server_via, "--server-via")
     readings = read_path(path, folder)
     reading, name = one_deployment(readings, path, folder, agent or policy_of, option="--policy-of", job=job)
@@ -91,10 +106,6 @@ def probe(
     else:
         tested = read_files([file.source for file in files_of(reading, name)], agent=name)
         boundary = tested.boundaries[name]
-    if agent:
-        program = program or driver_class(agent).program_name
-        if not dry_run:
-            program = _full_path(program, f"Install {AGENT_LABELS[agent]}, or name its program with --program.")
     try:
         files = files_to_copy(tested, name)
     except ProbeError as error:
@@ -126,15 +137,25 @@ def probe(
     show_json(report.model_dump(mode="json")) if output == "json" else probe_text.show_report(report)
     if registered:
         registered.push(report, quietly=output == "json")
-    results = {result.result for result in report.by_subject().values()} or {"inconclusive"}
+    return _exit_code({result.result for result in report.by_subject().values()} or {"inconclusive"}, fail_on)
+
+
+def _exit_code(results: set[str], fail_on: str | None) -> int:
     return THRESHOLD_CROSSED if fail_on and results & {"failed", fail_on} else DONE
 
 
 def _check_combination(given: dict[str, Any]) -> None:
+    if (given["path"] is None) != given["fleet"]:
+        raise CommandError("Give either a PATH or --fleet.")
+    for name in _NOT_WITH_FLEET if given["fleet"] else ():
+        if given[name]:
+            raise CommandError(f"--{name.replace('_', '-')} does not go with --fleet.")
+    if given["fleet"] and not given["agent"]:
+        raise CommandError("--fleet needs --agent.")
     if (given["agent"] is None) == (given["via"] is None):
         raise CommandError("Exactly one of the arguments --agent --via is required.")
     needs = dict.fromkeys(("program", "run_hooks", "run_servers", "server_via"), "agent")
-    for name, needed in (needs | {"policy_of": "via", "team": "push", "slug": "push"}).items():
+    for name, needed in (needs | {"policy_of": "via", "team": "push", "slug": "push", "retry": "fleet"}).items():
         if given[name] and given[needed] in (None, False):
             raise CommandError(f"--{name.replace('_', '-')} goes with --{needed}.")
 

@@ -20,6 +20,10 @@ _SHORTEST_TOKEN = 12
 _BAD_URL = "EXECMAP_URL must be the server's address alone, such as https://execmap.example.com."
 
 
+class NotFoundError(CommandError):
+    """The server answered 404."""
+
+
 @dataclass(frozen=True)
 class Server:
     url: str
@@ -68,7 +72,8 @@ class Server:
             raise self._failure(f"Cannot reach {self.url}: {str(error) or type(error).__name__}") from None
         reply = _json_object(response)
         if not response.is_success:
-            raise self._failure(self._refusal(response, reply.get("detail"), not_found))
+            refusal = self._refusal(response, reply.get("detail"), not_found)
+            raise NotFoundError(refusal) if refusal == not_found else self._failure(refusal)
         return response.status_code == HTTPStatus.CREATED, reply
 
     def _refusal(self, response: "httpx.Response", detail: object, not_found: str) -> str:

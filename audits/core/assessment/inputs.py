@@ -36,6 +36,8 @@ class EvidenceRecord(NamedTuple):
     agent_version: str = ""
     system: str = ""
     setup: str = ""
+    # True where a fleet's result is held against a deployment that does not say which version it runs.
+    version_is_assumed: bool = False
 
 
 class RulingRecord(NamedTuple):

@@ -1,10 +1,22 @@
-"""Finds tests of one set-up that came out otherwise on another version of the agent."""
+"""The version and system that a probe ran on, and tests that came out otherwise on another version."""
 
 from collections.abc import Iterator
 
 from audits.core.assessment.inputs import AssessmentInput, EvidenceRecord
 from audits.core.assessment.subjects import subject_name
 from audits.core.boundary import Fault
+
+SYSTEMS = {"linux": "Linux", "macos": "macOS", "windows": "Windows"}
+
+
+def release_name(version: str, system: str) -> str:
+    return f"version {version} on {SYSTEMS[system]}" if system in SYSTEMS else f"version {version}"
+
+
+def ran_on(record: EvidenceRecord) -> str:
+    """Words to follow "a probe". Empty where no agent ran."""
+    assumed = " (its own version is not known)" if record.version_is_assumed else ""
+    return f" with {release_name(record.agent_version, record.system)}{assumed}" if record.agent_version else ""
 
 
 def changed_outcomes(given: AssessmentInput) -> Iterator[Fault]:
@@ -16,8 +28,8 @@ def changed_outcomes(given: AssessmentInput) -> Iterator[Fault]:
             records.pop(one.agent_version, None)
             records[one.agent_version] = one
     for (subject, _), records in by_version.items():
-        before, after = [*records.values()][-2:][0], [*records.values()][-1]
-        if before.result == after.result:
+        *earlier, after = records.values()
+        if not earlier or (before := earlier[-1]).result == after.result:
             continue
         good, bad = (before, after) if after.result == "failed" else (after, before)
         yield Fault(

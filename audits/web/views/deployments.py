@@ -17,12 +17,13 @@ from audits.core.boundary.facts import conflict_in_words
 from audits.core.catalog import load_catalog
 from audits.models import Deployment, Lifecycle, Revision, Ruling
 from audits.pipeline.queue import audit_failure, current_assessment
-from audits.probes.scope import EXAMPLE_WRAPPER, Scope
+from audits.probes.scope import EXAMPLE_WRAPPER
 from audits.queries import deployments as queries
 from audits.queries.catalog import current_catalog
 from audits.queries.deployment_summaries import deployment_summaries
 from audits.queries.deployments import filter_deployments
 from audits.queries.evidence import probe_fixes
+from audits.queries.probe_advice import probe_advice
 from audits.queries.totals import count_deployments
 from audits.web.access import Request, reviewers
 from audits.web.facts import sections, unconfirmed_context
@@ -100,11 +101,8 @@ def compositions(request: Request, team: str, slug: str) -> HttpResponse:
     results = context["assessment"].compositions.items()
     context["results"] = sorted(results, key=lambda pair: (COMPOSITION[pair[1].state].rank, not pair[1].required))
     context["probe_fixes"] = probe_fixes(request.user, context["assessment"])
-    revision = context["deployment"].current_revision()
-    if revision.files.filter(inherited_from="").exists():
-        scope, job = Scope(revision.boundary, context["catalog"]), context["deployment"].job
-        context["commands"] = {name: scope.command(name, team=team, slug=slug, job=job) for name, _ in results}
-        context["example_wrapper"] = EXAMPLE_WRAPPER
+    context["probe_advice"] = probe_advice(context["deployment"], dict(results), context["catalog"])
+    context["example_wrapper"] = EXAMPLE_WRAPPER
     return render(request, "deployments/compositions.html", context)
 
 
