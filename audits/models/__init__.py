@@ -10,7 +10,7 @@ from audits.models.evidence import Attachment, AttachmentContent, ClosedFailure,
 from audits.models.findings import Acceptance, Comment, Finding
 from audits.models.imports import Import
 from audits.models.machines import Machine, ManagedFile
-from audits.models.organization import CrosswalkOverride, LayerFile, Organization, OwnKind, SharedControl
+from audits.models.organization import CrosswalkOverride, LayerFile, Organization, OwnKind, SharedAnswers, SharedControl
 from audits.models.outbox import DeliveryAttempt, Message, Reader, Target
 from audits.models.posture import Posture, PostureCell
 from audits.models.probe_runs import ProbeRun, RunnerRelease
@@ -71,6 +71,7 @@ __all__ = [
     "Ruling",
     "RunnerRelease",
     "Seal",
+    "SharedAnswers",
     "SharedControl",
     "Software",
     "Source",

@@ -44,6 +44,7 @@ SEALED: dict[str, tuple[str, ...]] = {
     "audits.Review": (ALL,),
     "audits.Ruling": (ALL,),
     "audits.RunnerRelease": ("agent", "version", "system"),
+    "audits.SharedAnswers": (ALL,),
     "audits.SharedControl": (ALL,),
     "audits.SharedControlDeployment": (ALL,),
     "audits.SharedControlTeam": (ALL,),
