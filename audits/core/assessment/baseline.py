@@ -11,6 +11,8 @@ from audits.core.assessment.wording import MEND
 from audits.core.boundary import Fault, Severity
 from audits.core.catalog.schema import Baseline, Catalog
 
+_OBSERVE = "Run `execmap probe --push`."
+
 
 def other_keys(finding: Finding) -> list[str]:
     """The keys of the same gap under the other baseline rules. A gap's rule changes once its cell is known."""
@@ -36,12 +38,17 @@ class Requirement(NamedTuple):
     fix: str
     lapses_at: datetime | None = None
     lapsed_state: str | None = None
+    needs_probe: bool = False
 
     def outcome(self, *, lapsed: bool = False) -> Verdict:
+        if self.needs_probe:
+            return "falls_short"
         state = (self.lapsed_state if lapsed else None) or self.state
         return outcome_of(state, self.least, of_composition=self.states is not COVERAGE)
 
     def in_words(self) -> str:
+        if self.needs_probe:
+            return f"{self.name}: a person attested the pass. The baseline asks for one that a probe observed."
         passes = {"stale": "a pass", "passed": "a current pass"}
         least = passes.get(self.least) or f"at least {self.states[self.least].word.lower()}"
         return f"{self.name}: {self.states[self.state].word.lower()}. The baseline asks for {least}."
@@ -56,6 +63,7 @@ def requirements(
     for subject, cell in coverage.items():
         if cell.required:
             name = catalog.categories[subject].short_name
+            needs_probe = cell.needs_probe and cell.state == cell.required == "verified"
             yield Requirement(
                 "baseline-gap",
                 subject,
@@ -63,9 +71,10 @@ def requirements(
                 COVERAGE,
                 cell.required,
                 cell.state,
-                cell.improve,
+                _OBSERVE if needs_probe else cell.improve,
                 cell.lapses_at,
                 cell.lapsed_state,
+                needs_probe,
             )
     states = COMPOSITION | LEFT_OUT
     for subject, one in compositions.items():
@@ -79,9 +88,10 @@ def requirements(
                 states,
                 one.required,
                 one.state,
-                fix,
+                _OBSERVE if one.needs_probe else fix,
                 one.lapses_at,
                 lapsed,
+                one.needs_probe,
             )
     for subject, why in left_out.items():
         if why.required and why.state == "unknown":

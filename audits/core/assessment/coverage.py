@@ -97,10 +97,17 @@ def _by_primary_controls(primary: Sequence[Control]) -> Coverage | None:
             changed_since=all(one.standing.changed_since for one in failed),
         )
     whole = [one for one in primary if not one.holes]
-    if passed := [(one.standing.lapses_at, one.kind, one) for one in whole if one.standing.lapses_at]:
-        lapses_at, _, control = max(passed)
-        reason = f"{control.name}: {control.standing.reason}"
-        return Coverage(state="verified", reason=reason, improve="", lapses_at=lapses_at, lapsed_state="stale")
+    if passed := [one for one in whole if one.standing.lapses_at]:
+        control = max(passed, key=lambda one: (not one.standing.needs_probe, one.standing.lapses_at, one.kind))
+        return Coverage(
+            state="verified",
+            reason=f"{control.name}: {control.standing.reason}",
+            improve="",
+            lapses_at=control.standing.lapses_at,
+            lapsed_state="stale",
+            basis=control.standing.basis,
+            needs_probe=control.standing.needs_probe,
+        )
     if stale := next((one for one in whole if one.standing.state == "stale"), None):
         return Coverage(
             state="stale",

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from audits.core.advisories.model import AdvisoryMatch, Outcome
+from audits.core.assessment.basis import Basis
 from audits.core.assessment.states import CompositionState, CoverageState, Verdict
 from audits.core.boundary import Severity
 from audits.core.boundary.base import Frozen
@@ -21,6 +22,10 @@ class Standing(Frozen):
     lapses_at: datetime | None = None
     # It failed, and is known to have been switched off or removed since.
     removed: bool = False
+    # Of the pass behind the state, if there is one.
+    basis: Basis | None = None
+    # That pass is attested, and the baseline asks for one that a probe observed.
+    needs_probe: bool = False
 
 
 class Hole(Frozen):
@@ -59,6 +64,9 @@ class Coverage(Frozen):
     controls: list[CoveringControl] = []
     unknown_facts: list[str] = []
     untested_seams: list[str] = []
+    # See `Standing`.
+    basis: Basis | None = None
+    needs_probe: bool = False
     changed_since: bool = False
     # The least state that the baseline asks for.
     required: str | None = None
