@@ -32,7 +32,7 @@ def test_the_download_fits_the_real_file_and_closes_the_finding(org, as_user, ap
     real.write_bytes(json.dumps(SETTINGS, indent=2).replace("\n", "\r\n").encode())
     finding, client = push().findings.get(rule="allow-runs-anything"), as_user(org.owner)
     page = client.get(finding.get_absolute_url())
-    assert "<del>-      &quot;Bash(python:*)&quot;,</del>" in page.text
+    assert "<del>      &quot;Bash(python:*)&quot;,</del>" in page.text
     assert "Afterwards:" in page.text
     reply = client.get("/teams/payments/deployments/checkout/patch/download/", {"finding": finding.key})
     diff = b"".join(reply.streaming_content)
