@@ -70,8 +70,8 @@ AGENT = AgentSpec(
     checked_version="2.1.358",
     fixer=ClaudeCodeFixer,
     fixes={
-        "sandbox-off": 'Set `"enabled": true`, `"failIfUnavailable": true` and `"allowUnsandboxedCommands": false` '
-        "under `sandbox`.",
+        "sandbox-off": 'Set `"enabled": true`, `"failIfUnavailable": true`, `"allowUnsandboxedCommands": false` and '
+        '`"autoAllowBashIfSandboxed": false` under `sandbox`.',
         "sandbox-approves": 'Set `"autoAllowBashIfSandboxed": false` under `sandbox`.',
         "unsandboxed-retry": 'Set `"allowUnsandboxedCommands": false` under `sandbox`.',
         "excluded-commands": "Empty `sandbox.excludedCommands`, and allow the paths and hosts "

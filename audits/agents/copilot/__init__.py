@@ -50,7 +50,7 @@ AGENT = AgentSpec(
     policy=Copilot,
     fixer=CopilotFixer,
     fixes={
-        "sandbox-off": 'Set `"chat.agent.sandbox.enabled": "on"` and '
+        "sandbox-off": 'Set `"chat.agent.sandbox.enabled": "on"`, `"chat.agent.sandbox.allowAutoApprove": false` and '
         '`"chat.agent.sandbox.allowUnsandboxedCommands": false`.',
         "sandbox-approves": 'Set `"chat.agent.sandbox.allowAutoApprove": false`.',
         "network-open": "List the hosts that the work needs under `chat.agent.sandbox.network.allowedDomains`.",
