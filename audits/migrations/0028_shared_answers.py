@@ -8,7 +8,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("accounts", "0003_session_backend"),
-        ("audits", "0026_probe_fleet"),
+        ("audits", "0027_baseline_needs_observed"),
     ]
 
     operations = [
