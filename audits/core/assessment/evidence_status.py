@@ -10,6 +10,7 @@ from audits.core.assessment.inputs import AssessmentInput, EvidenceRecord, Subje
 from audits.core.assessment.presence import Presence, presences
 from audits.core.assessment.results import Standing
 from audits.core.assessment.subjects import subject_digests
+from audits.core.assessment.versions import ran_on
 from audits.core.assessment.wording import day, listing
 from audits.core.boundary.answers import as_read
 from audits.core.boundary.digests import Digests, digests
@@ -177,7 +178,8 @@ def _failed(failure: EvidenceRecord, current: Digests) -> Standing:
 
 def _test(record: EvidenceRecord) -> str:
     method = "vendor's test" if record.method == "vendor" else record.method
-    return f"A shared {method} of the same configuration" if record.shared else f"A {method}"
+    test = f"A shared {method} of the same configuration" if record.shared else f"A {method}"
+    return test + ran_on(record)
 
 
 def _changes(record: EvidenceRecord, current: Digests) -> str:
