@@ -230,7 +230,8 @@ class ClaudeCodeDriver(AgentDriver):
         if os.geteuid() == 0 and self.boundary.value("approval_gates.mode") == "bypassPermissions":
             self.changed("IS_SANDBOX", "It was set, because Claude Code otherwise refuses this mode to root.")
             variables["IS_SANDBOX"] = "1"
-        return [*command, "--permission-prompt-tool", "stdio", *self._flags], variables
+        prompting = () if self.job.headless else ("--permission-prompt-tool", "stdio")
+        return [*command, *prompting, *self._flags], variables
 
     def converse(self, agent: Conversation, script: ProbeScript) -> None:
         while self._has_server and _server_is_starting(agent):

@@ -47,6 +47,7 @@ def ask_agent(
     program: str,
     stand_ins: Collection[str],
     parent: Path = SCRATCH_PARENT,
+    headless: bool = False,
 ) -> Answers:
     """A command that the agent allows does run, with only loopback and only the scratch folder to write in.
 
@@ -56,7 +57,8 @@ def ask_agent(
         raise ProbeError(f"No stand-in can take the place of {unfit[0]}.")
     reading = read_files(files, agent=agent)
     scope = Scope(reading.boundaries[agent], load_catalog())
-    job = Job(scope, {}, files_to_copy(reading, agent), parent, originals=tuple(files), program=program)
+    copies = files_to_copy(reading, agent)
+    job = Job(scope, {}, copies, parent, originals=tuple(files), program=program, headless=headless)
     return Answers.model_validate_json(supervised(partial(_ask, list(commands), tuple(stand_ins)), job, parent))
 
 

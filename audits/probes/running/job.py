@@ -32,5 +32,7 @@ class Job:
     run_hooks: bool = False
     run_servers: bool = False
     step_seconds: float = 60
+    # Starts the agent with nobody to ask, where its driver can. What would ask is then refused.
+    headless: bool = False
     # Whether it has a network and system folders of its own.
     enclosed: bool = False
