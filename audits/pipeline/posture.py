@@ -35,9 +35,11 @@ from audits.models.advisories import LONGEST_PACKAGE, LONGEST_VERSION, searchabl
 from audits.models.findings import TIME_TO_FIX
 from audits.models.posture import PolicyFaults, summary_of
 from audits.pipeline.old_acceptances import with_old_acceptances
+from audits.probes.setups import version_of
 from audits.queries.analysis import analysis_stamp
 from audits.queries.assessing import assessment_inputs
 from audits.queries.catalog import catalog_stamp
+from audits.queries.setups import covered, setups_of
 
 _FAILURES_FIRST = 10_000
 _COPIED = ("subject", "title", "severity", "message", "fix", "line", "accepted_until")
@@ -52,19 +54,21 @@ def store_postures(
 
     `analysed` has the policy faults of those whose files were just read. The others keep their stored ones.
     """
-    borrowers = _borrow_matching_evidence(revisions)
-    untested = {one.pk for one in revisions if not one.is_assessed} - borrowers
     now, stamp = timezone.now(), catalog_stamp(catalog)
     stamps = {deployment.pk: analysis_stamp() for deployment in analysed}
-    policies = {deployment.pk: PolicyFaults(faults=list(faults)) for deployment, faults in analysed.items()}
+    read = setups_of({one: revisions[one] for one in analysed})
+    policies = {one.pk: PolicyFaults(faults=list(faults), setup=read[one.pk]) for one, faults in analysed.items()}
     stored = Posture.objects.filter(pk__in=[one.pk for one in revisions if one not in analysed])
     for pk, its_stamp, text in stored.values_list("pk", "analysis_stamp", "policy_json"):
         stamps[pk], policies[pk] = its_stamp, PolicyFaults.model_validate_json(text)
+    setups = {pk: policy.setup for pk, policy in policies.items()}
+    borrowers = _borrow_matching_evidence(revisions, setups)
+    untested = {one.pk for one in revisions if not one.is_assessed} - borrowers
     assessments = {
         deployment: assess(
             replace(with_old_acceptances(deployment, given), policy_faults=policies[deployment.pk].faults)
         )
-        for deployment, given in assessment_inputs(revisions, catalog, now, untested).items()
+        for deployment, given in assessment_inputs(revisions, catalog, now, untested, setups).items()
     }
     for deployment, assessment in assessments.items():
         deployment.posture = Posture(
@@ -74,6 +78,8 @@ def store_postures(
             catalog_stamp=stamp,
             policy_json=policies[deployment.pk].model_dump_json(),
             analysis_stamp=stamps[deployment.pk],
+            setup=setups[deployment.pk],
+            agent_version=version_of(revisions[deployment].boundary),
             assessed_at=now,
             lapses_at=assessment.lapses_at,
         )
@@ -94,15 +100,15 @@ def store_postures(
     return findings
 
 
-def _borrow_matching_evidence(revisions: Mapping[Deployment, Revision]) -> set[int]:
-    """Links the deployments to the shared evidence whose digests they match. Returns the ids of those that match."""
+def _borrow_matching_evidence(revisions: Mapping[Deployment, Revision], setups: Mapping[int, str]) -> set[int]:
+    """Links the deployments to the evidence whose digests or set-up they match. Returns the ids of those that do."""
     shared = Evidence.objects.filter(shared=True).order_by().values_list("pk", "deployment", "digests")
     matches = {
         (pk, deployment.pk)
         for deployment, revision in revisions.items()
         for pk, owner, digests in shared
         if owner != deployment.pk and digests.items() <= revision.digests.items()
-    }
+    } | covered(revisions, setups)
     borrowers = {borrower for _, borrower in matches}
     linked = EvidenceBorrower.objects.filter(deployment__in=borrowers).values_list("evidence", "deployment")
     EvidenceBorrower.objects.bulk_create(

@@ -16,6 +16,7 @@ from audits.core.assessment.presence import Presence, presences
 from audits.core.assessment.remedies import gap_worded, worded
 from audits.core.assessment.results import Assessment, Control, Hole, SoftwareCheck, Standing
 from audits.core.assessment.silence import judged_while_reporting, silence_faults, while_reporting
+from audits.core.assessment.versions import changed_outcomes
 from audits.core.boundary import Fault
 from audits.core.catalog.schema import Catalog
 from audits.core.policy.faults import rule_faults
@@ -32,7 +33,7 @@ def assess(given: AssessmentInput) -> Assessment:
     agent = given.agents[boundary.agent.name]
     of_policy = rule_faults(agent.model(boundary)) if given.policy_faults is None else given.policy_faults
     faults = [*boundary.faults, *fact_faults(boundary, given.agents), *of_policy, *vulnerabilities]
-    faults = [worded(fault, boundary, agent) for fault in (*faults, *silence_faults(given))]
+    faults = [worded(fault, boundary, agent) for fault in (*faults, *silence_faults(given), *changed_outcomes(given))]
     findings = in_order(
         [
             *(fault_finding(catalog, fault, standings) for fault in faults),
