@@ -4,8 +4,10 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from audits.agents.registry import DRIVABLE_AGENTS
 from audits.core.assessment.states import COMPOSITION, LEFT_OUT
 from audits.core.assessment.subjects import pair_kinds, subject_name
+from audits.probes.suites import suites
 from audits.queries import heatmaps
 from audits.queries.catalog import current_catalog
 from audits.queries.cells import cells_behind
@@ -47,6 +49,8 @@ def composition(request: Request, composition: str) -> HttpResponse:
     context = {
         "id": composition,
         "name": subject_name(catalog, composition),
+        "has_probe": composition in suites().compositions,
+        "drivable": DRIVABLE_AGENTS,
         "composition": catalog.compositions.get(composition),
         "catalog": catalog,
         "form": form,
