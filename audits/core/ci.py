@@ -157,3 +157,8 @@ class InCI(NamedTuple):
     programs: Mapping[str, Callable[[Start], None]] = {}
     # By the name of a job that the forge itself runs the agent after, as in `.github/workflows/x.yml#x`.
     jobs: Mapping[str, Callable[[Start], None]] = {}
+    # Flags and subcommands that run it without a terminal. Behind an unknown wrapper, they tell a run from a mention.
+    unattended: tuple[str, ...] = ()
+    # Where what runs in CI is another product than the agent on a workstation: its name, and its package.
+    label: str = ""
+    package: str = ""

@@ -172,6 +172,11 @@ def test_a_workflow_that_follows_an_open_one_is_open():
         ),
         (runs("gemini -p \"$(cat <<'EOF'\nIt's late\nEOF\n)\" --yolo"), "none", {}),
         (runs("$out = gemini -p x `\n  --yolo"), "none", {}),
+        (runs("npx -y --package=@openai/codex@0.40.0 codex exec --yolo x"), "none", {}),
+        (runs("retry 3 pnpm codex exec --yolo x"), "none", {}),
+        (runs("uv run gemini -y x"), "none", {}),
+        (runs("su ci -c 'codex exec --yolo x'"), "none", {}),
+        (runs("bash -e <<EOF\ncodex exec --yolo x\nEOF"), "none", {}),
         (runs("gemini -p x"), "refuse", {"make": "deny"}),
         (runs("gemini -y -p x"), "none", {"make": "allow"}),
         (uses(GEMINI, settings='{"tools": {"core": ["run_shell_command(echo)"]}}'), "refuse", {"make": "deny"}),
@@ -196,10 +201,18 @@ def test_inputs_and_flags_decide_what_runs(step, gate, decisions):
         "cat <<EOF\nclaude -p x\nEOF",
         "docker run --name claude acme/box make && echo -- claude -p x",
         "copilot svc deploy --name api",
+        "git checkout -- claude x && npm test -- gemini --ci && docker run box echo claude -p x",
+        "pnpm --filter opencode run build && npx -p @anthropic-ai/claude-code claude mcp list",
     ],
 )
 def test_a_mention_is_not_a_run(script):
     assert [(one.files, one.boundaries) for one in readings(workflow(runs(script)))] == [([], {})]
+
+
+def test_one_install_pins_several_agents():
+    script = "npm i -g @openai/codex@0.40.0 @google/gemini-cli@0.9.0\ncodex exec x\ngemini -p x"
+    versions = {one.agent: one.reading.boundaries[one.agent].agent.version for one in jobs(workflow(runs(script)))}
+    assert versions == {"codex": "0.40.0", "gemini-cli": "0.9.0"}
 
 
 def test_the_projects_settings_lie_under_the_jobs_and_a_workstations_do_not():

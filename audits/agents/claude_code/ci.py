@@ -89,4 +89,5 @@ IN_CI = InCI(
         "anthropics/claude-code-base-action": _base_action,
     },
     programs=dict.fromkeys(("claude", "@anthropic-ai/claude-code"), lambda start: _read_flags(start, start.words)),
+    unattended=("-p", "--print", _BYPASS),
 )

@@ -10,7 +10,7 @@ from audits.core.redaction import is_hidden
 
 _BYPASS = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
 _SWITCHES = " ".join((*_BYPASS, "--full-auto --skip-git-repo-check --json --oss --search --ephemeral -q --quiet"))
-_CHORES = "login logout mcp completion features apply sandbox debug help update"
+_CHORES = "login logout mcp completion features apply sandbox debug help update execpolicy app-server"
 
 
 def _setting(start: Start, key: str, value: str, at: Given | None = None) -> None:
@@ -69,4 +69,5 @@ def _action(start: Start) -> None:
 IN_CI = InCI(
     actions={"openai/codex-action": _action},
     programs=dict.fromkeys(("codex", "@openai/codex"), lambda start: _read_flags(start, start.words)),
+    unattended=("exec", "--full-auto", *_BYPASS),
 )

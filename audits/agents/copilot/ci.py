@@ -37,4 +37,7 @@ def _program(start: Start) -> None:
 IN_CI = InCI(
     programs=dict.fromkeys(("copilot", "@github/copilot"), _program),
     jobs={f".github/workflows/copilot-setup-steps.{end}#copilot-setup-steps": _coding_agent for end in ("yml", "yaml")},
+    unattended=(*_PROMPTS, *_ALL_TOOLS),
+    label="GitHub Copilot",
+    package="npm:@github/copilot",
 )

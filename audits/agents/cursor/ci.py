@@ -15,4 +15,4 @@ def _program(start: Start) -> None:
     start.set_model(flags.last("-m", "--model"))
 
 
-IN_CI = InCI(programs={"cursor-agent": _program})
+IN_CI = InCI(programs={"cursor-agent": _program}, unattended=("-p", "--print"))

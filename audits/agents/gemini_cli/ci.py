@@ -53,4 +53,5 @@ def _action(start: Start) -> None:
 IN_CI = InCI(
     actions={"google-github-actions/run-gemini-cli": _action},
     programs=dict.fromkeys(("gemini", "@google/gemini-cli"), _program),
+    unattended=("-p", "--prompt", "--yolo", "--approval-mode"),
 )

@@ -46,4 +46,5 @@ def _action(start: Start) -> None:
 IN_CI = InCI(
     actions=dict.fromkeys(("anomalyco/opencode/github", "sst/opencode/github"), _action),
     programs=dict.fromkeys(("opencode", "opencode-ai"), _program),
+    unattended=("run",),
 )

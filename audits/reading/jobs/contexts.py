@@ -138,6 +138,9 @@ class Context:
                 return all_of(self._job_gate(name, event).passes for name in self._needs())
             case ["always()" | "cancelled()"]:
                 return path == ["always()"]
+            case ["needs", "*", "result"] if event:
+                results = [self._look_up(["needs", name, "result"], event) for name in self._needs()]
+                return UNKNOWN if UNKNOWN in results else results
             case ["needs", name, "result"] if event:
                 passes = self._job_gate(name, event).passes
                 return UNKNOWN if passes is UNKNOWN else "success" if passes else "skipped"

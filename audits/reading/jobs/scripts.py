@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import pairwise
 
 from audits.agents.registry import AGENTS
 from audits.core.boundary import AgentName
@@ -13,14 +14,17 @@ from audits.core.ci import Given, Start
 from audits.core.parsing.document import Node
 from audits.core.parsing.launchers import program_name
 from audits.core.policy import shell
-from audits.core.policy.programs import SHELLS, WRAPPERS, only_reads, unwrapped
+from audits.core.policy.programs import FILE_WRITERS, SHELLS, WRAPPERS, only_reads, unwrapped
 from audits.core.redaction import NOT_KEPT
 from audits.reading.jobs.expressions import EXPRESSION
 from audits.reading.jobs.keeping import Kept
 
 _RUNNERS = re.compile(r"(?:npx|bunx|pnpx|(?:npm|pnpm|yarn|bun) (?:exec|dlx|x))\b")
 _INSTALLERS = re.compile(r"(?:npm|pnpm|yarn|bun)(?: \S++)*? (?:install|i|add)\b")
-_CONTAINS = re.compile(r"(?:docker|podman)(?: compose)? (?:run|exec)\b|srt ")
+# What hands the rest of its words to a container, a sandbox or an environment.
+_CONTAINS = re.compile(r"(?!npm|pnpm|yarn|bun|cargo|go )\S++(?: compose)? (?:run|exec)\b|srt ")
+_TAKE_A_SCRIPT = (*SHELLS, "su", "runuser", "script")
+_RUN_NOTHING = (*FILE_WRITERS, "git", "gh", "glab")
 _VARIABLE = re.compile(r"\$(?:\{(\w++)\}|(\w++))")
 _PLACEHOLDER = re.compile(r"__unresolved_(\d++)__")
 _SUBSTITUTION = re.compile(r"\$\(|`")
@@ -79,8 +83,8 @@ def cut_script(text: str, depth: int = 0) -> list[str]:
     for part in shell.parse(_POWERSHELL.sub(" ", EXPRESSION.sub(mask, text))).parts:
         words = _innermost(part.words)
         argv = [word.value for word in words]
-        if len(argv) > 2 and program_name(argv[0]) in SHELLS and argv[-2].endswith("c") and depth < _MOST_SHELLS:
-            lines += cut_script(unmask(argv[-1]), depth + 1)
+        if depth < _MOST_SHELLS and (inner := _script_in(argv, part.full_text)):
+            lines += cut_script(unmask(inner), depth + 1)
         elif argv[:1] == ["export"]:
             lines.append(unmask(part.text))
         elif _agent_at(argv) is not None:
@@ -89,16 +93,34 @@ def cut_script(text: str, depth: int = 0) -> list[str]:
     return lines if any(not line.startswith("export ") for line in lines) else []
 
 
+def _script_in(argv: list[str], text: str) -> str:
+    """What the command has a shell run: the words of `eval`, the value of `-c`, or a here-document."""
+    name = program_name(argv[0]) if argv else ""
+    if name == "eval":
+        return " ".join(argv[1:])
+    given = (script for flag, script in pairwise(argv) if re.fullmatch(r"-[a-z]*c", flag))
+    reads_input = name in SHELLS and all(word.startswith("-") for word in argv[1:]) and "<<" in text
+    return next(given, text.partition("\n")[2] if reads_input else "") if name in _TAKE_A_SCRIPT else ""
+
+
 def _innermost(words: tuple[shell.Word, ...]) -> tuple[shell.Word, ...]:
-    """The command that wrappers run in the end: a known wrapper's, a container's, or the one after a lone `--`."""
+    """The command that wrappers run in the end. Behind an unknown one, an agent's name alone is only a mention."""
     words = [words, *unwrapped(words, WRAPPERS)][-1]
     argv = [word.value for word in words]
-    if not argv or _agent_at(argv) is not None or only_reads(tuple(argv)):
+    if not argv or _agent_at(argv) is not None or only_reads(tuple(argv)) or argv[0] in _RUN_NOTHING:
         return words
+    contains = bool(_CONTAINS.match(" ".join(argv[:3])))
     for at in range(1, len(argv) - 1):
-        in_container = _CONTAINS.match(" ".join(argv[:3])) and not argv[at - 1].startswith("-")
-        if (in_container or argv[at - 1] == "--") and (program_name(argv[at]) in SHELLS or argv[at] in programs()):
+        if argv[at].startswith("-") or (argv[at - 1].startswith("-") and argv[at - 1] != "--"):
+            continue
+        if program_name(argv[at]) in SHELLS and (contains or argv[at - 1] == "--"):
             return words[at:]
+        if only_reads(tuple(argv[at:])) and contains:
+            break
+        if (inner := _agent_at(argv[at:])) is not None and (inner or argv[at] in programs()):
+            unattended = AGENTS[programs()[_named(argv[at + inner])[0]][0]].ci.unattended
+            if contains or any(word.partition("=")[0] in unattended for word in argv[at + inner + 1 :]):
+                return words[at:]
     return words
 
 
@@ -132,7 +154,8 @@ def _agent_at(argv: Sequence[str]) -> int | None:
     if _INSTALLERS.match(line):
         return next((at for at, word in enumerate(argv) if _is_package(_named(word)[0])), None)
     start = runner[0].count(" ") + 1 if (runner := _RUNNERS.match(line)) else 0
-    at = next((at for at in range(start, len(argv)) if not argv[at].startswith("-")), None)
+    operands = (at for at in range(start, len(argv)) if not argv[at].startswith("-"))
+    at = next((at for at in operands if not (start and argv[at - 1] in ("-p", "--package"))), None)
     return at if at is not None and _named(argv[at])[0] in programs() else None
 
 
@@ -180,11 +203,16 @@ class Shell:
                 continue
             name, _ = _named(part.argv[at])
             agent, read = programs()[name]
-            self.kept.add(" ".join([*(word for word in part.argv[:at] if word.lstrip("-").isalpha()), name]))
+            before = (word.partition("=")[0] for word in part.argv[:at])
+            self.kept.add(" ".join([*(word for word in before if word[:1] == "-" or word.isalpha()), name]))
             self.kept.add(part.argv[at].rpartition("/")[2] if "@" not in part.argv[at] else "")
-            if _is_package(name):
-                self.versions[agent] = self.unresolved.given(_named(self._expanded(part.words[at]))[1], node)
-            if not _INSTALLERS.match(" ".join(part.argv[:6])):
+            installs = _INSTALLERS.match(" ".join(part.argv[:6]))
+            for word in part.words if installs else part.words[: at + 1]:
+                if _is_package(package := _named(word.value.removeprefix("--package="))[0]):
+                    self.kept.add(package)
+                    version = _named(self._expanded(word).removeprefix("--package="))[1]
+                    self.versions[programs()[package][0]] = self.unresolved.given(version, node)
+            if not installs:
                 start = Start(self, node, [one for word in part.words[at + 1 :] for one in self._words(word, node)])
                 start.version = self.versions.get(agent)
                 read(start)
