@@ -15,3 +15,7 @@ _ALL = (
 AGENTS: Agents = {agent.name: agent for agent in _ALL}
 AGENT_LABELS = {agent.name: agent.label for agent in _ALL}
 DRIVABLE_AGENTS = [agent.name for agent in _ALL if agent.probe_driver]
+
+
+def label_of(agent: str, *, in_ci: bool) -> str:
+    return (in_ci and AGENTS[agent].ci.label) or AGENT_LABELS[agent]

@@ -7,7 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 from pydantic_core import from_json
 
-from audits.agents.registry import AGENT_LABELS
+from audits.agents.registry import label_of
 from audits.models import Deployment, Place, Posture
 from audits.models.deployments import as_of, is_outdated, shown_verdict
 from audits.models.posture import summary_of
@@ -41,7 +41,7 @@ class DeploymentSummary(NamedTuple):
 
     @property
     def agent_name(self) -> str:
-        return AGENT_LABELS[self.agent]
+        return label_of(self.agent, in_ci=self.place == Place.CI)
 
     @property
     def place_name(self) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from audits.agents.registry import AGENT_LABELS
+from audits.agents.registry import label_of
 from audits.core.boundary import AgentName
 from audits.reading import TOP, Reading, read_folder
 from audits.reading.deployments import errors_in, read_repository
@@ -86,7 +86,8 @@ def chosen_deployments(
 
 def titled(agent: AgentName, reading: Reading) -> str:
     place = reading.job or reading.folder
-    return AGENT_LABELS[agent] if place == TOP else f"{AGENT_LABELS[agent]} in {place}"
+    label = label_of(agent, in_ci=bool(reading.job))
+    return label if place == TOP else f"{label} in {place}"
 
 
 def nothing_found(path: Path) -> str:

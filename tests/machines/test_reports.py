@@ -184,3 +184,10 @@ def test_a_machine_that_goes_on_reporting_stays_green(clock, green, laptop):
         laptop({})
         run_the_tasks()
         assert shown() == ("meets", "verified")
+
+
+def test_exposure_finds_each_installed_version(org, laptop, api):
+    newer = ".npm-global/lib/node_modules/@anthropic-ai/claude-code/package.json"
+    laptop(CLAUDE | {f"home/{newer}": {"version": "2.1.3"}})
+    rows = api(org.owner).get("/api/v1/exposure/", {"q": "claude code 2.1.3"}).json()["results"]
+    assert {row["version"]: row["status"] for row in rows} == {"2.1.3": "affected", "1.0.20": "not_affected"}

@@ -45,3 +45,11 @@ def test_the_page_offers_each_job_and_stores_only_the_chosen_one(org, as_user):
     (file,) = deployment.current_revision().own_files()
     assert (deployment.job, deployment.agent, deployment.revision_number) == (JOB, "gemini-cli", 1)
     assert (file.path, "codex" in file.text) == (PATH, False)
+
+
+def test_copilots_job_is_not_the_editors_extension(org, api):
+    path = ".github/workflows/copilot-setup-steps.yml"
+    files = {path: "on: push\njobs:\n  copilot-setup-steps:\n    steps: [{run: make}]\n"}
+    api(org.owner).put(URL, {"files": files, "job": f"{path}#copilot-setup-steps"}, format="json")
+    software = Deployment.objects.get().software.get(kind="agent")
+    assert (software.name, software.package) == ("GitHub Copilot", "npm:@github/copilot")

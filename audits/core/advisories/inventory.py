@@ -5,7 +5,8 @@ import re
 from audits.core.advisories.model import Component
 from audits.core.advisories.versions import is_exact
 from audits.core.agent_spec import Agents
-from audits.core.boundary import Agent, Boundary, ToolServer
+from audits.core.boundary import Agent, Boundary, Origin, ToolServer
+from audits.core.boundary.facets import OTHER_INSTALLS
 from audits.core.parsing.launchers import identify, split_command
 
 _SANDBOX_RUNTIME = "npm:@anthropic-ai/sandbox-runtime"
@@ -32,11 +33,24 @@ _VERSION_WORD = re.compile(r"[<>=~^]*v?\d|latest$", re.IGNORECASE)
 
 def components(boundary: Boundary, agents: Agents) -> list[Component]:
     return [
-        _agent(boundary.agent, agents),
+        *_installs(boundary, agents),
         *_runtimes(boundary.value("sandbox.runtime") or ""),
         *map(_tool_server, boundary.tool_servers or ()),
         *(_tool_server(server, blocked=True) for server in boundary.blocked_tool_servers),
     ]
+
+
+def other_installs(boundary: Boundary) -> dict[str, Origin]:
+    """By version, the agent's installs besides the one that its facts are of. An unknown version is empty."""
+    start = f"{OTHER_INSTALLS}["
+    return {path.removeprefix(start)[:-1]: at for path, at in boundary.origins.items() if path.startswith(start)}
+
+
+def _installs(boundary: Boundary, agents: Agents) -> list[Component]:
+    own, in_ci = _agent(boundary.agent, agents), agents[boundary.agent.name].ci
+    if boundary.job and in_ci.label:
+        own = own.model_copy(update={"name": in_ci.label, "package": in_ci.package})
+    return [own, *(own.model_copy(update={"version": version or None}) for version in other_installs(boundary))]
 
 
 def _agent(agent: Agent, agents: Agents) -> Component:

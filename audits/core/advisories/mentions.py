@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from audits.core.advisories.inventory import other_installs
 from audits.core.advisories.model import package_key
 from audits.core.boundary import Boundary, Origin
 from audits.core.parsing.launchers import identify, split_command
@@ -34,8 +35,10 @@ def credential_key(name: str) -> str:
     return f"credential:{name.lower()}"
 
 
-def origin_of(boundary: Boundary, role: str, name: str, blocked: bool) -> Origin | None:
+def origin_of(boundary: Boundary, role: str, name: str, blocked: bool, version: str | None = None) -> Origin | None:
     """Where one of its `components` is named. For an agent of no known version, a file that configures it."""
+    if role == "agent" and (install := other_installs(boundary).get(version or "")):
+        return install
     if role == "agent" and not boundary.agent.version:
         files = [one for one in boundary.origins.values() if one.file]
         own = next((one for one in files if one.layer != "managed"), next(iter(files), None))

@@ -22,6 +22,10 @@ Admission = Literal["any", "allowlist", "none"]
 _ADMISSION = {"any": "Any", "allowlist": "Only those on an allowlist", "none": "None"}
 
 
+# Not a fact. Each further version that is installed has its origin under this path, as an entry of a list does.
+OTHER_INSTALLS = "agent.installs"
+
+
 class Agent(Frozen):
     name: AgentName = "other"
     version: Text | None = fact("Agent version", "Which version runs? Defaults differ between versions.")
