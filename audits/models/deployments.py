@@ -9,7 +9,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from audits.agents.registry import AGENT_LABELS
+from audits.agents.registry import AGENT_LABELS, label_of
 from audits.core.boundary import Boundary
 from audits.core.parsing.types import SourceFile
 from audits.models.base import Immutable, TeamScoped
@@ -166,6 +166,9 @@ class Deployment(Sealed):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_agent_display(self) -> str:
+        return self.agent and label_of(self.agent, in_ci=self.place == Place.CI)
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         # Not a generated column, with which SQLite's VACUUM INTO fails on this table.
