@@ -225,7 +225,7 @@ def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime)
             # A chosen date lasts until the finding closes, or another severity brings an earlier one.
             if row and row.has_chosen_date:
                 stands = row.key in unfixed and (row.severity == finding.severity or row.due_at < due_at)
-                values |= {"due_at": row.due_at} if stands else {"has_chosen_date": False}
+                values |= {"due_at": row.due_at if stands else due_at, "has_chosen_date": stands}
             if row is None:
                 values |= {"key": finding.key, "rule": finding.rule, "first_seen_at": opened_at}
                 new.append(Finding(deployment_id=deployment.pk, team_id=deployment.team_id, **values))

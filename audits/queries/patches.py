@@ -2,7 +2,6 @@
 
 from typing import cast
 
-from audits.core.boundary import AgentName
 from audits.core.catalog import Catalog, Tier
 from audits.core.parsing.paths import layer_of
 from audits.fixing import Target
@@ -20,7 +19,7 @@ def target_of(deployment: Deployment, catalog: Catalog) -> Target:
     revision = deployment.current_revision()
     return Target(
         revision.all_files(),
-        cast(AgentName, deployment.agent),
+        deployment.agent,
         catalog.baselines[cast(Tier, deployment.tier)],
         revision.answers.agent.version,
         answerer_of(deployment, revision.answers, catalog),

@@ -57,7 +57,14 @@ FAULTY = [
     WITH_SECRET,
 ]
 # A test, an answer, an upgrade or a push mends these, and no setting.
-NO_SETTING = {*NOT_EDITS, "advisory-possible", "deployment-silent", "threat-model-unowned", "test-failed"}
+NO_SETTING = {
+    *NOT_EDITS,
+    "advisory-possible",
+    "deployment-silent",
+    "outcome-changed",
+    "test-failed",
+    "threat-model-unowned",
+}
 
 
 def test_what_the_sandbox_would_close_is_one_finding():
