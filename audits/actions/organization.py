@@ -17,7 +17,7 @@ from audits.core.boundary import Boundary
 from audits.core.boundary.answers import FOR_THE_ORGANIZATION
 from audits.core.parsing.paths import clean_path, layer_of
 from audits.core.redaction import is_hidden, redact
-from audits.models import Deployment, Event, LayerFile, Organization, Place, SharedControl, Trigger
+from audits.models import Deployment, Event, LayerFile, Organization, Place, SharedAnswers, SharedControl, Trigger
 from audits.pipeline.actors import Actor, log_event, require_reviewer
 from audits.pipeline.auditing import Cause
 from audits.pipeline.locks import lock_organization
@@ -184,17 +184,20 @@ def _covered_by(control: SharedControl) -> Q:
     return Q(team__in=list(control.teams.all())) | Q(pk__in=list(control.deployments.values_list("pk", flat=True)))
 
 
+def store_answers(row: Organization | SharedAnswers, answers: Boundary, *, said_by: str) -> dict[str, Any]:
+    """Returns the facts as stored, for the log. Call it with the organization locked."""
+    said = storable_answers(answers, said_by=said_by, earlier=row.answers, catalog=current_catalog())
+    row.answers_json = said.model_dump_json(exclude_defaults=True)
+    row.save()
+    return said.model_dump(mode="json", exclude_defaults=True, exclude={"origins"})
+
+
 def set_organization_answers(*, answers: Boundary, seen: int | None = None, by: Actor) -> None:
     require_reviewer(by, "answer for the organization")
     with transaction.atomic():
         lock_organization()
-        require_unchanged(seen, Q(action="organization.answered"))
-        organization = Organization.current()
-        said_by = f"{by.username}{FOR_THE_ORGANIZATION}"
-        said = storable_answers(answers, said_by=said_by, earlier=organization.answers, catalog=current_catalog())
-        organization.answers_json = said.model_dump_json(exclude_defaults=True)
-        organization.save()
-        facts = said.model_dump(mode="json", exclude_defaults=True, exclude={"origins"})
+        require_unchanged(seen, Q(action="organization.answered") | Q(action="question.answered", data__audience="all"))
+        facts = store_answers(Organization.current(), answers, said_by=f"{by.username}{FOR_THE_ORGANIZATION}")
         event = log_event(by, "organization.answered", "Set the organization-wide answers", answers=facts)
         queued = queue_audits(Q(), event, "The organization-wide answers changed", by)
     take_if_few(queued)

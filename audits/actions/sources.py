@@ -10,7 +10,8 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from audits.models import Deployment, Source
+from audits.actions.organization import queue_audits
+from audits.models import Deployment, SharedAnswers, Source
 from audits.pipeline.actors import COMMAND_LINE, Actor, log_event, require_admin
 from audits.pipeline.locks import lock_organization
 from audits.pipeline.versions import require_unchanged
@@ -48,15 +49,20 @@ def change_source(*, source: Source, seen: int | None = None, by: Actor, **field
 
 @transaction.atomic
 def remove_source(*, source: Source, seen: int | None = None, by: Actor) -> None:
-    """Its deployments stay, and go silent unless something else sends their files."""
+    """Its deployments stay, without its answers, and go silent unless something else sends their files."""
     require_admin(by)
     _lock(source)
     require_unchanged(seen, Q(action="source.changed", data__source=source.pk))
-    Deployment.objects.filter(repository__source=source).update(repository=None)
+    found = Deployment.objects.filter(repository__source=source)
+    had_answers = SharedAnswers.objects.filter(source=source).delete()[0]
+    answered = list(found.values_list("pk", flat=True)) if had_answers else []
+    found.update(repository=None)
     source.repositories.all().delete()
     summary, pk = f"Removed the source {source}", source.pk
     source.delete()
-    log_event(by, "source.removed", summary, source=pk)
+    event = log_event(by, "source.removed", summary, source=pk)
+    if queue_audits(Q(pk__in=answered), event, "Its source's answers were removed", by):
+        wake("take_audits")
 
 
 @transaction.atomic

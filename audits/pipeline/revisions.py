@@ -23,6 +23,8 @@ _INHERITED_CHANGES = (
     "shared_control.saved",
     "shared_control.removed",
     "organization.answered",
+    "question.answered",
+    "source.removed",
     "deployment.moved",
 )
 

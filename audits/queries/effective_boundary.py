@@ -1,7 +1,8 @@
 """Works out the boundary that given files and answers would give in a team. It stores nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import cast
 
 from django.core.exceptions import ValidationError
@@ -10,12 +11,12 @@ from django.db.models import Q, QuerySet
 from audits.agents.registry import AGENT_LABELS
 from audits.core.assessment.wording import listing
 from audits.core.boundary import AgentName, Boundary, BoundaryBuilder, DeclaredControl, Layer, Origin
-from audits.core.boundary.answers import apply_answers, overlay
+from audits.core.boundary.answers import apply_answers, left_open, overlay
 from audits.core.boundary.facts import known_facts
 from audits.core.boundary.model import entry_path
 from audits.core.catalog import Catalog
 from audits.core.parsing.paths import clean_path, layer_of
-from audits.models import Deployment, LayerFile, Organization, SharedControl
+from audits.models import Deployment, LayerFile, Organization, Repository, SharedAnswers, SharedControl
 from audits.models.deployments import Place
 from audits.reading import (
     TOP,
@@ -35,7 +36,7 @@ from governance.accounts.models import Team
 
 _SHARED = Origin(kind="shared", detail="the organization")
 # What holds wherever an agent runs. The rest of what the organization shares is about workstations.
-_ABOUT_ANY_PLACE = ("assurances", "static_checks", "approval_gates.diff_review")
+ABOUT_ANY_PLACE = ("assurances", "static_checks", "approval_gates.diff_review")
 
 
 @dataclass(frozen=True)
@@ -145,11 +146,12 @@ def _answerer(
     *,
     inherits: bool,
 ) -> Callable[[Boundary], Boundary]:
-    said = overlay(_organizations_answers(place), answers) if inherits else answers
+    inherited = list(_shared_answers(team, deployment.repository_id if deployment else None, place)) if inherits else []
     kinds = _kinds_for_any_place(catalog) if place == Place.CI else None
     controls = list(_shared_controls(team, deployment.pk if deployment else None, kinds)) if inherits else []
 
     def with_answers(from_files: Boundary) -> Boundary:
+        said = reduce(overlay, [*(left_open(one, from_files) for one in inherited), answers])
         builder = BoundaryBuilder.starting_from(apply_answers(from_files, said))
         for shared in controls:
             control = DeclaredControl(kind=shared.kind, name=shared.name, detail=shared.detail or None)
@@ -171,18 +173,24 @@ def _place_of(files: Sequence[SourceFile], deployment: Deployment | None) -> Pla
     return Place.MACHINE if deployment and deployment.place == Place.MACHINE else Place.REPOSITORY
 
 
-def _organizations_answers(place: Place) -> Boundary:
-    builder = BoundaryBuilder.starting_from(answers := Organization.current().answers)
-    if place != Place.CI:
-        return answers
-    for path in known_facts(answers):
-        if not path.startswith(_ABOUT_ANY_PLACE):
-            builder.forget(path)
-    return builder.build()
+def _shared_answers(team: int | None, repository: int | None, place: Place) -> Iterator[Boundary]:
+    """The answers that reach a deployment: the organization's, then its source's, then its team's."""
+    source = Repository.objects.filter(pk=repository or 0).values("source")
+    rows = SharedAnswers.objects.filter(Q(team=None) | Q(team=team), Q(source=None) | Q(source__in=source))
+    widest = SharedAnswers(answers_json=Organization.current().answers_json)
+    for row in sorted([widest, *rows], key=lambda row: (bool(row.team_id), bool(row.source_id))):
+        if row.for_ci == (place == Place.CI):
+            yield row.answers
+        elif place == Place.CI:
+            builder = BoundaryBuilder.starting_from(row.answers)
+            for path in known_facts(row.answers):
+                if not path.startswith(ABOUT_ANY_PLACE):
+                    builder.forget(path)
+            yield builder.build()
 
 
 def _kinds_for_any_place(catalog: Catalog) -> list[str]:
-    return [name for name, kind in catalog.kinds.items() if set(kind.facets) <= set(_ABOUT_ANY_PLACE)]
+    return [name for name, kind in catalog.kinds.items() if set(kind.facets) <= set(ABOUT_ANY_PLACE)]
 
 
 def layer_source(path: str, text: str, layer: str, *, of_team: bool) -> SourceFile:

@@ -3,6 +3,8 @@
 A person fills what is unknown and overrules a default or an assumption, since flags and server-delivered policy
 appear in no file. Against a line in a file, the less protective value counts: a claim cannot close a hole that
 a file shows. Every disagreement, other than with an assumption, is kept as a conflict.
+
+An answer for many deployments was given without seeing their files, so it only fills what they leave open.
 """
 
 from typing import Any
@@ -13,7 +15,9 @@ from audits.core.boundary.confirmation import SOMEONE, as_meant, claims, counted
 from audits.core.boundary.facts import FactSpec, closed_questions, conflict_place, fact_specs, item_specs, known_facts
 from audits.core.boundary.model import Boundary, Conflict, Origin, entry_key, entry_path
 
-FOR_THE_ORGANIZATION = " for the organization"
+FOR_THE_ORGANIZATION, FOR_THE_SOURCE, FOR_THE_TEAM = " for the organization", " for the source", " for the team"
+# What follows the author's name in the origin of an answer that many deployments inherit. The widest comes first.
+SHARED = (FOR_THE_ORGANIZATION, FOR_THE_SOURCE, FOR_THE_TEAM)
 # In a set of answers, the origin of an entry's name where the person only described an entry that was already there.
 NAMED_ELSEWHERE = Origin(kind="file", detail="the deployment's files")
 
@@ -76,6 +80,34 @@ def overlay(general: Boundary, specific: Boundary) -> Boundary:
     return builder.build()
 
 
+def yields_to(origin: Origin | None, said_for: str) -> bool:
+    """Whether a fact with this origin takes a shared answer. `said_for` is one of `SHARED`."""
+    if origin is None or origin.kind == "assumption":
+        return True
+    return is_answer(origin) and origin.detail.endswith(SHARED[: SHARED.index(said_for) + 1])
+
+
+def left_open(shared: Boundary, read: Boundary) -> Boundary:
+    """The `shared` answers, without those on facts that were `read` from files. A list can still gain entries."""
+    builder = BoundaryBuilder.starting_from(shared)
+    for path, said in known_facts(shared).items():
+        fact = closed_questions()[path].path if path in closed_questions() else path
+        shown, origin, person = read.value(fact), read.origin(fact), shared.origin(path) or SOMEONE
+        if shown is None or origin is None or origin.kind == "assumption":
+            continue
+        # A manifest is a claim too. Where the organization's differs, the less protective one counts.
+        if origin.kind == "person" and person.detail.endswith(FOR_THE_ORGANIZATION):
+            continue
+        if not (isinstance(said, list) and said):
+            builder.forget(path)
+            continue
+        entries = {entry.key: entry for entry in shown if isinstance(entry, Item)}
+        for entry in said:
+            if known := entries.get(entry_key(entry)):
+                builder.amend(path, entry.model_copy(update=known.model_dump(exclude_none=True)))
+    return builder.build()
+
+
 def apply_answers(read: Boundary, answers: Boundary) -> Boundary:
     """The boundary that was `read` from files, with `answers` applied."""
     builder = BoundaryBuilder.starting_from(read)
@@ -84,8 +116,8 @@ def apply_answers(read: Boundary, answers: Boundary) -> Boundary:
         spec = fact_specs()[path]
         person = answers.origin(spec.confirmed_by or path) or answers.origin(path) or SOMEONE
         if spec.confirmed_by and any(one.fact == path for one in read.unconfirmed):
-            # A manifest's words may mean "not here", which the organization's general answer does not settle.
-            if person.detail.endswith(FOR_THE_ORGANIZATION):
+            # A manifest's words may mean "not here", which a general answer does not settle.
+            if person.detail.endswith(SHARED):
                 continue
             if not spec.is_list:
                 builder.unconfirmed = [one for one in builder.unconfirmed if one.fact != path]
@@ -132,7 +164,7 @@ def is_answer(origin: Origin | None) -> bool:
 
 
 def is_own_answer(origin: Origin) -> bool:
-    return is_answer(origin) and not origin.detail.endswith(FOR_THE_ORGANIZATION)
+    return is_answer(origin) and not origin.detail.endswith(SHARED)
 
 
 def _settle(

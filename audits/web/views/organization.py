@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from audits.actions import organization as actions
 from audits.actions.rollouts import plan_managed_files
+from audits.core.boundary.facts import known_facts
 from audits.models import LayerFile, Organization, PlannedFile, SharedControl
 from audits.queries.catalog import current_catalog
 from audits.queries.overview import checklist
@@ -32,13 +33,15 @@ def _done(request: Request, what: str, page: str) -> HttpResponse:
 def start(request: Request) -> HttpResponse:
     if "dismiss" in request.POST:
         actions.dismiss_checklist(by=request.user)
+        messages.success(request, "The checklist is put away. It stays under More, as “Getting started”.")
         return redirect("overview")
     form = TeamForm(sent(request))
     if form.is_bound:
         admins.check(request.user)
     if form.is_valid():
         with refusals_into(form):
-            add_team(**form.cleaned_data, by=request.user)
+            team = add_team(**form.cleaned_data, by=request.user)
+            messages.success(request, f"Added the team {team.name}.")
             return redirect("start")
     return render(request, "start.html", {"done": checklist(), "form": form, "teams": Team.objects.all()[:20]})
 
@@ -88,9 +91,10 @@ def detach_layer_file(request: Request, pk: int) -> HttpResponse:
 @overseers
 @versioned
 def answers(request: Request) -> HttpResponse:
-    form = BoundaryForm(
-        sent(request), answers=Organization.current().answers, catalog=current_catalog(), paths=ORGANIZATION_FACTS
-    )
+    # With any other that was answered on the Questions page, since saving replaces them all.
+    said = Organization.current().answers
+    paths = dict.fromkeys([*ORGANIZATION_FACTS, *known_facts(said)])
+    form = BoundaryForm(sent(request), answers=said, catalog=current_catalog(), paths=paths)
     if form.is_bound:
         reviewers.check(request.user)
     if form.is_valid():
