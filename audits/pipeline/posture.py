@@ -177,7 +177,7 @@ def _software(deployment: Deployment, boundary: Boundary) -> Iterator[Software]:
                 one.role,
                 one.package,
                 one.name,
-                origin_of(boundary, one.role, one.name, one.blocked),
+                origin_of(boundary, one.role, one.name, one.blocked, one.version),
                 one.version or "",
                 one.blocked,
                 one.reason,
