@@ -5,7 +5,17 @@ from collections.abc import Collection
 READ_ONLY = "read"
 # Lets a new machine in. It opens no route, so it is safe to hand to every laptop.
 ENROL = "machines:enrol"
-_WRITABLE = ("deployments", "evidence", "findings", "audits", "evaluations", "baselines", "teams", "sources")
+_WRITABLE = (
+    "deployments",
+    "evidence",
+    "findings",
+    "audits",
+    "evaluations",
+    "baselines",
+    "teams",
+    "sources",
+    "campaigns",
+)
 _READABLE = (*_WRITABLE, "products", "events", "catalog", "heatmaps", "exports")
 SCOPES = (
     READ_ONLY,
