@@ -191,7 +191,8 @@ def store_registration(registration: Registration, *, details: Details, pushed: 
     """Call it in a transaction, with the deployment locked, after `require_same_inheritance`."""
     team, slug, analysis = registration.team, registration.slug, registration.analysis
     require_writer(by, team)
-    deployment = deployment_named(team, storable(slug)) or _new_deployment(team, slug, by)
+    # A push often runs under somebody else's token, so what it brings belongs to the team.
+    deployment = deployment_named(team, storable(slug)) or _new_deployment(team, slug, None if pushed else by)
     current = deployment.current_revision() if deployment.pk else None
     if registration.follows != (current.number if current else 0):
         raise OutdatedError
@@ -245,7 +246,7 @@ def _audit_if_it_matters(
         recount([deployment], current_catalog(), deployment.findings.open())
 
 
-def _new_deployment(team: Team, slug: str, by: Actor) -> Deployment:
+def _new_deployment(team: Team, slug: str, by: Actor | None) -> Deployment:
     if redact(slug) != slug:
         raise ValidationError({"slug": "This looks like a secret, and a slug is shown everywhere."})
     return Deployment(team=team, slug=slug, name=slug, revision_number=1, owner=by if isinstance(by, User) else None)
