@@ -10,8 +10,8 @@ from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Value, 
 from audits.core.assessment.changes import finding_name
 from audits.core.assessment.findings import GAP_RULES
 from audits.core.catalog import Catalog
-from audits.models import Campaign, CampaignItem, CampaignTicket, Deployment, Finding, Lifecycle, Place, PostureCell
-from audits.models.findings import FindingQuerySet
+from audits.models import Campaign, CampaignItem, CampaignTicket, Deployment, Finding, Lifecycle, Place
+from audits.models.findings import FindingQuerySet, is_accepted
 from audits.queries.deployments import Selection
 from audits.queries.exposure import EXPOSED, Exposure, find_exposure
 from governance.accounts.models import Role, User
@@ -30,6 +30,16 @@ class Detail(NamedTuple):
     # Null for a search's match.
     finding: Finding | None = None
 
+    @property
+    def key(self) -> str:
+        """Of the finding that stands for it in its deployment's assessment."""
+        return (self.finding.became or self.finding.key) if self.finding else ""
+
+
+def _unfixed() -> FindingQuerySet:
+    """With those that closed only because they were merged into another, or became a question."""
+    return Finding.objects.filter(Q(closed_at=None) | ~Q(became=""))
+
 
 @dataclass(frozen=True)
 class CampaignCause:
@@ -44,7 +54,7 @@ class CampaignCause:
 
     def findings(self) -> FindingQuerySet:
         one = self.campaign
-        return Finding.objects.open().filter(Q(key=one.key) if one.key else Q(rule=one.rule, subject=one.subject))
+        return _unfixed().filter(Q(key=one.key) if one.key else Q(rule=one.rule, subject=one.subject))
 
     def name(self, catalog: Catalog) -> str:
         if self.campaign.search:
@@ -54,7 +64,7 @@ class CampaignCause:
 
     def affected(self) -> QuerySet[Deployment]:
         """The deployments within its filters that have the fault."""
-        rows = self.exposure.rows if self.campaign.search else self.findings()
+        rows = self.exposure.rows if self.campaign.search else self.findings().open()
         found = Deployment.objects.filter(pk__in=rows.values("deployment")).exclude(lifecycle=Lifecycle.RETIRED)
         return Selection(**self.campaign.selection).narrow(found)
 
@@ -70,14 +80,12 @@ class CampaignCause:
         return CampaignItem.objects.filter(campaign=self.campaign).annotate(status=status)
 
     def _finding_conditions(self) -> tuple[Q, Q]:
-        rule, subject, own = self.campaign.rule, self.campaign.subject, Q(deployment=OuterRef("deployment"))
-        if rule not in GAP_RULES:
-            found = self.findings().filter(own)
-            return Q(Exists(found)), Q(Exists(found.unaccepted()))
-        # A gap that turns into a worse one, or whose cell is no longer known, has not been fixed.
-        found = Finding.objects.open().filter(own, rule__in={rule, "baseline-gap", "baseline-unknown"}, subject=subject)
-        unknown = PostureCell.objects.filter(own, category=subject, composition="", required=True, state="unknown")
-        return Q(Exists(found)), Q(Exists(found.unaccepted())) | Q(Exists(unknown), ~Exists(found))
+        found, rule = self.findings(), self.campaign.rule
+        if rule in GAP_RULES:
+            # An untested control that has turned into a gap has not been fixed.
+            found = _unfixed().filter(rule__in={rule, "baseline-gap"}, subject=self.campaign.subject)
+        found = found.filter(deployment=OuterRef("deployment"))
+        return Q(Exists(found)), Q(Exists(found.exclude(is_accepted())))
 
     def _search_conditions(self) -> tuple[Q, Q]:
         """Only a search for an advisory has findings, and so something that can be accepted."""
@@ -85,9 +93,9 @@ class CampaignCause:
         is_present = Q(Exists(self.exposure.rows.filter(own)))
         if not self.exposure.advisories:
             return is_present, is_present
-        found = Finding.objects.open().filter(own, rule__in=_ADVISORY_RULES)
+        found = _unfixed().filter(own, rule__in=_ADVISORY_RULES)
         naming = found.filter(Q(*(("message__contains", one.id) for one in self.exposure.advisories), _connector=Q.OR))
-        return is_present, is_present & Q(Exists(found.unaccepted()) | ~Exists(naming))
+        return is_present, is_present & Q(Exists(found.exclude(is_accepted())) | ~Exists(naming))
 
     def to_send(self) -> QuerySet[Any]:
         """The open items that belong in a repository's ticket. What is on a laptop does not."""
@@ -107,7 +115,7 @@ class CampaignCause:
                 for one in rows
             ]
         else:
-            findings = self.findings().unaccepted().filter(deployment__in=deployments).select_related("assignee")
+            findings = self.findings().exclude(is_accepted()).filter(deployment__in=deployments)
             found = [Detail(one.deployment_id, one.message, one.fix, one.file, one) for one in findings.order_by("key")]
         by_deployment = defaultdict(list)
         for one in found:

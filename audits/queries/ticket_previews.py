@@ -87,7 +87,7 @@ def _patch(
     repository: Repository, deployments: list[Deployment], details: dict[int, list[Detail]]
 ) -> tuple[list[Change], list[Step], list[dict[str, Any]]]:
     """One plan for the whole repository, since its deployments can share files. The others are kept from harm."""
-    keys = [(at, one.finding.key) for at, own in enumerate(deployments) for one in details[own.pk] if one.finding]
+    keys = [(at, one.key) for at, own in enumerate(deployments) for one in details[own.pk] if one.key]
     if not keys:
         return [], [], []
     others = repository.deployments.exclude(lifecycle=Lifecycle.RETIRED).exclude(place=Place.MACHINE)
@@ -139,7 +139,7 @@ def _paragraphs(
             found.append(f"{deployment.name}{f', in `{one.file}`' if one.file else ''}: {one.message}")
             if not one.finding:
                 left.append("Upgrade or remove it.")
-            elif (at, one.finding.key) not in closed:
+            elif (at, one.key) not in closed:
                 left.append(one.fix)
     yield _section("What is wrong", found)
     edits = [" ".join([one.summary, *(map(in_words, one.edits) if kind == Kind.ISSUE else ())]) for one in changes]
