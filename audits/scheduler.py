@@ -39,7 +39,7 @@ class GivingWay:
 def start() -> None:
     """Starts a thread for each task. Every server process does, and they share the work as Celery's workers would."""
     # Apart, so that a slow receiver or feed does not hold up audits.
-    syncing = (tasks.list_sources, tasks.sync_repository, tasks.sync_repository)
+    syncing = (tasks.list_sources, tasks.sync_repository, tasks.sync_repository, tasks.run_campaigns)
     for step in (_audit, tasks.deliver, tasks.preview_plans, tasks.run_imports, tasks.refresh_advisories, *syncing):
         threading.Thread(target=_repeat, args=[step], name=step.__name__, daemon=True).start()
 

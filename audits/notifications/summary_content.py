@@ -13,8 +13,9 @@ from audits.core.assessment.findings import GAP_RULES
 from audits.core.assessment.subjects import subject_name
 from audits.core.boundary import SEVERITIES
 from audits.core.catalog import Catalog
-from audits.models import Acceptance, Audit, Deployment, Evidence, Finding, Lifecycle, Review
+from audits.models import Acceptance, Audit, Campaign, CampaignItem, Deployment, Evidence, Finding, Lifecycle, Review
 from audits.models.audits import GRACE
+from audits.queries.campaigns import CampaignCause
 from audits.queries.catalog import current_catalog
 from audits.queries.links import absolute
 from governance.accounts.models import Role, User
@@ -68,11 +69,17 @@ def _audit(row: Audit, catalog: Catalog) -> SummaryItem:
     return _item(stale, row.deployment, row.get_absolute_url())
 
 
+def _campaign_item(row: CampaignItem, catalog: Catalog) -> SummaryItem:
+    text = f"{row.campaign.name}, due {row.campaign.deadline.day} {row.campaign.deadline:%b}"
+    return _item(text, row.deployment, row.campaign.get_absolute_url())
+
+
 _ITEMS: dict[type, Callable[[Any, Catalog], SummaryItem]] = {
     Finding: _finding,
     Review: _review,
     Evidence: _evidence,
     Audit: _audit,
+    CampaignItem: _campaign_item,
 }
 
 
@@ -124,6 +131,26 @@ def _still_a_gap() -> Q:
     return Q(Exists(gaps.filter(deployment=OuterRef("deployment"), subject=OuterRef("subject"))), rule__in=GAP_RULES)
 
 
+def _campaign_reminders(since: datetime, until: datetime, assignee: User | None) -> tuple[Q, Q]:
+    """Matches the open items to remind of, and those among whose findings one is the assignee's.
+
+    An item is named when it opens, the day before the deadline, and each week counted from the deadline.
+    """
+    reminded, assigned = _NONE, _NONE
+    for campaign in Campaign.objects.running().filter(started_at__lte=until):
+        cause = CampaignCause(campaign)
+        items = cause.items().filter(status=CampaignItem.Status.OPEN)
+        weekly = until - (until - campaign.deadline) % _NOTICE
+        if not any(since < moment <= until for moment in (weekly, campaign.deadline - timedelta(days=1))):
+            items = items.filter(changed_at__gt=since, changed_at__lte=until)
+        reminded |= Q(pk__in=items.values("pk"))
+        if assignee and not campaign.search:
+            assigned |= Q(
+                campaign=campaign, deployment__in=cause.findings().filter(assignee=assignee).values("deployment")
+            )
+    return reminded, assigned
+
+
 def summary_sections(
     deployments: QuerySet[Deployment], since: datetime, until: datetime, user: User | None = None
 ) -> list[SummarySection]:
@@ -159,9 +186,16 @@ def summary_sections(
     passes = Evidence.objects.filter(when("recorded_at"), reviewing, deployment__in=deployments, review="pending")
     ending = findings.open().filter(when("accepted_until", _NOTICE), assigned)
     closed = findings.filter(when("closed_at"), assigned, became="").exclude(_still_a_gap())
+    reminded, of_assignee = _campaign_reminders(since, until, user)
+    asked_of = CampaignItem.objects.filter(reminded, deployment__in=deployments).prefetch_related("campaign")
+    asked_of = asked_of.order_by("campaign__deadline", "pk")
+    missed = asked_of.filter(own | of_assignee | reviewing, campaign__deadline__lte=until)
+    to_fix = asked_of.filter(own | of_assignee, campaign__deadline__gt=until)
     sections = [
         _section("audit overdue", "audits overdue", late_audits, "audits"),
         _section("finding overdue", "findings overdue", late, "findings", "?status=overdue"),
+        _section("campaign fix overdue", "campaign fixes overdue", missed, "campaigns"),
+        _section("fix that a campaign asks for", "fixes that campaigns ask for", to_fix, "campaigns"),
         _section("new finding", "new findings", new, "findings"),
         _section("finding grew graver", "findings grew graver", worse, "findings"),
         _section("finding no longer accepted", "findings no longer accepted", exposed, "findings"),

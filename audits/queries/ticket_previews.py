@@ -153,7 +153,7 @@ def _paragraphs(
 
 
 def _section(heading: str, entries: list[str]) -> str:
-    lines, room = [], _LONGEST_LIST
+    lines, room = list[str](), _LONGEST_LIST
     for entry in (unique := list(dict.fromkeys(entries))):
         if (room := room - len(line := f"- {inert_prose(entry)}")) < 0:
             lines.append(f"- And {len(unique) - len(lines):,} more.")

@@ -15,7 +15,7 @@ RIGHTS = {
     **dict.fromkeys(["product", "api:product", "api:verdict"], (_TEAM_OR_PROCUREMENT, NOBODY)),
     **dict.fromkeys(["evaluation_questionnaire", "api:evaluation"], (_ITS_READERS, NOBODY)),
     **dict.fromkeys(["add_baseline", "edit_baseline"], (REVIEWERS, REVIEWERS)),
-    **dict.fromkeys(["api:revisions", "api:revision", "api:finding", "api:acceptance"], (TEAM_READERS, NOBODY)),
+    **dict.fromkeys(["api:revisions", "api:revision", "api:acceptance"], (TEAM_READERS, NOBODY)),
     "evaluation": (_ITS_READERS, _ITS_READERS - {"auditor"}),
     "api:evaluation_proposals": (NOBODY, _ITS_READERS - {"auditor"}),
     "api:baseline": (SIGNED_IN, REVIEWERS),
