@@ -115,6 +115,7 @@ def register_deployment(
         agent=agent,
         expected_revision=expected_revision,
         on_machine=bool(details and details.get("machine")),
+        repository=details.get("repository") if details else None,
         catalog=catalog,
         by=by,
     )
@@ -134,6 +135,7 @@ def analyse_registration(
     agent: AgentName | None = None,
     expected_revision: int | None = None,
     on_machine: bool = False,
+    repository: Repository | None = None,
     catalog: Catalog,
     by: Actor,
 ) -> Registration:
@@ -143,6 +145,9 @@ def analyse_registration(
     _check_expected(deployment, expected_revision)
     if on_machine:
         deployment.place = Place.MACHINE
+    if repository:
+        # It inherits the answers for the repository's source.
+        deployment.repository = repository
     if not current and not files and answers is None:
         raise ValidationError("A new deployment needs files, a boundary, or both.")
     stored_agent, asked = deployment.agent or None, agent or named_agent(answers)
