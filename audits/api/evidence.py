@@ -64,6 +64,7 @@ class EvidenceSerializer(serializers.Serializer[Any]):
     subject = serializers.CharField()
     result = serializers.ChoiceField(Evidence.Result.values)
     method = serializers.ChoiceField(Evidence.Method.values)
+    basis = serializers.ChoiceField(["observed", "attested"], help_text="Observed by a probe, or attested by a person.")
     summary = serializers.CharField(allow_blank=True)
     digests = serializers.DictField(child=serializers.CharField(allow_null=True))
     agent_version = serializers.CharField(allow_blank=True, help_text="The one on which a probe ran.")
@@ -117,6 +118,11 @@ class EvidenceInputSerializer(Input):
     )
     external_id = serializers.CharField(max_length=200, required=False, help_text="Makes a retry safe.")
     attachments = AttachmentInputSerializer(many=True, required=False)
+    link = serializers.CharField(
+        max_length=2_000,
+        required=False,
+        help_text="It is added to the summary. A pass needs an attachment, or a link here or in the summary.",
+    )
 
 
 class ReviewSerializer(Input):

@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from audits.core.assessment.basis import Basis, basis_of
 from audits.core.assessment.versions import release_name
 from audits.models.base import Immutable, Stamped, StampedQuerySet, TeamScoped
 from audits.models.deployments import Deployment, Revision
@@ -106,6 +107,10 @@ class Evidence(Sealed, Stamped):
 
     def get_absolute_url(self) -> str:
         return reverse("evidence", args=[self.pk])
+
+    @property
+    def basis(self) -> Basis:
+        return basis_of(self.method, self.subject, self.external_id)
 
     @property
     def release(self) -> str:

@@ -36,6 +36,7 @@ from audits.models import (
 from audits.models.advisories import LONGEST_PACKAGE
 from audits.models.deployments import HABITUAL_PUSHES
 from audits.models.evidence import EVIDENCE_DAYS
+from audits.probes.scope import Scope
 from audits.queries.setups import held_against_setups
 from audits.spreadsheets.questionnaire import VendorTest
 
@@ -59,6 +60,7 @@ def _record(row: Any, *, shared: bool) -> EvidenceRecord:
         digests=row.digests,
         accepted=row.review == Evidence.Review.ACCEPTED,
         shared=shared,
+        basis=row.basis,
         configured_at=row.made_at,
         software=[Component(**one) for one in row.software],
         agent_version=row.agent_version,
@@ -99,6 +101,12 @@ def _counts_despite(claimed: set[str], record: EvidenceRecord) -> bool:
 def _packages(given: AssessmentInput) -> set[str]:
     software = chain(components(given.boundary, AGENTS), *(record.software for record in given.evidence))
     return {one.package[:LONGEST_PACKAGE] for one in software if one.package}
+
+
+def _with_observable(given: AssessmentInput) -> AssessmentInput:
+    if any(one.accepted and one.basis == "attested" for one in given.evidence):
+        return replace(given, observable=Scope(given.boundary, given.catalog).observable())
+    return given
 
 
 def _with_advisories(inputs: list[AssessmentInput]) -> Iterator[AssessmentInput]:
@@ -181,7 +189,7 @@ def assessment_inputs(
         )
         for deployment, revision in revisions.items()
     ]
-    return dict(zip(revisions, _with_advisories(inputs), strict=True))
+    return dict(zip(revisions, map(_with_observable, _with_advisories(inputs)), strict=True))
 
 
 def vendor_records(tests: Sequence[VendorTest], boundary: Boundary, catalog: Catalog) -> list[EvidenceRecord]:
@@ -222,7 +230,7 @@ def evaluation_input(
     shared = (_record(row, shared=True) for row in _counted(Evidence.objects.filter(shared=True)))
     ours = [one for one in shared if one.digests.items() <= current.items() and _counts_despite(claimed, one)]
     given = AssessmentInput(boundary, catalog, now, baseline=baseline, evidence=[*ours, *reported], agents=AGENTS)
-    return next(_with_advisories([given]))
+    return _with_observable(next(_with_advisories([given])))
 
 
 def _stale_at(deployment: Deployment, silence_days: Callable[[], int]) -> datetime | None:

@@ -4,7 +4,7 @@ from audits.core.probed_keys import ProbedKeys
 
 SANDBOX_KEYS = (
     *("sandbox_mode", "sandbox_workspace_write", "default_permissions", "permissions", "experimental_network"),
-    *("allowed_sandbox_modes", "allowed_permission_profiles"),
+    *("allowed_sandbox_modes", "allowed_permission_profiles", "shell_environment_policy"),
 )
 POLICY_KEYS = ("approval_policy", "allowed_approval_policies", "rules")
 FEATURES = ("network_proxy", "hooks", "codex_hooks")

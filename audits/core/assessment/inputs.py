@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from audits.core.advisories import Advisory, Component
 from audits.core.agent_spec import Agents
+from audits.core.assessment.basis import Basis
 from audits.core.boundary import Boundary, Fault, Severity
 from audits.core.catalog.schema import Baseline, Catalog
 
@@ -28,6 +29,7 @@ class EvidenceRecord(NamedTuple):
     digests: Mapping[str, str | None]
     accepted: bool
     shared: bool = False
+    basis: Basis = "attested"
     # When the revision that it tested was made.
     configured_at: datetime | None = None
     # What ran when it was gathered.
@@ -72,6 +74,8 @@ class AssessmentInput:
     requested: Collection[str] = ()
     # The ids of the failures that a reviewer closed, because what they tested was removed.
     closed_failures: Collection[int] = ()
+    # The subjects that a probe of this agent can pass. Needed only where there is an attested pass.
+    observable: Collection[str] = ()
     # With None, versions are not checked.
     advisories: Sequence[Advisory] | None = None
     # When each advisory became known, by its id.
