@@ -20,6 +20,7 @@ from audits.actions.machines import enrol_machine, store_report
 from audits.core.boundary import Boundary
 from audits.core.boundary.answers import overlay
 from audits.core.catalog import load_catalog
+from audits.demo.campaigns import STARTED_DAYS_AGO, start_campaign
 from audits.models import Deployment, Repository, Review, Source
 from audits.pipeline.actors import EXECMAP, log_event
 from audits.pipeline.queue import take_queued_audits
@@ -65,7 +66,7 @@ class _Demo:
         steps: list[tuple[int, Callable[[], None]]] = [(_DAYS, self._set_up)]
         steps += [(row[5], partial(self._register, *row)) for row in self.plan["deployments"]]
         steps += [(row[3], partial(self._report, *row)) for row in self.plan["machines"]]
-        steps += [(0, self._list_repositories)]
+        steps += [(0, self._list_repositories), (STARTED_DAYS_AGO, start_campaign)]
         steps += [(day, partial(self._happen, name, what)) for day, name, what in self.plan["history"]]
         steps += [(one["day"], partial(self._evaluate, one)) for one in self.plan["evaluations"]]
         steps += [(day, partial(self._keep_up, day)) for day in (*range(_DAYS - 3, 0, -3), 0)]
@@ -148,6 +149,7 @@ class _Demo:
                 name=f"demo/{name}",
                 key=name,
                 place=f"{_FORGE}/{name}",
+                listing={"is_public": False},
                 status=status,
                 error=error,
                 synced_at=None if status == Repository.Status.WAITING else timezone.now(),
