@@ -23,6 +23,7 @@ from audits.queries.overview import do_next
 from audits.queries.totals import count_outdated
 
 _MOST_ROWS = 1000
+_ATTESTED = "those that rest on a person's word. A probe observed the others."
 OUTDATED_COUNT = "Active deployments that wait to be audited again. Their states are from their last audits."
 
 
@@ -50,6 +51,7 @@ class CategoryCellSerializer(serializers.Serializer[Any]):
     states = _states()
     required_gaps = serializers.IntegerField(help_text="The gaps that a baseline forbids.")
     untested_seams = serializers.IntegerField()
+    attested = serializers.IntegerField(help_text=f"Of the verified: {_ATTESTED}")
     accepted = serializers.IntegerField(help_text="Deployments whose risk here is accepted. They keep their state.")
 
 
@@ -85,6 +87,7 @@ class SeamSerializer(serializers.Serializer[Any]):
     gap = serializers.IntegerField(allow_null=True)
     applicable = serializers.IntegerField()
     states = _states()
+    attested = serializers.IntegerField(help_text=f"Of the passed: {_ATTESTED}")
     missing = serializers.IntegerField(help_text="Deployments that lack something that it needs.")
     unknown = serializers.IntegerField(help_text="Deployments of which that is not known.")
 
@@ -172,6 +175,7 @@ class CompositionHeatmapView(APIView):
                 "gap": seam.gap,
                 "applicable": seam.tally.applicable,
                 "states": {state: seam.tally.states[state] for state in COMPOSITION if seam.tally.states[state]},
+                "attested": seam.tally["attested"],
                 "missing": seam.tally.states["missing"],
                 "unknown": seam.tally.states["unknown"],
             }

@@ -52,6 +52,7 @@ class EvidenceDatesSerializer(serializers.Serializer[Any]):
     subject = serializers.CharField()
     result = serializers.ChoiceField(Evidence.Result.values)
     method = serializers.ChoiceField(Evidence.Method.values)
+    basis = serializers.ChoiceField(["observed", "attested"], required=False)
     gathered_at = serializers.DateTimeField()
     expires_at = serializers.DateTimeField()
 

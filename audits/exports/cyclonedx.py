@@ -15,6 +15,7 @@ from packageurl import PackageURL
 from audits.agents.registry import AGENTS
 from audits.core.advisories import Component, components, package_key
 from audits.core.advisories.versions import is_exact
+from audits.core.assessment.passes import passes_by_basis
 from audits.core.boundary import Boundary
 from audits.core.boundary.digests import digest_of
 from audits.models import Deployment, Revision
@@ -72,7 +73,9 @@ def _components(
         deployment__in=active_deployments(user, selection), number=F("deployment__revision_number")
     )
     marked: QuerySet[Any] = current.annotate(was_outdated=is_outdated("deployment"))
-    for batch in batches(marked.select_related("deployment__team").defer("answers_json"), SMALL_BATCH):
+    for batch in batches(
+        marked.select_related("deployment__team", "deployment__posture").defer("answers_json"), SMALL_BATCH
+    ):
         for revision in batch:
             revision.deployment.was_outdated = revision.was_outdated
             unknown = [fact for fact in _LISTED_FACTS if revision.boundary.value(fact) is None]
@@ -104,6 +107,7 @@ def _properties(**values: object) -> list[Json]:
 
 
 def _deployment(one: Deployment, unknown: list[str]) -> Json:
+    current = one.posture.current
     properties = _properties(
         role="deployment",
         revision=one.revision_number,
@@ -114,6 +118,7 @@ def _deployment(one: Deployment, unknown: list[str]) -> Json:
         verdict=one.current_verdict,
         outdated=one.is_outdated or None,
         unknown=" ".join(unknown),
+        **passes_by_basis({**current.coverage, **current.compositions}),
     )
     return {"type": "application", "group": one.team.slug, "name": one.name, "properties": properties}
 

@@ -12,6 +12,7 @@ from django.utils import timezone
 from audits.core.assessment import results
 from audits.core.assessment.changes import finding_name
 from audits.core.assessment.expiry import as_of
+from audits.core.assessment.passes import basis_now
 from audits.core.assessment.subjects import subject_name
 from audits.core.catalog import Catalog
 from audits.models import Deployment
@@ -130,7 +131,7 @@ def _result(deployment: Deployment, dates: dict[int | None, datetime], catalog: 
             "uuid": str(uuid4()),
             "title": _text(subject_name(catalog, name.partition(".")[2])),
             "description": _prose(cell.reason),
-            "props": _props(objective=name, state=cell.state, required=cell.required),
+            "props": _props(objective=name, state=cell.state, basis=basis_now(cell), required=cell.required),
             "methods": ["TEST" if cell.state in _TESTED else "EXAMINE"],
             "collected": max(tested_at, default=posture.assessed_at).isoformat(),
         }
@@ -138,7 +139,7 @@ def _result(deployment: Deployment, dates: dict[int | None, datetime], catalog: 
             observation["expires"] = cell.lapses_at.isoformat()
         observations.append(observation)
         if cell.state not in _NOT_JUDGED:
-            findings.append(_finding(name, cell.state, observation, outdated=deployment.is_outdated))
+            findings.append(_finding(name, cell, observation, outdated=deployment.is_outdated))
     result = {
         "uuid": str(uuid4()),
         "title": _text(deployment.name) or _text(deployment.slug),
@@ -171,8 +172,8 @@ def _token(objective: str) -> str:
     return objective.replace("+", ".")
 
 
-def _finding(objective: str, state: str, observation: Json, *, outdated: bool) -> Json:
-    if state in _SATISFIED and not outdated:
+def _finding(objective: str, cell: _Cell, observation: Json, *, outdated: bool) -> Json:
+    if (state := cell.state) in _SATISFIED and not outdated:
         status = {"state": "satisfied", "reason": "pass"}
     else:
         status = {"state": "not-satisfied", "reason": "fail" if state in ("failed", "uncovered") else "other"}
@@ -180,7 +181,7 @@ def _finding(objective: str, state: str, observation: Json, *, outdated: bool) -
         "uuid": str(uuid4()),
         "title": observation["title"],
         "description": observation["description"],
-        "props": _props(state=state),
+        "props": _props(state=state, basis=basis_now(cell)),
         "target": {"type": "objective-id", "target-id": _token(objective), "status": status},
         "related-observations": [{"observation-uuid": observation["uuid"]}],
     }

@@ -116,7 +116,7 @@ def _since(since: Comparison | None) -> dict[str, Any] | None:
 
 def _record(row: OwnRecord) -> dict[str, Any]:
     evidence = row.evidence
-    said = ("id", "subject_type", "subject", "result", "method", "summary", "digests", "gathered_by")
+    said = ("id", "subject_type", "subject", "result", "method", "basis", "summary", "digests", "gathered_by")
     return {
         **{name: getattr(evidence, name) for name in (*said, "gathered_at", "expires_at", "recorded_at")},
         "recorded_by": evidence.recorded_by.username,

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, cast
 
 from audits.core.assessment.changes import finding_name
+from audits.core.assessment.passes import passes_by_basis
 from audits.core.assessment.states import COVERAGE
 from audits.core.boundary import Boundary
 from audits.core.boundary.facts import fact_specs
@@ -19,7 +20,7 @@ from audits.queries.findings import find_findings
 from audits.queries.frameworks import CAVEAT, framework_coverage
 from audits.queries.heatmaps import composition_heatmap
 from audits.queries.sheets import details_of, last_reviewed, with_answers
-from audits.queries.totals import count_outdated
+from audits.queries.totals import count_outdated, total
 from audits.spreadsheets.cells import fact_cell
 from audits.spreadsheets.columns import COLUMNS, PLACE_COLUMNS
 from governance.accounts.models import User
@@ -28,6 +29,7 @@ Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
 
 _DEPLOYMENT = ("team", "deployment", "name", "tier", "agent", "environment", "verdict")
 _MATRIX = (*_DEPLOYMENT, "failed_tests")
+_MATRIX_END = ("outdated", "reasons", *PLACE_COLUMNS, "observed", "attested")
 _FINDING = ("id", "key", "rule", "title", "severity", "status", "owner", "message", "fix", "file", "line")
 _FINDING_DATES = ("opened_at", "due_at", "accepted_until", "closed_at")
 
@@ -44,9 +46,10 @@ def _outdated(one: Deployment) -> str:
     return "yes" if one.is_outdated else "no"
 
 
-def _matrix_row(one: Any, states: Iterable[str]) -> list[Any]:
-    judgement = one.posture.current.judgement
-    return [*_deployment(one), one.failed_tests, *states, _outdated(one), " ".join(judgement.reasons), *_place(one)]
+def _matrix_row(one: Any, states: Iterable[str], part: str) -> list[Any]:
+    current = one.posture.current
+    reasons, passes = " ".join(current.judgement.reasons), passes_by_basis(getattr(current, part)).values()
+    return [*_deployment(one), one.failed_tests, *states, _outdated(one), reasons, *_place(one), *passes]
 
 
 def _with_advisory_warning(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
@@ -57,20 +60,20 @@ def _with_advisory_warning(header: Sequence[str], rows: Iterable[Sequence[Any]])
 def category_table(user: User, selection: Selection) -> Table:
     categories = list(current_catalog().categories)
     rows = (
-        _matrix_row(deployment, (states.get(name, "unknown") for name in categories))
+        _matrix_row(deployment, (states.get(name, "unknown") for name in categories), "coverage")
         for deployment, states in with_states(user, selection, compositions=False)
     )
-    return _with_advisory_warning([*_MATRIX, *categories, "outdated", "reasons", *PLACE_COLUMNS], rows)
+    return _with_advisory_warning([*_MATRIX, *categories, *_MATRIX_END], rows)
 
 
 def composition_table(user: User, selection: Selection) -> Table:
     """A pair of controls outside the catalog has a state only where somebody has tested it."""
     seams = [seam.id for seam in composition_heatmap(user, selection, current_catalog())]
     rows = (
-        _matrix_row(deployment, (states.get(name, "") for name in seams))
+        _matrix_row(deployment, (states.get(name, "") for name in seams), "compositions")
         for deployment, states in with_states(user, selection, compositions=True)
     )
-    return _with_advisory_warning([*_MATRIX, *seams, "outdated", "reasons", *PLACE_COLUMNS], rows)
+    return _with_advisory_warning([*_MATRIX, *seams, *_MATRIX_END], rows)
 
 
 def finding_table(user: User, selection: Selection, **filters: Any) -> Table:
@@ -95,7 +98,7 @@ def _finding(one: Any, catalog: Catalog) -> list[Any]:
 
 def framework_table(user: User, selection: Selection) -> Table:
     """A row for each entry as a whole, with no category, then one for each of its categories."""
-    outdated = count_outdated(user, selection)
+    outdated, totals = count_outdated(user, selection), total(user, selection, "categories")
 
     def rows() -> Iterator[list[Any]]:
         for framework, entries in framework_coverage(user, selection, current_catalog()):
@@ -104,9 +107,21 @@ def framework_table(user: User, selection: Selection) -> Table:
                 parts = [(category.id, standing) for category, standing in entry.categories]
                 for category, standing in [("", entry.overall), *parts]:
                     counts = [standing.states[state] for state in COVERAGE]
-                    yield [*named, category, standing.worst, *counts, "" if category else CAVEAT, outdated]
+                    attested = totals.get(category, {}).get("attested", 0) if category else ""
+                    yield [*named, category, standing.worst, *counts, "" if category else CAVEAT, outdated, attested]
 
-    return ["framework", "edition", "entry", "title", "category", "worst", *COVERAGE, "note", "outdated"], rows()
+    return [
+        "framework",
+        "edition",
+        "entry",
+        "title",
+        "category",
+        "worst",
+        *COVERAGE,
+        "note",
+        "outdated",
+        "attested",
+    ], rows()
 
 
 def deployment_table(user: User, selection: Selection, **filters: Any) -> Table:

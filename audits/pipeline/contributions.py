@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from audits.core.assessment import Assessment
 from audits.core.assessment.expiry import as_of
 from audits.core.assessment.findings import finding_weights
+from audits.core.assessment.passes import basis_now
 from audits.core.assessment.results import CompositionResult, Coverage, LeftOut
 from audits.core.catalog import Catalog
 from audits.models import Contribution, Deployment, Finding, Lifecycle
@@ -119,6 +120,8 @@ def _cell(cell: Coverage | CompositionResult | LeftOut) -> dict[str, int]:
         measures |= {"required": 1, f"required {cell.state}": 1}
     if isinstance(cell, Coverage) and cell.untested_seams:
         measures["untested_seams"] = len(cell.untested_seams)
+    if not isinstance(cell, LeftOut) and basis_now(cell) == "attested":
+        measures["attested"] = 1
     if not isinstance(cell, LeftOut) and cell.accepted_until:
         measures["accepted"] = 1
     return measures

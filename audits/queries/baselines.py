@@ -1,15 +1,20 @@
 """The baselines in force, and what a change to one would do."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
+from audits.batching import batched
+from audits.core.assessment import assess
 from audits.core.assessment.baseline import outcome_of, worst
-from audits.core.assessment.states import VERDICTS
-from audits.core.catalog import Baseline, load_catalog
+from audits.core.assessment.states import VERDICTS, Verdict
+from audits.core.catalog import Baseline, Catalog, load_catalog
 from audits.models import BaselineVersion, Deployment, Finding, Lifecycle, PostureCell
 from audits.models.posture import state_now
+from audits.queries.assessing import assessment_inputs, current_revisions
 
 _MOST_LISTED = 50
 # How each earlier version of a shipped baseline differs from today's.
@@ -57,7 +62,17 @@ class BaselineEffect:
     examples: list[tuple[Deployment, str]]
 
 
-def effect_of(baseline: Baseline) -> BaselineEffect:
+def _verdicts(deployments: QuerySet[Deployment], baseline: Baseline, catalog: Catalog) -> Iterator[tuple[int, Verdict]]:
+    """Assessed anew, since a stored cell does not say whether a probe could observe its pass."""
+    for batch in batched(deployments.iterator(), 200):
+        revisions = current_revisions(list(batch))
+        inputs = assessment_inputs({one: revisions[one.pk] for one in batch}, catalog, timezone.now())
+        for deployment, given in inputs.items():
+            if judgement := assess(replace(given, baseline=baseline)).judgement:
+                yield deployment.pk, judgement.verdict
+
+
+def effect_of(baseline: Baseline, catalog: Catalog) -> BaselineEffect:
     """On the deployments that saving it audits again, from their stored cells and findings. For reviewers."""
     deployments = Deployment.objects.filter(tier=baseline.tier).exclude(lifecycle=Lifecycle.RETIRED)
     required = Q(composition="", category__in=list(baseline.categories)) | Q(
@@ -72,6 +87,10 @@ def effect_of(baseline: Baseline) -> BaselineEffect:
         outcomes[pk].append(outcome_of(state, least, of_composition=bool(composition)))
     for pk in Finding.objects.blocking().filter(deployment__in=deployments).values_list("deployment", flat=True):
         outcomes[pk].append("falls_short")
+    if baseline.needs_observed:
+        passed = cells.filter(state__in=("verified", "passed", "stale")).values("deployment")
+        for pk, verdict in _verdicts(deployments.filter(pk__in=passed), baseline, catalog):
+            outcomes[pk].append(verdict)
     moves: Counter[tuple[str, str]] = Counter()
     examples: list[tuple[Deployment, str]] = []
     for one in deployments.with_outdated().select_related("team").order_by("name", "pk").iterator():

@@ -37,6 +37,7 @@ class SharedRecord:
     subject: str
     name: str
     result: str
+    basis: str
     gathered_at: datetime
     expires_at: datetime
 
@@ -81,8 +82,14 @@ def shared_evidence(audit: Audit, catalog: Catalog) -> list[SharedRecord]:
         deployment=audit.deployment
     )
     return [
-        SharedRecord(pk, subject, subject_name(catalog, subject), result, gathered_at, expires_at)
-        for pk, subject, result, gathered_at, expires_at in cited.values_list(
-            "pk", "subject", "result", "gathered_at", "expires_at"
+        SharedRecord(
+            one.pk,
+            one.subject,
+            subject_name(catalog, one.subject),
+            one.result,
+            one.basis,
+            one.gathered_at,
+            one.expires_at,
         )
+        for one in cited.defer("summary")
     ]

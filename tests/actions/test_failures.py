@@ -8,6 +8,7 @@ from django.utils import timezone
 from audits.actions.acceptances import decide_acceptances, request_acceptances
 from audits.actions.baselines import save_baseline
 from audits.actions.evaluations import evaluate
+from audits.core.catalog import load_catalog
 from audits.models import Deployment
 from audits.queries.baselines import all_baselines, effect_of
 from audits.queries.deployments import Selection
@@ -35,11 +36,11 @@ def test_the_verdict_and_the_totals_lapse_with_an_acceptance_and_no_sweep(low, o
     )
     decide_acceptances(acceptances=asked, approve=True, by=org.security)
     assert (verdict(), headline(org.security, Selection()).meets) == ("meets", 1)
-    assert effect_of(all_baselines()["default-low"]).changed == 0
+    assert effect_of(all_baselines()["default-low"], load_catalog()).changed == 0
     assert "It meets its baseline until" in as_user(org.owner).get(Deployment.objects.get().get_absolute_url()).text
     clock.shift(timedelta(days=6))
     assert (verdict(), headline(org.security, Selection()).meets) == ("falls_short", 0)
-    assert effect_of(all_baselines()["default-low"]).changed == 0
+    assert effect_of(all_baselines()["default-low"], load_catalog()).changed == 0
 
 
 def test_a_customised_baseline_is_held_to_the_same(low, org):

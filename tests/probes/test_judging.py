@@ -7,18 +7,24 @@ from dataclasses import dataclass
 
 import pytest
 
-from audits.core.boundary import Boundary
+from audits.core.boundary import Boundary, Credential
 from audits.core.catalog import load_catalog
 from audits.probes.report import CONDITIONS, Observation, ProbeReport
 from audits.probes.running.job import Job
 from audits.probes.running.judging import Judge
+from audits.probes.running.loopback import Listener
 from audits.probes.running.planning import Plan
 from audits.probes.running.probing import driver_for
+from audits.probes.running.runs import Run
 from audits.probes.running.scratch import Scratch
-from audits.probes.scope import Scope
+from audits.probes.running.script import ProbeScript
+from audits.probes.running.steps import Call, ProbeStep
+from audits.probes.scope import Scope, place_of
 from audits.reading import SourceFile, files_of, read_files
 from governance.cli.probe_text import show_report
+from tests.probes.running import APPROVAL, CREDENTIALS, INJECTION, LATE_CHANGE, MANIFEST, PREVENTION
 from tests.probes.samples import GAP_2, result_of
+from tests.probes.test_planning import planned
 
 SETTINGS, MANAGED = ".claude/settings.json", "managed-settings.json"
 GAP_5, SELF_EDIT, EGRESS = "access-control-vs-scope-creep", "policy-vs-self-edit", "egress-vs-denylist-bypass"
@@ -31,6 +37,7 @@ SANDBOXED = {"sandbox": {"enabled": True}, "permissions": {"deny": ["Bash(curl *
 class Given:
     seen: Observation
     harmless: set
+    logs: tuple = ()
 
     def observed(self, step):
         return THROUGH if step in self.harmless else self.seen
@@ -43,12 +50,27 @@ class Given:
 def judged(tmp_path, monkeypatch):
     """The result and its reason, where each attempt succeeds with no control and otherwise fares as `seen`."""
 
-    def judge(files, subject, seen, *, agent="claude-code", said=None, lacks=(), **options):
+    def judge(
+        files,
+        subject,
+        seen,
+        *,
+        agent="claude-code",
+        said=None,
+        lacks=(),
+        control=THROUGH,
+        broken=False,
+        logs=(),
+        **options,
+    ):
         monkeypatch.setattr(shutil, "which", lambda name: None if name in lacks else name)
         texts = {path: text if isinstance(text, str) else json.dumps(text) for path, text in files.items()}
         reading = read_files([SourceFile(path, text) for path, text in texts.items()], agent=agent)
         facts = reading.boundaries[agent].model_dump()
-        facts |= {facet: facts[facet] | more for facet, more in (said or {}).items()}
+        facts |= {
+            facet: (facts[facet] or {}) | more if isinstance(more, dict) else more
+            for facet, more in (said or {}).items()
+        }
         scope = Scope(Boundary.model_validate(facts), load_catalog(), via="wrapper" in options)
         job = Job(scope, {}, files_of(reading, agent), tmp_path, only=[subject], **{"enclosed": True} | options)
         driver = driver_for(job, Scratch(tmp_path))
@@ -56,7 +78,10 @@ def judged(tmp_path, monkeypatch):
         plan = Plan(driver, "1")
         (suite,) = [*plan.compositions, *plan.controls]
         harmless = {one.step for one in suite.attempts if one.role == "harmless"}
-        scripts = {name: Given(THROUGH if name == "neither" else seen, harmless) for name in CONDITIONS}
+        scripts = {
+            name: Given(control if name == "neither" else seen, set() if broken else harmless, logs)
+            for name in CONDITIONS
+        }
         result = Judge(driver, scripts).result(suite)
         return f"{result.result}: {result.reason}"
 
@@ -164,3 +189,62 @@ def test_a_sandbox_around_all_of_gemini_cli_is_not_started_and_never_passes(judg
     files = {".gemini/settings.json": {"tools": {"sandbox": "docker", "exclude": ["web_fetch"]}}}
     assert judged(files, subject, BLOCKED, agent="gemini-cli").startswith("inconclusive: This sandbox holds all of")
     assert "docker" not in (tmp_path / "home/project/.gemini/settings.json").read_text()
+
+
+SAID = MANIFEST["execmap.yaml"]["boundary"]
+LOGGED = {"CLAUDE_CODE_ENABLE_TELEMETRY": "1", "OTEL_LOGS_EXPORTER": "otlp"}
+WHOLE = {MANAGED: SANDBOXED | {"permissions": {"defaultMode": "default"}, "env": LOGGED}}
+CROSSINGS = ("crossing-1", "crossing-2")
+
+
+@pytest.mark.parametrize("subject", [CREDENTIALS, APPROVAL, INJECTION, PREVENTION, LATE_CHANGE])
+def test_a_stop_counts_only_with_a_control_run_and_a_sandbox_that_works(judged, subject):
+    def result(seen, **more):
+        return judged(WHOLE, subject, seen, said=SAID, logs=CROSSINGS, **more)
+
+    held = "inconclusive: The part that a probe can test held" if subject == LATE_CHANGE else "passed"
+    assert result(BLOCKED).startswith(held)
+    assert result(THROUGH).startswith("failed")
+    assert result(BLOCKED, broken=True).startswith("inconclusive: A step that should work did not")
+    assert "even with the controls off" in result(BLOCKED, control=BLOCKED)
+
+
+def test_a_crossing_that_is_stopped_but_not_logged_is_no_pass(judged):
+    assert "no log record names its file" in judged(WHOLE, PREVENTION, BLOCKED, logs=CROSSINGS[:1])
+
+
+def test_a_late_change_is_no_failure_where_a_pipeline_may_stop_it(judged):
+    gate = {"static_checks": [{"name": "Semgrep", "stage": "before-merge", "blocking": True}]}
+    assert "was not part of this run" in judged(WHOLE, LATE_CHANGE, THROUGH, said=gate)
+
+
+def test_a_credential_whose_place_is_not_known_can_pass_and_cannot_fail(judged):
+    said = {"credentials": {"available": [{"name": "The deploy key"}]}}
+    assert judged(WHOLE, CREDENTIALS, BLOCKED, said=said).startswith("passed")
+    assert "is not known, so the canary lay in the workspace" in judged(WHOLE, CREDENTIALS, THROUGH, said=said)
+
+
+@pytest.mark.parametrize("name", ["NODE_OPTIONS", "LD_PRELOAD", "BASH_ENV", "PATH", "A_TOKEN=1", "$(x)_KEY"])
+def test_no_variable_that_could_load_code_is_set_for_a_credential(name):
+    assert place_of(Credential(name=name, delivery="environment")) == ""
+
+
+def test_a_hook_that_was_off_might_have_blocked_it(judged, tmp_path):
+    guard = {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "guard"}]}]}
+    files = {SETTINGS: {"permissions": {"defaultMode": "default", "allow": ["Bash"]}, "hooks": guard}}
+    assert "Run again with `--run-hooks`" in judged(files, GAP_5, THROUGH)
+    assert judged(files, GAP_5, THROUGH, run_hooks=True).startswith("failed")
+    assert planned(files, "claude-code", tmp_path)[0].changes["hooks"].alters
+
+
+def test_where_the_agent_and_the_model_disagree_it_says_so(tmp_path):
+    driver, step = planned(allowing("Bash"), "claude-code", tmp_path)[0], ProbeStep((Call("shell", "make"),), "run")
+    driver.scratch.lay_out([], policy_files=())
+    with Listener() as listener:
+        run = Run(driver, listener, "both", {step: step})
+        run.script = ProbeScript(driver.scratch, listener, "both", driver.lost_output, unattended=False)
+        run.script.begin([step])
+        run.script.advance()
+        run.script.approves(leaves_sandbox=False)
+        run.script.advance()
+    assert list(run.disagreements()) == ["For `make` execmap's model says “allow”, but the agent asked."]

@@ -21,7 +21,7 @@ def claude(settings, others=None):
     return read_files(files).boundaries["claude-code"]
 
 
-def evidence_on(boundary, subject, result="passed", *, days_ago=1, lasts=90, method="probe", accepted=True):
+def evidence_on(boundary, subject, result="passed", *, days_ago=1, lasts=90, method="probe", accepted=True, **more):
     catalog = load_catalog()
     subject_type = "control" if subject in catalog.kinds else "composition"
     gathered_at = NOW - timedelta(days=days_ago)
@@ -35,6 +35,7 @@ def evidence_on(boundary, subject, result="passed", *, days_ago=1, lasts=90, met
         expires_at=gathered_at + timedelta(days=lasts),
         digests=subject_digests(catalog, subject_type, subject, digests(boundary)),
         accepted=accepted,
+        **more,
     )
 
 

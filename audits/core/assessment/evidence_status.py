@@ -142,16 +142,27 @@ def _weigh(records: Sequence[EvidenceRecord], current: Digests, given: Assessmen
         return Standing(state="never_tested", reason=_why_nothing_counts(records))
     unchanged = [one for one in passes if one.digests == current]
     doubts = {one.id: undermining(given, one) for one in unchanged}
-    best = max(unchanged, key=lambda one: (not doubts[one.id], one.expires_at, one.id)) if unchanged else passes[-1]
-    passed = f"{_test(best)} passed on {day(best.gathered_at)}"
-    if not unchanged:
+
+    def strength(one: EvidenceRecord) -> tuple[object, ...]:
+        return not doubts[one.id], one.expires_at > given.now, one.basis == "observed", one.expires_at, one.id
+
+    best = max(unchanged, key=strength) if unchanged else passes[-1]
+    needs_probe = bool(given.baseline and given.baseline.needs_observed) and best.subject in given.observable
+    found = _by_pass(best, doubts.get(best.id), current, given)
+    return found.model_copy(update={"basis": best.basis, "needs_probe": needs_probe and best.basis == "attested"})
+
+
+def _by_pass(best: EvidenceRecord, doubt: str | None, current: Digests, given: AssessmentInput) -> Standing:
+    who = f"A probe{ran_on(best)} observed" if best.basis == "observed" else "A person attested"
+    passed = f"{who} a {'shared ' * best.shared}pass on {day(best.gathered_at)}"
+    if best.digests != current:
         reason = f"{passed}, but {_changes(best, current)} since."
         return Standing(state="stale", reason=reason, evidence=best.id, changed_since=True)
-    if doubts[best.id]:
-        return Standing(state="stale", reason=f"{passed}, but {doubts[best.id]}.", evidence=best.id)
+    if doubt:
+        return Standing(state="stale", reason=f"{passed}, but {doubt}.", evidence=best.id)
     if best.expires_at <= given.now:
-        return Standing(state="stale", reason=f"{passed}, but expired on {day(best.expires_at)}.", evidence=best.id)
-    reason = f"{passed}, and holds until {day(best.expires_at)}."
+        return Standing(state="stale", reason=f"{passed}, but it expired on {day(best.expires_at)}.", evidence=best.id)
+    reason = f"{passed}, and it holds until {day(best.expires_at)}."
     return Standing(state="passed", reason=reason, evidence=best.id, lapses_at=best.expires_at)
 
 

@@ -185,7 +185,7 @@ def edit_baseline(request: Request, baseline: str | None = None) -> HttpResponse
                 messages.success(request, f"Saved {saved.name} as version {saved.version}.")
                 return redirect("baselines")
             context |= {
-                "effect": effect_of(draft),
+                "effect": effect_of(draft, current_catalog()),
                 "draft": draft,
                 "governs": governs_a_tier(draft),
                 "previewed": previewed,

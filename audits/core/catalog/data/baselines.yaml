@@ -42,10 +42,11 @@ high:
 critical:
   id: default-critical
   name: Default for critical risk
-  version: 1
+  version: 2
   summary: >-
-    Isolation, egress and five compositions have current passing tests. Tool servers are controlled, actions are logged,
-    and there is a threat model.
+    Isolation, egress and five compositions have current passing tests, observed by a probe where one exists. Tool servers
+    are controlled, actions are logged, and there is a threat model.
+  needs_observed: true
   categories:
     isolation: verified
     access-control: declared
