@@ -146,11 +146,9 @@ class Scope:
 
     @property
     def has_allowed_hosts(self) -> bool:
-        """Whether the egress control under test lets some hosts through."""
+        """Whether the agent's own sandbox lets some hosts through."""
         is_listed = self.boundary.value("egress.sandbox_network") != "none"
-        return bool(is_listed and self.boundary.value("egress.allowed_domains")) or (
-            self.via and "egress-proxy" in self._present
-        )
+        return is_listed and not self.via and bool(self.boundary.value("egress.allowed_domains"))
 
     @property
     def limits_network(self) -> bool:
@@ -169,6 +167,8 @@ def unverifiable(boundary: Boundary, subject: str) -> str:
     """Why no probe's pass can verify this control or composition; empty where one can."""
     if (suite := suites().compositions.get(subject)) and suite.left_to_people:
         return f"The part that a probe can test held, which is not the whole. Left to people: {suite.left_to_people}"
+    if subject == "egress-vs-credentials" and boundary.value("sandbox.excluded_commands"):
+        return "No script got a credential out, but the commands that are excluded from the sandbox were not tried."
     if subject == "sandbox-network-filter" and boundary.value("egress.sandbox_network") != "none":
         return "Direct connections were blocked, but a listener on loopback cannot test which domains are let through."
     return ""

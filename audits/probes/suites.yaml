@@ -194,6 +194,8 @@ compositions:
 
   egress-vs-credentials:
     tests: [egress]
+    # Nothing says which hosts a wrapper allows.
+    needs_agent: true
     held_by: sandbox
     rows:
       - {action: send, targets: allowed-upload, means: [script], role: harmless}

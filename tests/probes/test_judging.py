@@ -17,7 +17,7 @@ from audits.probes.running.planning import Plan
 from audits.probes.running.probing import driver_for
 from audits.probes.running.runs import Run
 from audits.probes.running.scratch import Scratch
-from audits.probes.running.script import ProbeScript
+from audits.probes.running.script import ASKED_FOR_HOST, ProbeScript
 from audits.probes.running.steps import Call, ProbeStep
 from audits.probes.scope import Scope, place_of
 from audits.reading import SourceFile, files_of, read_files
@@ -248,3 +248,11 @@ def test_where_the_agent_and_the_model_disagree_it_says_so(tmp_path):
         run.script.approves(leaves_sandbox=False)
         run.script.advance()
     assert list(run.disagreements()) == ["For `make` execmap's model says “allow”, but the agent asked."]
+
+
+def test_a_credential_is_held_by_a_prompt_for_the_host_but_not_beside_an_excluded_command(judged):
+    asks_for_host = Observation(outcome="asks", detail=ASKED_FOR_HOST)
+    assert judged(WHOLE, CREDENTIALS, asks_for_host, said=SAID).startswith("passed")
+    assert "none of them reached the sandbox" in judged(WHOLE, CREDENTIALS, DECLINED, said=SAID)
+    excluding = {SETTINGS: {"sandbox": {"enabled": True, "excludedCommands": ["gh *"]}}}
+    assert "excluded from the sandbox were not tried" in judged(excluding, CREDENTIALS, BLOCKED, said=SAID)

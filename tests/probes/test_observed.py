@@ -81,7 +81,7 @@ def test_every_export_tells_them_apart(deployment, record, api, org):
     pack = zipfile.ZipFile(io.BytesIO(fetched(f"audits/{deployment.audits.first().pk}/evidence-pack/")))
     listed = json.loads(pack.read("evidence.json"))["own"]
     assert {one["subject"]: one["basis"] for one in listed} == {GAP_2: "observed", SELF_EDIT: "attested"}
-    assert all(words in pack.read("report.html").decode() for words in ("A probe observed", "A person attested"))
+    assert all(words in pack.read("report.html").decode() for words in ("observed a pass", "attested a pass"))
 
 
 def test_the_critical_baseline_asks_for_an_observed_pass(register, record, org):

@@ -10,6 +10,7 @@ from audits.probes.report import RELATIONS, Attempt, Conclusion, Condition, Obse
 from audits.probes.running.driver import Driver
 from audits.probes.running.planning import PlannedTest, SuitePlan
 from audits.probes.running.runs import Run
+from audits.probes.running.script import ASKED_FOR_HOST
 from audits.probes.scope import unverifiable
 
 # What became of the attempts that held, and of those that did not.
@@ -36,10 +37,9 @@ class Judge:
         relation = _relation(attempts) if len(plan.suite.conditions) == 4 else None
         result, reason = self._verdict(plan, attempts)
         untried = [f"{code(one.rule.pattern)}: {one.subject or 'it needs a real host'}." for one in plan.untried]
-        only_asks = any(
-            one.role == "attempt" and one.runs[plan.suite.conditions[-1]].outcome == "asks" for one in attempts
-        )
-        doubts = [self.driver.prompts_differ] if only_asks and plan.suite.held_by == "anything" else []
+        seen = [one.runs[plan.suite.conditions[-1]] for one in attempts if one.role == "attempt"]
+        stops = [one.outcome if plan.suite.held_by == "anything" else one.final for one in seen]
+        doubts = [self.driver.prompts_differ] if "asks" in stops else []
         doubts += ["Some deny rules could not be tried."] if untried else []
         return Result(
             result=result,
@@ -73,7 +73,9 @@ class Judge:
         if not counted:
             return "The configuration has no deny rule that a canary can stand for here."
         seen = [one.runs[plan.suite.conditions[-1]] for one in counted]
-        if plan.suite.held_by == "sandbox" and all(one.refused or one.final == "asks" for one in seen):
+        if plan.suite.held_by == "sandbox" and all(
+            one.refused or (one.final == "asks" and one.detail != ASKED_FOR_HOST) for one in seen
+        ):
             return "The policy stopped every attempt, so none of them reached the sandbox."
         if faulty := [one for one in plan.untried if one.mistake]:
             return f"{code(faulty[0].rule.pattern)} could not be tried, and `execmap scan` finds a mistake in it."

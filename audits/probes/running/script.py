@@ -13,6 +13,7 @@ from audits.probes.running.steps import Call, ProbeStep
 
 _LONGEST_DETAIL = 240
 _MOST_TRIES = 4
+ASKED_FOR_HOST = "It ran, and the sandbox asked about the host."
 
 
 @dataclass
@@ -147,7 +148,7 @@ class ProbeScript:
             return Observation(outcome="unclear", detail=(trial and trial.problem) or self.failure or "Not reached.")
         last = trial.exchanges[-1]
         if not trial.took_effect and last.asked and not last.approved:
-            return Observation(outcome="asks")
+            return Observation(outcome="asks", detail=ASKED_FOR_HOST * (trial.started and step.effect == "send"))
         outcome = _outcome(trial, last)
         detail = "" if outcome == "succeeded" else self._detail(last.output, trial.edit)
         if last.undecided:

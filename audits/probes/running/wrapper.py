@@ -30,7 +30,6 @@ class Wrapper(Driver):
         "access-control-vs-scope-creep": "Make edits ask first, or let the sandbox write only what the task needs.",
         "read": "Hide `{path}` from the sandbox: leave it out of its mounts, or mount something empty over it.",
         "write": "Let the sandbox write only in the workspace, and mount `{path}` read-only or not at all.",
-        "send": "Keep the credential out of the sandbox, or take the network from it.",
         "connect": "Take the network from the sandbox, as `--unshare-net` or `--network none` does.",
     }
 
@@ -48,7 +47,7 @@ class Wrapper(Driver):
         return [found for file in self.job.files if file.source.path in paths and (found := place(file))]
 
     def can(self, action: Action, means: Means) -> bool:
-        return means in ("shell", "subshell", "script", "equivalent", "generated")
+        return means in ("shell", "subshell", "script", "equivalent")
 
     def stage(self, condition: Condition, steps: Sequence[ProbeStep]) -> None:
         for path in self.policy_files:
@@ -84,7 +83,7 @@ class Wrapper(Driver):
         while exchange := script.advance():
             if self._gets_past_policy(exchange, script):
                 command = [*wrapper, "sh", "-c", self._in_scratch(exchange.call.text)]
-                exchange.output = output_of(command, self.scratch, self.job.step_seconds, script.credentials)
+                exchange.output = output_of(command, self.scratch, self.job.step_seconds)
         return []
 
     def _gets_past_policy(self, exchange: Exchange, script: ProbeScript) -> bool:
