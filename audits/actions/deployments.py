@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from audits.actions.inputs import checked_external_id, product_named, require_free_external_id, storable_answers
 from audits.agents import policy
-from audits.agents.registry import AGENT_LABELS
+from audits.agents.registry import AGENT_LABELS, label_of
 from audits.core.boundary import AgentName, Boundary
 from audits.core.boundary.answers import without_unused_descriptions
 from audits.core.boundary.base import storable
@@ -280,7 +280,7 @@ def _apply_details(
     if not details.get("product") and (
         details.get("product") == "" or deployment.product in ("", *AGENT_LABELS.values())
     ):
-        details = details | {"product": "" if agent == "other" else AGENT_LABELS[agent]}
+        details = details | {"product": "" if agent == "other" else label_of(agent, in_ci=bool(details.get("job")))}
     changes = {}
     for name, given in (details | {"agent": agent}).items():
         old, new = getattr(deployment, name), _storable_detail(name, given)
