@@ -33,6 +33,16 @@ for (const button of document.querySelectorAll("[data-add-row]")) {
   });
 }
 
+const menu = document.querySelector(".menu");
+document.addEventListener("click", ({ target }) => {
+  if (menu && !menu.contains(target)) menu.open = false;
+});
+menu?.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});
+
 function decoded(text) {
   try {
     return decodeURIComponent(text);
