@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 import django_filters
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -15,7 +16,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from audits.actions import acceptances as actions
-from audits.actions.findings import close_failure
+from audits.actions.findings import assign_findings, close_failure, track_finding
 from audits.api.advisories import WithAdvisoryFeed
 from audits.api.authentication import ReadsDetails, caller
 from audits.api.fields import Input, choice_filter, moment_filter
@@ -25,6 +26,7 @@ from audits.models import Acceptance, Finding
 from audits.models.findings import STATUS_FILTERS, FindingQuerySet
 from audits.pipeline.actors import require_reviewer
 from audits.queries.findings import visible_acceptances, visible_findings
+from governance.accounts.models import User
 
 _STATUSES = ["open", "overdue", "accepted", "closed"]
 
@@ -43,7 +45,8 @@ class FindingRecordSerializer(serializers.Serializer[Any]):
     file = serializers.CharField(allow_blank=True)
     line = serializers.IntegerField(allow_null=True)
     status = serializers.ChoiceField(_STATUSES)
-    owner = serializers.CharField(allow_null=True)
+    owner = serializers.CharField(allow_null=True, help_text="Null where its team owns it.")
+    ticket_url = serializers.CharField(allow_blank=True)
     opened_at = serializers.DateTimeField()
     due_at = serializers.DateTimeField()
     accepted_until = serializers.DateTimeField(allow_null=True)
@@ -92,6 +95,20 @@ class FindingList(ListAPIView[Finding]):
         return visible_findings(caller(self.request))
 
 
+class FindingChangeSerializer(Input):
+    owner = serializers.CharField(
+        required=False, allow_null=True, help_text="A user name. Null gives it back to the deployment's owner or team."
+    )
+    due_at = serializers.DateTimeField(required=False, help_text="Only a reviewer can make it later.")
+    ticket_url = serializers.CharField(max_length=500, required=False, allow_blank=True)
+
+    def validate_owner(self, name: str | None) -> User | None:
+        owner = User.objects.filter(username__iexact=name, is_active=True).first() if name else None
+        if name and not owner:
+            raise serializers.ValidationError("The owner must be in the team, or a reviewer.")
+        return owner
+
+
 class FindingDetail(APIView):
     scope = "findings"
     permission_classes = [ReadsDetails]
@@ -100,6 +117,17 @@ class FindingDetail(APIView):
     def get(self, request: Request, id: int) -> Response:
         """One finding."""
         return Response(FindingRecordSerializer(get_object_or_404(visible_findings(caller(request)), pk=id)).data)
+
+    @extend_schema(request=FindingChangeSerializer, responses=FindingRecordSerializer)
+    def put(self, request: Request, id: int) -> Response:
+        """Assign it, or set its due date or its ticket. What is left out keeps its value."""
+        finding = get_object_or_404(visible_findings(caller(request)), pk=id)
+        given = FindingChangeSerializer.read(request)
+        with transaction.atomic():
+            if (owner := given.pop("owner", finding.assignee)) != finding.assignee:
+                assign_findings(findings=[finding], assignee=owner, by=caller(request))
+            track_finding(finding=finding, **given, by=caller(request))
+        return self.get(request, id)
 
 
 class ClosureSerializer(Input):

@@ -28,7 +28,7 @@ from audits.queries.patches import patch_for
 from audits.web.access import Request, detail_readers, writers
 from audits.web.form_fields import form_data
 from audits.web.forms.base import refusals_into
-from audits.web.forms.findings import FindingActionForm, FindingFilterForm
+from audits.web.forms.findings import FindingActionForm, FindingFilterForm, FindingTrackingForm
 from audits.web.versions import seen, versioned
 from audits.web.views.common import form_page, ids_in, page_of, sent, ticked
 
@@ -218,6 +218,7 @@ def finding(request: Request, pk: int) -> HttpResponse:
         "probed": fixes.get(row.subject),
         "name": finding_name(current_catalog(), row.title, row.subject),
         "action": form,
+        "tracking": FindingTrackingForm(None, row),
         "can_change": can_change(request.user, row.deployment),
         "comments": row.comments.select_related("author"),
         "acceptances": asked,
