@@ -134,6 +134,7 @@ def evidence_dates(records: Iterable[EvidenceRecord], assessment: Assessment) ->
             "subject": record.subject,
             "result": record.result,
             "method": record.method,
+            "basis": record.basis,
             "gathered_at": record.gathered_at.isoformat(),
             "expires_at": record.expires_at.isoformat(),
         }
