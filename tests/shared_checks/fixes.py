@@ -88,8 +88,9 @@ def problems(repository, schemas, tier, counts):
         yield "the real files read otherwise than the kept ones"
     before, after = ({(at, one.subject or one.key): one for at, one in found} for found in (plan.before, plan.after))
     offered = {(at, one.subject or one.key) for step in plan.steps if step.edits for at, one in step.findings}
+    merged = {(at, part.key) for at, one in enumerate(report.deployments) for part in one.assessment.merged_findings}
     for name, finding in after.items():
-        if name not in before and finding.rule not in (*GAP_RULES, *LIMITS_OF_A_SANDBOX):
+        if name not in {*before, *merged} and finding.rule not in (*GAP_RULES, *LIMITS_OF_A_SANDBOX):
             yield f"a new fault: {finding.message}"
     for name, finding in before.items():
         if is_editable(plan.targets[name[0]], finding):
