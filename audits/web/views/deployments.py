@@ -1,6 +1,5 @@
 """The list of deployments, and the pages of one."""
 
-from itertools import groupby
 from typing import Any
 
 from django.contrib import messages
@@ -23,9 +22,11 @@ from audits.queries.catalog import current_catalog
 from audits.queries.deployment_summaries import deployment_summaries
 from audits.queries.deployments import filter_deployments
 from audits.queries.evidence import probe_fixes
+from audits.queries.next_steps import next_step
 from audits.queries.probe_advice import probe_advice
 from audits.queries.totals import count_deployments
 from audits.web.access import Request, reviewers
+from audits.web.diagram import Diagram
 from audits.web.facts import sections, unconfirmed_context
 from audits.web.forms.base import refusals_as_messages, refusals_into
 from audits.web.forms.deployments import CommandForm
@@ -84,13 +85,16 @@ def deployment_context(request: Request, team: str, slug: str) -> dict[str, Any]
 def coverage(request: Request, team: str, slug: str) -> HttpResponse:
     context = deployment_context(request, team, slug)
     assessment, categories = context["assessment"], context["catalog"].categories.values()
-    context["roles"] = [
-        (role, [(one, assessment.coverage[one.id]) for one in group if one.id in assessment.coverage])
-        for role, group in groupby(categories, lambda one: one.role)
+    cells = [(one, assessment.coverage[one.id]) for one in categories if one.id in assessment.coverage]
+    context["groups"] = [
+        (wanted, [one for one in cells if bool(one[1].required) == wanted]) for wanted in (True, False)
     ]
+    context["states"] = COVERAGE
     context["controls"] = {control.kind: control for control in assessment.controls}
     context["rulings"] = {one.category: one for one in context["deployment"].rulings.filter(ends_at__gt=timezone.now())}
     boundary = context["deployment"].current_revision().boundary
+    context["diagram"] = Diagram(boundary, assessment, context["catalog"])
+    context["step"] = next_step(context["deployment"], assessment, context["catalog"])
     context |= unconfirmed_context(boundary) | {"version_caveat": version_caveat(boundary)}
     return render(request, "deployments/coverage.html", context)
 
