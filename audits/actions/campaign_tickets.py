@@ -15,18 +15,15 @@ from audits.actions.listing import CLAIM, slow_down, unexpected
 from audits.core.boundary.base import storable
 from audits.core.boundary.digests import digest_of
 from audits.core.fixes.edits import Edit
-from audits.core.parsing.decoding import decode
 from audits.fixing import apply_to_bytes
 from audits.models import CampaignTicket, Repository
 from audits.pipeline.actors import EXECMAP, log_event
 from audits.queries.campaigns import CampaignCause
 from audits.queries.sources import connection_of
 from audits.queries.ticket_previews import preview, preview_inputs
-from audits.reading import InputError, SourceFile
-from audits.reading.keeping import kept_text
-from audits.sources import tickets
-from audits.sources.git import find_head
-from audits.sources.trees import read_files
+from audits.reading import InputError
+from audits.reading.deployments import deployments_in, read_repository
+from audits.sources import tickets, trees
 from audits.sources.types import Connection, RemoteRepository, SourceError, Ticket, TicketKind
 
 logger = logging.getLogger(__name__)
@@ -130,9 +127,7 @@ def _send(ticket: CampaignTicket, connection: Connection, remote: RemoteReposito
     if ticket.kind == CampaignTicket.Kind.ISSUE:
         sent = tickets.open_issue(connection, remote, **given)
     else:
-        commit = find_head(connection, remote.clone_url).commit
-        real = read_files(connection, remote.clone_url, commit, [file["path"] for file in ticket.files])
-        files = {file["path"]: _edited(file, real.get(file["path"])) for file in ticket.files}
+        commit, files = edited_files(ticket, connection, remote)
         sent = tickets.open_pull_request(connection, remote, commit=commit, files=files, **given)
     with transaction.atomic():
         verb = "Updated" if ticket.number else "Opened"
@@ -142,12 +137,22 @@ def _send(ticket: CampaignTicket, connection: Connection, remote: RemoteReposito
             _log(ticket, "campaign.sent", f"{verb} {str(ticket).lower()}")
 
 
-def _edited(file: dict[str, Any], real: bytes | None) -> bytes:
-    """The real file with the previewed edits, provided that it is the file that was previewed."""
-    path = file["path"]
-    if digest_of(None if real is None else kept_text(SourceFile(path, decode(path, real)))) != file["kept_digest"]:
-        raise SourceError(f"{path} on the default branch is not as it was previewed. A sync brings a new preview.")
-    return apply_to_bytes(real or b"", [Edit(path, tuple(keys), *rest) for keys, *rest in file["edits"]])
+def edited_files(
+    ticket: CampaignTicket, connection: Connection, remote: RemoteRepository
+) -> tuple[str, dict[str, bytes]]:
+    """The current commit, and its real files with the previewed edits. Refuses files that are not as previewed."""
+    snapshot = trees.read_repository(connection, remote.clone_url)
+    found = deployments_in(read_repository(snapshot.files), remote.name)
+    kept = {(file.path, digest_of(file.text)) for one in found for file in one.files}
+    real = trees.read_files(connection, remote.clone_url, snapshot.head.commit, [one["path"] for one in ticket.files])
+    edited = dict(real)
+    for file in ticket.files:
+        path, digest = file["path"], file["kept_digest"]
+        if not ((path, digest) in kept if path in real else digest == digest_of(None)):
+            raise SourceError(f"{path} on the default branch is not as it was previewed. A sync brings a new preview.")
+        edits = [Edit(path, tuple(keys), *rest) for keys, *rest in file["edits"]]
+        edited[path] = apply_to_bytes(edited.get(path, b""), edits)
+    return snapshot.head.commit, edited
 
 
 @transaction.atomic

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from audits.core.boundary.digests import digest_of
 from audits.core.parsing.paths import layer_of
-from audits.fixing import Change, Step, apply_edits, changes_for, edits_by_file, file_diff, plan_fixes
+from audits.fixing import Change, Step, Target, apply_edits, changes_for, file_diff, plan_fixes
 from audits.fixing.steps import in_words
 from audits.models import Campaign, CampaignTicket, Deployment, Lifecycle, Place, Repository, Source
 from audits.queries.campaigns import CampaignCause, Detail
@@ -95,7 +95,6 @@ def _patch(
     targets = [target_of(one, catalog) for one in (*deployments, *others.exclude(pk__in=details).order_by("pk"))]
     if sum(len(file.text) for target in targets for file in target.files) > _MOST_TEXT:
         return [], [], []
-    kept = {file.path: file.text for target in targets for file in target.files if not file.inherited_from}
     try:
         plan = plan_fixes(
             targets,
@@ -105,21 +104,29 @@ def _patch(
         )
         needed = [change for at, key in keys for change in changes_for(plan, at, key)]
         changes = [change for change in plan.changes if change in needed]
-        files = [
-            {
-                "path": path,
-                "edits": [edit[1:] for edit in edits],
-                "words": [in_words(edit) for edit in edits],
-                "kept_digest": digest_of(kept.get(path)),
-                "diff": file_diff(path, kept.get(path), apply_edits(kept.get(path, ""), edits), is_kept=True).text,
-            }
-            for path, edits in edits_by_file([edit for change in changes for edit in change.edits]).items()
-        ]
+        files = list(_files(targets, changes))
     except InputError:
         return [], [], []
     # A credential that leaves a file must still be rotated.
     moves_secret = any(one.finding.rule == "secret-literal" for change in changes for one in change.closes)
     return changes, [step for step in plan.steps if moves_secret and not step.findings], files
+
+
+def _files(targets: list[Target], changes: list[Change]) -> Iterator[dict[str, Any]]:
+    """One for each kept text. Each job keeps other parts of its workflow, so that file can have several."""
+    by_text = defaultdict(list)
+    for change in changes:
+        kept = {file.path: file.text for file in targets[change.target].files if not file.inherited_from}
+        for edit in change.edits:
+            by_text[edit.file, kept.get(edit.file)].append(edit)
+    for (path, text), edits in by_text.items():
+        yield {
+            "path": path,
+            "edits": [edit[1:] for edit in edits],
+            "words": [in_words(edit) for edit in edits],
+            "kept_digest": digest_of(text),
+            "diff": file_diff(path, text, apply_edits(text or "", edits), is_kept=True).text,
+        }
 
 
 def _paragraphs(

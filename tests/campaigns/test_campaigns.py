@@ -7,11 +7,18 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 
 from audits.actions.acceptances import decide_acceptances, request_acceptances
+from audits.actions.campaign_tickets import edited_files
 from audits.actions.campaigns import change_campaign, confirm_campaign, end_campaign
+from audits.actions.sources import add_source
 from audits.models import Deployment, Event, Repository, Source
 from audits.notifications.summary_content import summary_sections
+from audits.pipeline.actors import COMMAND_LINE
+from audits.queries.sources import connection_of
 from audits.sources.markdown import as_shown, inert_prose
+from audits.sources.types import RemoteRepository
 from tests.campaigns.conftest import FAULTY, MENDED, RULE, statuses, work
+from tests.sources.test_sync import sync
+from tests.support.repositories import make_repository
 
 
 def in_repository(deployment, name, token="WRITE_TOKEN", **listing):
@@ -103,3 +110,22 @@ def test_a_finding_that_only_changed_its_form_is_not_fixed(register, draft, beca
     campaign = draft()
     findings.update(closed_at=timezone.now(), became=became)
     assert statuses(campaign) == {"checkout": "open"}
+
+
+def test_two_jobs_of_one_workflow_are_mended_in_its_real_text(org, tmp_path, draft):
+    job = """
+    runs-on: ubuntu-latest
+    steps:
+      - uses: openai/codex-action@v1  # Not kept.
+        with:
+          prompt: Not kept either.
+          sandbox: danger-full-access
+"""
+    path, real = ".github/workflows/triage.yml", f"on: [push]\njobs:\n  one:{job}  two:{job}"
+    urls = [make_repository(tmp_path / "shop", {path: real})]
+    source = add_source(name="acme", kind="git", urls=urls, default_team=org.team, by=COMMAND_LINE)
+    sync()
+    Source.objects.update(kind="gitea", write_token_variable="WRITE_TOKEN")
+    ticket = draft(rule="approvals-off").tickets.get()
+    _, files = edited_files(ticket, connection_of(source), RemoteRepository(**ticket.repository.listing))
+    assert files == {path: real.replace("danger-full-access", "workspace-write").encode()}

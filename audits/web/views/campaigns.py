@@ -110,7 +110,7 @@ def campaign(request: Request, pk: int) -> HttpResponse:
     context = {
         "campaign": one,
         "about": cause.name(current_catalog()),
-        "search_note": cause.exposure.note if one.search and cause.exposure.advisories else "",
+        "search_note": cause.exposure.note if one.search else "",
         "total": total,
         "teams": teams,
         "page": page,
