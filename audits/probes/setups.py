@@ -62,7 +62,10 @@ def setup_of(boundary: Boundary, files: Sequence[FileReport]) -> str:
     present = sorted(name for name, found in presences(boundary, load_catalog()).items() if found.present)
     overruled = sorted(one.fact for one in boundary.conflicts if one.counted == "person")
     is_broken = any(file.status == "unreadable" for file in files)
-    return digest_of([boundary.agent.name, bool(job), copies, _facts(boundary), present, overruled, is_broken])
+    # The canary server is treated as the rules treat the real ones, so it matters which of those they name.
+    text = str(copies)
+    named = sorted({one.name if one.name in text else "" for one in boundary.tool_servers or ()})
+    return digest_of([boundary.agent.name, bool(job), copies, _facts(boundary), present, overruled, is_broken, named])
 
 
 def _copies(files: list[FileReport], boundary: Boundary) -> list[object]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 from typer import BadParameter, Context, Option
 
 from audits.agents.registry import AGENT_LABELS, DRIVABLE_AGENTS
+from audits.core.boundary import AgentName
 from audits.core.catalog import load_catalog
 from audits.probes.scope import EXAMPLE_WRAPPER, SCRATCH_PARENT, Scope
 from audits.probes.suites import suites
@@ -72,7 +73,6 @@ def probe(
     """
     # Every command imports this module, and only this one needs the runner with its servers.
     from audits.probes.matching import file_digests
-    from audits.probes.running.agent import driver_class
     from audits.probes.running.job import Job, ProbeError
     from audits.probes.running.staging import files_to_copy
     from audits.probes.running.supervising import run_probe
@@ -80,14 +80,12 @@ def probe(
     from governance.cli.probe_push import RegisteredDeployment
 
     _check_combination(context.params)
-    if agent:
-        program = program or driver_class(agent).program_name
-        if not dry_run:
-            program = _full_path(program, f"Install {AGENT_LABELS[agent]}, or name its program with --program.")
     if path is None:
+        if agent is None:
+            raise CommandError("--fleet needs --agent.")
         from governance.cli.probe_fleet import FleetRun
 
-        run = FleetRun.prepare(agent or "other", program or "", scratch, timeout, retry=retry)
+        run = FleetRun.prepare(agent, _program(agent, program), scratch, timeout, retry=retry)
         run.carry_out()
         run.show(as_json=output == "json")
         return _exit_code(run.results(), fail_on)
@@ -117,7 +115,7 @@ def probe(
         originals=tuple(read_folder(path, folder or "")),
         folder=(path / reading.folder.removeprefix("~/") if path.is_dir() else path.parent).resolve(),
         home=str(Path.home()),
-        program=program or "",
+        program=_program(agent, program, must_exist=not dry_run) if agent else "",
         wrapper=wrapper,
         server_wrapper=server_wrapper,
         only=only or [],
@@ -150,9 +148,7 @@ def _check_combination(given: dict[str, Any]) -> None:
     for name in _NOT_WITH_FLEET if given["fleet"] else ():
         if given[name]:
             raise CommandError(f"--{name.replace('_', '-')} does not go with --fleet.")
-    if given["fleet"] and not given["agent"]:
-        raise CommandError("--fleet needs --agent.")
-    if (given["agent"] is None) == (given["via"] is None):
+    if not given["fleet"] and (given["agent"] is None) == (given["via"] is None):
         raise CommandError("Exactly one of the arguments --agent --via is required.")
     needs = dict.fromkeys(("program", "run_hooks", "run_servers", "server_via"), "agent")
     for name, needed in (needs | {"policy_of": "via", "team": "push", "slug": "push", "retry": "fleet"}).items():
@@ -170,6 +166,14 @@ def _command_line(text: str | None, option: str) -> tuple[str, ...]:
     if not words:
         raise BadParameter("it is empty", param_hint=option)
     return _full_path(words[0], f"Check {option}."), *words[1:]
+
+
+def _program(agent: AgentName, given: str | None, *, must_exist: bool = True) -> str:
+    from audits.probes.running.agent import driver_class
+
+    program = given or driver_class(agent).program_name
+    advice = f"Install {AGENT_LABELS[agent]}, or name its program with --program."
+    return _full_path(program, advice) if must_exist else program
 
 
 def _full_path(program: str, advice: str) -> str:
