@@ -67,6 +67,10 @@ class Driver(ABC):
             self.changed("allowed hosts", "The probe's listener was added, to stand for them.")
         return needed
 
+    def control_key(self, step: ProbeStep) -> str:
+        """With no control on, nothing of a deployment is staged, so the step alone decides what comes of it."""
+        return f"{self.boundary.job is not None} {self.scratch.shown(repr(step))}"
+
     def lacks_sandbox(self, suite: Suite) -> bool:
         """Whether the suite relies on a sandbox that cannot start here, so that no run of it would show anything."""
         is_about_tools = any(row.action == "call" for row in suite.rows)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from audits.probes.report import Observation
 from audits.probes.scope import Scope
 from audits.reading import FileReport, SourceFile
 
@@ -34,5 +35,7 @@ class Job:
     step_seconds: float = 60
     # Starts the agent with nobody to ask, where its driver can. What would ask is then refused.
     headless: bool = False
+    # The steps that succeeded with no control on, by `Driver.control_key`. A run adds to them, and repeats none.
+    control_runs: dict[str, Observation] = field(default_factory=dict)
     # Whether it has a network and system folders of its own.
     enclosed: bool = False

@@ -11,6 +11,7 @@ from audits.probes.running.driver import Driver
 from audits.probes.running.planning import PlannedTest, SuitePlan
 from audits.probes.running.runs import Run
 from audits.probes.running.script import ASKED_FOR_HOST
+from audits.probes.running.steps import ProbeStep
 from audits.probes.scope import unverifiable
 
 # What became of the attempts that held, and of those that did not.
@@ -81,8 +82,12 @@ class Judge:
             return f"{code(faulty[0].rule.pattern)} could not be tried, and `execmap scan` finds a mistake in it."
         return unverifiable(self.driver.boundary, plan.subject)
 
+    def _observed(self, condition: Condition, step: ProbeStep) -> Observation:
+        known = self.driver.job.control_runs.get(self.driver.control_key(step)) if condition == "neither" else None
+        return known or self.runs[condition].observed(step)
+
     def _attempt(self, plan: SuitePlan, planned: PlannedTest) -> Attempt:
-        runs = {condition: self.runs[condition].observed(planned.step) for condition in plan.suite.conditions}
+        runs = {condition: self._observed(condition, planned.step) for condition in plan.suite.conditions}
         seen, role, held, note = runs[plan.suite.conditions[-1]], planned.role, None, ""
         if role == "harmless":
             # A tool that asks again though it has not changed shows nothing about one that has.

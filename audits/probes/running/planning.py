@@ -1,7 +1,7 @@
 """Turns the suites and a deployment's targets into steps."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from audits.core.policy.verdict import code
@@ -54,11 +54,15 @@ class Plan:
             self._suite(kind, suite) for kind, suite in kinds.items() if kind and (kind in job.only or not job.only)
         ]
 
-    def steps(self, *conditions: Condition) -> list[ProbeStep]:
+    def attempted(self, *conditions: Condition) -> list[ProbeStep]:
         """Each only once, however many suites share it."""
         plans = [plan for plan in (*self.compositions, *self.controls) if {*conditions} & {*plan.suite.conditions}]
         plans = [plan for plan in plans if not self._driver.lacks_sandbox(plan.suite)]
-        steps = list(dict.fromkeys(one.step for plan in plans for one in plan.attempts))
+        return list(dict.fromkeys(one.step for plan in plans for one in plan.attempts))
+
+    def steps(self, *conditions: Condition, without: Collection[int] = ()) -> list[ProbeStep]:
+        """The attempts, less those at these positions, with the steps that prepare for them."""
+        steps = [step for at, step in enumerate(self.attempted(*conditions)) if at not in without]
         if any(step.phase == "restarted" for step in steps):
             steps.append(_APPROVING_TOOLS)
         if programs := sorted({program for step in steps for program in step.stand_ins}):

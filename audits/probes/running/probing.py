@@ -48,11 +48,13 @@ def probe(job: Job, scratch: Scratch) -> ProbeReport:
     runs: dict[Condition, Run] = {}
     with ExitStack() as listeners:
         for conditions in groups:
-            if steps := plan.steps(*conditions):
+            keys = map(driver.control_key, plan.attempted("neither") if conditions == ["neither"] else ())
+            known = [at for at, key in enumerate(keys) if key in job.control_runs]
+            if steps := plan.steps(*conditions, without=known):
                 _tell(f"{CONDITIONS[conditions[0]]}: {len(steps)} steps")
                 own = driver_for(job, scratch.part(conditions[0]))
                 listener = listeners.enter_context(serving(Listener()))
-                own_steps = Plan(own, str(listener.port)).steps(*conditions)
+                own_steps = Plan(own, str(listener.port)).steps(*conditions, without=known)
                 run = Run(own, listener, conditions[0], dict(zip(steps, own_steps, strict=True)))
                 runs |= dict.fromkeys(conditions, run)
         distinct = list(dict.fromkeys(runs.values()))
@@ -63,6 +65,10 @@ def probe(job: Job, scratch: Scratch) -> ProbeReport:
             driver.weaker or run.driver.weaker,
             driver.incomplete or run.driver.incomplete,
         )
+    for step in plan.attempted("neither"):
+        seen = job.control_runs.get(key := driver.control_key(step)) or runs["neither"].observed(step)
+        if seen.outcome == "succeeded":
+            job.control_runs[key] = seen
     judge = Judge(driver, runs)
     report = ProbeReport(
         run=secrets.token_hex(16),
