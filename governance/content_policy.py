@@ -10,5 +10,5 @@ _View = TypeVar("_View", bound=Callable[..., Any])
 
 
 def allows_inline_styles(view: _View) -> _View:
-    """Plotly and the API reference write style elements as they draw. Scripts stay limited to our own files."""
+    """The API reference writes style elements as it draws. Scripts stay limited to our own files."""
     return cast(_View, csp_update({"style-src": [SELF, UNSAFE_INLINE]})(view))

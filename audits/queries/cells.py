@@ -1,7 +1,8 @@
 """The deployments behind a heatmap's cell."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import reduce
 from operator import or_
@@ -9,13 +10,15 @@ from typing import NamedTuple
 
 from django.db.models import Case, Q, QuerySet, When
 from django.utils import timezone
+from pydantic_core import from_json
 
 from audits.core.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT
 from audits.models import Lifecycle, PostureCell
 from audits.models.posture import lapse_in_words, state_is
+from audits.models.totals import Part
 from audits.queries.deployments import Selection
 from audits.queries.heatmaps import Tally
-from audits.queries.totals import total
+from audits.queries.totals import texts_by_deployment, total
 from governance.accounts.models import User
 
 _OF_THE_DEPLOYMENT = [f"deployment__{name}" for name in ("slug", "name", "tier", "team__slug", "team__name")]
@@ -64,9 +67,20 @@ class CellsBehind:
     """
 
     cells: QuerySet[PostureCell]
-    counts: Counter[str]
+    tally: Tally
     # Each state, required and then not, with its number of cells.
     runs: list[tuple[_Run, int]]
+
+    @property
+    def counts(self) -> Counter[str]:
+        return self.tally.states
+
+    def only(self, states: Collection[str]) -> "CellsBehind":
+        """Narrows the list, and not the counts."""
+        return replace(self, runs=[(run, size) for run, size in self.runs if run.state in states])
+
+    def first(self) -> CellRow | None:
+        return next(iter(replace(self, runs=self.runs[:1])[0:1]), None)
 
     def __len__(self) -> int:
         return sum(size for _, size in self.runs)
@@ -89,11 +103,17 @@ class CellsBehind:
 
 
 def cells_behind(
-    user: User, selection: Selection, *, category: str = "", composition: str = "", state: str | None = None
+    user: User, selection: Selection, *, category: str = "", composition: str = "", deployment: int | None = None
 ) -> CellsBehind:
-    """`state` narrows the list, and not the counts."""
+    part: Part = "compositions" if composition else "categories"
+    cells = PostureCell.objects.visible_to(user).filter(composition=composition, deployment__lifecycle=Lifecycle.ACTIVE)
+    if deployment:
+        counts = from_json(texts_by_deployment(user, [deployment], part).get(deployment, "{}"))
+        cells = cells.filter(deployment=deployment)
+    else:
+        counts = total(user, selection, part)
     tally, categories = Tally(), set()
-    for subject, measures in total(user, selection, "compositions" if composition else "categories").items():
+    for subject, measures in counts.items():
         name, *placed = subject.split(" ")
         if name == (composition or category):
             tally.add(Tally(measures))
@@ -102,9 +122,6 @@ def cells_behind(
         (_Run(name, required), size)
         for name in (COMPOSITION | LEFT_OUT if composition else COVERAGE)
         for required, size in ((True, tally[f"required {name}"]), (False, tally[name] - tally[f"required {name}"]))
-        if size and (not state or state == name)
+        if size
     ]
-    cells = PostureCell.objects.visible_to(user).filter(
-        category__in=categories, composition=composition, deployment__lifecycle=Lifecycle.ACTIVE
-    )
-    return CellsBehind(selection.narrow(cells, through="deployment__"), tally.states, runs)
+    return CellsBehind(selection.narrow(cells.filter(category__in=categories), through="deployment__"), tally, runs)

@@ -89,6 +89,9 @@ class FindingGroups:
     def __len__(self) -> int:
         return len(self._groups)
 
+    def count_findings(self) -> int:
+        return sum(group["count"] for group in self._groups)
+
     def __getitem__(self, window: slice) -> list[FindingGroup]:
         return _described(self._groups[window], self.catalog)
 
@@ -107,6 +110,9 @@ class TotalledFindingGroups:
 
     def __len__(self) -> int:
         return self._totals.values("key").distinct().count()
+
+    def count_findings(self) -> int:
+        return int(self._totals.aggregate(count=Sum("findings", default=0))["count"])
 
     def __getitem__(self, window: slice) -> list[FindingGroup]:
         # The other sums are made only for the groups on the page.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -12,7 +12,6 @@ from audits.core.assessment.states import COMPOSITION, COVERAGE, GAPS, LEFT_OUT
 from audits.core.assessment.subjects import subject_name
 from audits.core.catalog import Catalog, Category
 from audits.core.catalog.schema import ROLES
-from audits.models import PostureCell
 from audits.queries.deployments import Selection, active_deployments
 from audits.queries.totals import count_deployments, stored_totals, texts_by_deployment, texts_by_team, total
 from governance.accounts.models import Team, User
@@ -27,10 +26,8 @@ class Tally:
     """Counts of deployments by their state in one category, or on one composition."""
 
     # Deployments in each state, in "total", and with an "accepted" risk; those that a baseline binds as "required" and
-    # "required STATE"; and their "untested_seams".
+    # "required STATE"; their "untested_seams"; and those whose pass is only "attested".
     measures: dict[str, int] = field(default_factory=dict)
-    # Given where the tally is of one deployment.
-    reason: str = ""
 
     def __getitem__(self, measure: str) -> int:
         return self.measures.get(measure, 0)
@@ -81,17 +78,19 @@ def _overall(tallies: Iterable[tuple[Tally, int]]) -> Tally:
     return Tally({name: sum(measures.get(name, 0) * times for measures, times in every) for name in _BADNESS})
 
 
-def _badness(tally: Tally) -> tuple[int, float, float]:
-    return tally["failed"], tally.required_gaps / (tally.total or 1), tally.gaps / (tally.total or 1)
+def _badness(tally: Tally) -> tuple[float, ...]:
+    """What is known to be open comes before what nobody has said."""
+    counts = tally["required uncovered"], tally.required_gaps, tally.gaps
+    return tally["failed"], *(count / (tally.total or 1) for count in counts)
 
 
 class Cells(dict[str, Tally]):
-    """One row's tallies, by category. Rows with equal counts share one object, so do not change it."""
+    """One row's tallies, by category or composition. Rows with equal counts share one object, so do not change it."""
 
     __hash__ = object.__hash__  # type: ignore[assignment]
 
     @cached_property
-    def badness(self) -> tuple[int, float, float]:
+    def badness(self) -> tuple[float, ...]:
         return _badness(_overall((tally, 1) for tally in self.values()))
 
     @cached_property
@@ -105,6 +104,7 @@ class Cells(dict[str, Tally]):
                 "required_gaps": tally.required_gaps,
                 "untested_seams": tally.untested_seams,
                 "accepted": tally.accepted,
+                "attested": tally["attested"],
             }
             for category, tally in self.items()
         }
@@ -112,6 +112,8 @@ class Cells(dict[str, Tally]):
 
 @dataclass(frozen=True)
 class HeatmapRow:
+    # Of the team, or of the deployment.
+    pk: int
     team: str
     # Empty where the row is a whole team.
     deployment: str
@@ -135,6 +137,11 @@ class CategoryHeatmap:
     row_count: int
 
 
+def category_totals(user: User, selection: Selection, catalog: Catalog) -> Cells:
+    counts = total(user, selection, "categories")
+    return Cells({category: Tally(counts.get(category, {})) for category in catalog.categories})
+
+
 def count_teams(user: User, selection: Selection) -> int:
     """The teams that have a row in the category heatmap."""
     totals = stored_totals(user, selection, by_team=True, part="categories")
@@ -149,14 +156,13 @@ def category_heatmap(
     by: RowsBy = "team",
     offset: int = 0,
     limit: int | None = None,
-    with_reasons: bool = False,
 ) -> CategoryHeatmap:
     window = slice(offset, None if limit is None else offset + limit)
     if by == "team":
         every_row = _team_rows(user, selection, catalog)
         rows, row_count = every_row[window], len(every_row)
     else:
-        every_row = rows = _deployment_rows(user, selection, catalog, window, with_reasons)
+        every_row = rows = _deployment_rows(user, selection, catalog, window)
         row_count = count_deployments(user, selection)
 
     alike = Counter(row.cells for row in every_row).items()
@@ -177,23 +183,15 @@ def _cells(counts: str, categories: tuple[str, ...]) -> Cells:
 def _team_rows(user: User, selection: Selection, catalog: Catalog) -> list[HeatmapRow]:
     totals, categories = texts_by_team(user, selection, "categories"), tuple(catalog.categories)
     teams = Team.objects.visible_to(user).values_list("pk", "slug", "name")
-    rows = [HeatmapRow(slug, "", name, _cells(totals[pk], categories)) for pk, slug, name in teams if pk in totals]
+    rows = [HeatmapRow(pk, slug, "", name, _cells(totals[pk], categories)) for pk, slug, name in teams if pk in totals]
     return sorted(rows, key=lambda row: row.cells.badness, reverse=True)
 
 
-def _deployment_rows(
-    user: User, selection: Selection, catalog: Catalog, window: slice, with_reasons: bool
-) -> list[HeatmapRow]:
+def _deployment_rows(user: User, selection: Selection, catalog: Catalog, window: slice) -> list[HeatmapRow]:
     deployments = active_deployments(user, selection).order_by("-urgency", "id")
     page = list(deployments.values_list("pk", "team__slug", "slug", "name")[window])
     counts, categories = texts_by_deployment(user, [pk for pk, *_ in page], "categories"), tuple(catalog.categories)
-    cells = {pk: _cells(counts.get(pk, "{}"), categories) for pk, *_ in page}
-    if with_reasons:
-        cells = {pk: Cells(shared) for pk, shared in cells.items()}
-        for cell in PostureCell.objects.filter(deployment__in=list(cells), composition="", category__in=categories):
-            own = cells[cell.deployment_id]
-            own[cell.category] = Tally(own[cell.category].measures, cell.current_reason)
-    return [HeatmapRow(team, slug, name, cells[pk]) for pk, team, slug, name in page]
+    return [HeatmapRow(pk, team, slug, name, _cells(counts.get(pk, "{}"), categories)) for pk, team, slug, name in page]
 
 
 @dataclass(frozen=True)
@@ -219,3 +217,20 @@ def composition_heatmap(user: User, selection: Selection, catalog: Catalog) -> l
         seam = seams.setdefault(name, Seam(name, subject_name(catalog, name), category, neighbour, None, Tally()))
         seam.tally.add(Tally(measures))
     return list(seams.values())
+
+
+def composition_rows(user: User, selection: Selection, rows: list[HeatmapRow]) -> list[HeatmapRow]:
+    """The same teams or deployments, with a tally for each composition in place of each category."""
+    ids = [row.pk for row in rows]
+    if any(row.deployment for row in rows):
+        texts = texts_by_deployment(user, ids, "compositions")
+    else:
+        texts = texts_by_team(user, selection, "compositions", among=ids)
+    return [replace(row, cells=_by_composition(texts.get(row.pk, "{}"))) for row in rows]
+
+
+def _by_composition(counts: str) -> Cells:
+    cells = Cells()
+    for subject, measures in from_json(counts).items():
+        cells.setdefault(subject.partition(" ")[0], Tally()).add(Tally(measures))
+    return cells

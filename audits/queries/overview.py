@@ -2,8 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from audits.core.assessment.states import VERDICTS
 from audits.core.assessment.subjects import subject_name
@@ -21,10 +23,12 @@ from audits.models import (
     Repository,
     SharedControl,
 )
+from audits.models.findings import is_overdue
 from audits.queries.audits import open_reviews
 from audits.queries.deployments import Selection, get_team
 from audits.queries.evidence import count_awaiting_review
 from audits.queries.finding_groups import TotalledFindingGroups
+from audits.queries.findings import find_findings
 from audits.queries.totals import sum_of_verdicts, total
 from governance.accounts.models import Team, User
 
@@ -91,9 +95,14 @@ def fleet_coverage(user: User, selection: Selection) -> FleetCoverage:
     )
 
 
-def finding_counts(user: User, selection: Selection, catalog: Catalog) -> dict[str, int] | None:
-    """By severity, and "overdue". None under a filter that the totals of findings do not know."""
-    return None if selection.is_within_teams else TotalledFindingGroups(user, catalog, team=selection.team).counts()
+def finding_counts(user: User, selection: Selection, catalog: Catalog) -> dict[str, int]:
+    """The open findings that are "critical", "high" and "overdue"."""
+    if not selection.is_within_teams:
+        return TotalledFindingGroups(user, catalog, team=selection.team).counts()
+    # The totals of findings know no filter but the team.
+    counted = {"critical": Q(severity="critical"), "high": Q(severity="high"), "overdue": is_overdue()}
+    found = find_findings(user, selection).filter(reduce(or_, counted.values()))
+    return found.aggregate(**{name: Count("pk", filter=condition) for name, condition in counted.items()})
 
 
 @dataclass(frozen=True)
@@ -104,6 +113,10 @@ class NextStep:
     deployments: int
     # The weightiest finding of the group.
     example: Finding
+
+    @property
+    def action(self) -> str:
+        return "probe" if self.rule == "baseline-untested" else "fix"
 
 
 def _example(user: User, selection: Selection, rule: str, subject: str) -> Finding | None:

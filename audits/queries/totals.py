@@ -42,12 +42,16 @@ def stored_totals(
     return _stored(user.reads_teams, selection, by_team, part)
 
 
-def _terms(user: User, selection: Selection, part: Part, *, by_team: bool) -> QuerySet[Any, tuple[int, str, int]]:
+def _terms(
+    user: User, selection: Selection, part: Part, *, by_team: bool, among: list[int] | None = None
+) -> QuerySet[Any, tuple[int, str, int]]:
     """The stored totals and the corrections for expiry, each as a team, JSON counts and how often to add them.
 
     It is one statement, so that an audit which commits meanwhile is not counted in both.
     """
     teams, now = _readable_teams(user, part), timezone.now()
+    if among is not None:
+        teams = [team for team in among if teams is None or team in teams]
     stored = _stored(teams, selection, by_team, part).annotate(times=Value(1))
     lapsed = selection.narrow(Contribution.objects.of_teams(teams)).filter(starts_at__lte=now).exclude(Q((part, "{}")))
     alike = lapsed.values_list("team", part).annotate(times=Count("pk"))
@@ -89,8 +93,9 @@ def _texts(terms: Iterable[tuple[int, str, int]]) -> dict[int, str]:
     }
 
 
-def texts_by_team(user: User, selection: Selection, part: Part) -> dict[int, str]:
-    return {team: text for team, text in _texts(_terms(user, selection, part, by_team=True)).items() if text != "{}"}
+def texts_by_team(user: User, selection: Selection, part: Part, among: list[int] | None = None) -> dict[int, str]:
+    texts = _texts(_terms(user, selection, part, by_team=True, among=among))
+    return {team: text for team, text in texts.items() if text != "{}"}
 
 
 def totals_by_team(user: User, selection: Selection, part: Part) -> dict[int, Counts]:

@@ -1,8 +1,9 @@
 """Template tags, which every template has without loading them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import accumulate
 from typing import Any
 
 from django import template
@@ -52,6 +53,13 @@ def badge(state: str, count: int | None = None) -> dict[str, Any]:
     info = STATES[state]
     counted = _PLURALS.get(state, info.word.lower()) if count != 1 else info.word.lower()
     return {"state": state, "glyph": info.glyph, "count": count, "word": info.word if count is None else counted}
+
+
+@register.inclusion_tag("parts/bar.html")
+def bar(counts: Sequence[tuple[str, int]]) -> dict[str, Any]:
+    """Each state's share as a length. Screen readers skip it, so give the counts beside it."""
+    starts = list(accumulate((count for _, count in counts), initial=0))
+    return {"parts": zip(counts, starts, strict=False), "whole": starts[-1]}
 
 
 @register.inclusion_tag("parts/strip.html")

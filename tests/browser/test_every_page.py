@@ -49,19 +49,15 @@ def faults_in_look(page):
 
 
 def faults_of(page, url):
-    faults, must_load = [], True
+    page.goto(url)
+    # What is folded away is neither measured nor checked.
+    page.evaluate("document.querySelectorAll('details').forEach((one) => { one.open = true; })")
+    page.evaluate(Axe().axe_script)
+    page.evaluate("axe.configure({rules: [{id: 'color-contrast', selector: '[data-measure]'}]})")
+    faults = []
     for look, (scheme, width) in LOOKS.items():
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 900})
-        if must_load:
-            page.goto(url)
-            expect(page.locator("[data-heatmap]:not([data-drawn])")).to_have_count(0)
-            # What is folded away is neither measured nor checked.
-            page.evaluate("document.querySelectorAll('details').forEach((one) => { one.open = true; })")
-            page.evaluate(Axe().axe_script)
-            page.evaluate("axe.configure({rules: [{id: 'color-contrast', selector: '[data-measure]'}]})")
-            # A chart does not say when it has been drawn again for another look.
-            must_load = page.locator("[data-heatmap]").count()
         faults += [f"{url}, {look}: {fault}" for fault in faults_in_look(page)]
     return faults
 

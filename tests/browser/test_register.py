@@ -6,7 +6,6 @@ from playwright.sync_api import expect
 
 from audits.models import Deployment
 from audits.reading import read_folder
-from tests.browser.heatmap import Heatmap
 from tests.support.organization import PASSWORD, SANDBOX_AND_DENYLIST, everything_stored
 
 SETTINGS = json.dumps(SANDBOX_AND_DENYLIST, indent=2)
@@ -53,8 +52,9 @@ def test_an_engineer_signs_in_uploads_a_file_and_sees_it_on_both_heatmaps(page, 
     save(page, "Checkout")
     expect(page.locator("#isolation .cell-reason")).to_contain_text("settings.json:3")
     page.get_by_role("link", name="Overview", exact=True).click()
-    assert "declared" in Heatmap(page, "category").text("Checkout", "Isolation")
-    assert "1 of 1" in Heatmap(page, "composition").text("Isolation", "Policy fragility")
+    expect(page.get_by_label("Checkout, Isolation")).to_contain_text("declared")
+    page.get_by_label("Checkout, Does the sandbox stop what slips past the denylist").click()
+    expect(page.get_by_role("dialog")).to_contain_text("execmap probe --fleet --agent claude-code")
 
 
 def test_a_dropped_folder_sends_what_a_scan_reads_and_stores_no_secret(form, tmp_path):

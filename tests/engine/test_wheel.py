@@ -70,8 +70,7 @@ def test_the_demo_serves_every_page_and_all_that_it_loads(browser):
                 waiting += map(html.unescape, LINK.findall(reply.text))
     assert pages - set(seen) <= UNLINKED
     assert ":root" in seen["/static/execmap/execmap.css"].text
-    assert "Plotly.react" in seen["/static/execmap/heatmap.js"].text
-    assert "plotly.js v" in seen["/static/plotly/plotly.min.js"].text
+    assert "showPopover" in seen["/static/execmap/heatmap.js"].text
     assert "Isolation" in seen["crosswalk"].text
 
 

@@ -150,7 +150,7 @@ def test_an_outsiders_totals_count_only_their_teams(org, register, client_for):
             [client("api:").get(url).json() for url in addresses],
             page["headline"],
             page["steps"],
-            page["never_tested"],
+            page["composition_grid"],
         )
 
     before = totals()

@@ -13,48 +13,6 @@ from audits.models import Posture
 from tests.support.organization import STRICT_SANDBOX
 
 
-def cell(page, row, column, grid="category_grid"):
-    grid = page.context[grid]
-    found = next(one for one in grid.rows if one.heading.label == row)
-    return found.cells[[heading.label for heading in grid.columns].index(column)]
-
-
-def test_a_teams_cell_counts_its_active_gaps_apart_and_marks_a_failure(org, register, record, as_user):
-    record(register(slug="failing"), result="failed")
-    register({}, slug="uncovered")
-    register(None, slug="unknown", answers=Boundary())
-    register({}, slug="proposed", lifecycle="proposed")
-    register(team=org.other_team)
-    page = as_user(org.security).get("/")
-    isolation = cell(page, "Payments", "Isolation")
-    assert (isolation.text, isolation.failed) == ("2 of 3", True)
-    assert "1 failed, 1 uncovered, 1 unknown" in isolation.lines[1]
-    assert [row.heading.label for row in page.context["category_grid"].rows] == ["Payments", "Search"]
-    assert [one.state for one in as_user(org.security).get(isolation.url).context["page"]] == [
-        "failed",
-        "uncovered",
-        "unknown",
-    ]
-
-
-def test_having_no_controls_never_looks_clean(org, register, as_user):
-    register({})
-    seam = cell(as_user(org.owner).get("/"), "Isolation", "Policy fragility", "composition_grid")
-    assert seam.tone == "missing"
-    assert "1 missing a part" in seam.lines[0]
-    assert seam.text.startswith("G2")
-
-
-def test_lapsed_evidence_is_stale_on_every_page_with_nothing_running(org, deployment, record, as_user):
-    evidence = record(deployment)
-    with time_machine.travel(evidence.expires_at):
-        browser = as_user(org.owner)
-        assert cell(browser.get("/"), deployment.name, "Isolation").tone == "stale"
-        assert browser.get("/deployments/").context["rows"][0].states["isolation"] == "stale"
-        assert "ran out" in browser.get("/categories/isolation/").text
-        assert browser.get(deployment.get_absolute_url()).context["assessment"].coverage["isolation"].state == "stale"
-
-
 def test_do_next_puts_failures_first_then_weighs_by_tier(org, register, record, as_user):
     record(register(slug="failing", tier="low"), result="failed")
     register({"sandbox": STRICT_SANDBOX | {"failIfUnavailable": False}}, slug="critical", tier="critical")
@@ -165,8 +123,7 @@ def test_the_overview_counts_grave_and_overdue_findings(org, register, as_user):
         page = as_user(org.owner).get("/").text
         assert min(high, late) > 0
         assert (f">{high} high<" in page, f">{late} overdue<" in page) == (True, True)
-        # The totals cannot count them by tier, so no number is shown.
-        assert "> overdue<" in as_user(org.owner).get(f"/?tier={findings.first().deployment.tier}").text
+        assert f">{late} overdue<" in as_user(org.owner).get(f"/?tier={findings.first().deployment.tier}").text
 
 
 def test_a_step_leads_to_the_deployments_that_it_counts(org, register, as_user):

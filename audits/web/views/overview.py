@@ -5,26 +5,28 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from audits.core.assessment.states import COVERAGE
+from audits.core.assessment.states import VERDICTS
+from audits.core.catalog import Catalog
 from audits.models import Deployment, Organization
-from audits.models.totals import TRENDS
 from audits.queries import heatmaps
 from audits.queries.audits import trend
 from audits.queries.catalog import current_catalog, framework_entries
-from audits.queries.cells import cells_behind
 from audits.queries.deployments import Selection
-from audits.queries.overview import NextStep, checklist, do_next, finding_counts, fleet_coverage, headline
+from audits.queries.overview import Headline, NextStep, checklist, do_next, finding_counts, fleet_coverage, headline
 from audits.web.access import Request
-from audits.web.charts import category_grid, composition_grid, link
+from audits.web.charts import COMPOSITION_TREND, VERDICT_TREND, Points, area_chart, percent, progress
 from audits.web.forms.filters import SelectionForm
+from audits.web.heatmaps import Subject, category_subjects, composition_subjects, grid, link, query_of, required_of
+from audits.web.views.cells import cell_page
 from audits.web.views.common import page_of
-from governance.content_policy import allows_inline_styles
 
-_ROWS = 25
+_ROWS = 15
+# "Do next" has this many lines, of which the last is for questions if there are any.
+_STEPS = 5
+_LEAST_COMPOSITIONS = 6
 
 
 @require_safe
-@allows_inline_styles
 def overview(request: Request) -> HttpResponse:
     user = request.user
     if not user.reads_details:
@@ -48,44 +50,76 @@ def overview(request: Request) -> HttpResponse:
     if not counts.deployments:
         return render(request, "overview.html", context)
 
+    categories = category_subjects(heatmaps.category_totals(user, selection, catalog), catalog)
+    compositions = composition_subjects(heatmaps.composition_heatmap(user, selection, catalog), catalog)
+    questions = _most_often(categories, "required unknown")
+    next_steps = do_next(user, selection, catalog)[: _STEPS - bool(questions)]
+    context |= {
+        "filters": query_of(selection),
+        "findings": finding_counts(user, selection, catalog),
+        "steps": [(step, _step_url(step, selection)) for step in next_steps],
+        "questions": [one for one, _ in questions[:3]],
+        **_summary(counts, categories, compositions),
+        **_heatmaps(request, selection, catalog, counts, categories, compositions),
+        **_trend(trend(user, selection), counts),
+    }
+    return render(request, "overview.html", context)
+
+
+def _heatmaps(
+    request: Request,
+    selection: Selection,
+    catalog: Catalog,
+    counts: Headline,
+    categories: list[Subject],
+    compositions: list[Subject],
+) -> dict[str, object]:
+    """Both have the same rows, so that a team is found in the same place."""
+    user, asked, show_all = request.user, request.GET.get("rows"), request.GET.get("show") == "all"
     team_count = heatmaps.count_teams(user, selection)
-    by_deployment = request.GET.get("rows") == "deployments" or (team_count == 1 and request.GET.get("rows") != "teams")
+    by_deployment = asked == "deployments" or (team_count == 1 and asked != "teams")
+    by: heatmaps.RowsBy = "deployment" if by_deployment else "team"
     page = page_of(request, range(counts.deployments if by_deployment else team_count), _ROWS)
-    categories = heatmaps.category_heatmap(
-        user,
-        selection,
-        catalog,
-        by="deployment" if by_deployment else "team",
-        offset=page.start_index() - 1,
-        limit=_ROWS,
-        with_reasons=True,
-    )
-    seams = heatmaps.composition_heatmap(user, selection, catalog)
-    points = trend(user, selection)
-    required_only = request.GET.get("show") == "required"
-    return render(
-        request,
-        "overview.html",
-        context
-        | {
-            "page": page,
-            "by_deployment": by_deployment,
-            "required_only": required_only,
-            "category_grid": category_grid(categories, selection, required_only=required_only),
-            "composition_grid": composition_grid(seams, selection, catalog),
-            "never_tested": sum(seam.tally.states["never_tested"] for seam in seams),
-            "applicable": sum(seam.tally.applicable for seam in seams),
-            "steps": [(step, _step_url(step, selection)) for step in do_next(user, selection, catalog)],
-            "findings": finding_counts(user, selection, catalog),
-            "trend": {
-                "days": [day for day, _ in points],
-                "totals": {name: [one[name] for _, one in points] for name in TRENDS},
-            },
-            "weeks": points[::-7],
-            "states": COVERAGE,
-            "gaps": catalog.gaps,
-        },
-    )
+    rows = heatmaps.category_heatmap(user, selection, catalog, by=by, offset=page.start_index() - 1, limit=_ROWS).rows
+    composition_rows = heatmaps.composition_rows(user, selection, rows)
+    return {
+        "page": page,
+        "team_count": team_count,
+        "by_deployment": by_deployment,
+        "show_all": show_all,
+        "categories": categories,
+        "compositions": compositions,
+        "category_grid": grid(categories if show_all else required_of(categories, 1), rows, selection),
+        "composition_grid": grid(required_of(compositions, _LEAST_COMPOSITIONS), composition_rows, selection),
+    }
+
+
+def _most_often(subjects: list[Subject], measure: str) -> list[tuple[Subject, int]]:
+    counted = [(one, one.tally[measure]) for one in subjects if one.tally[measure]]
+    return sorted(counted, key=lambda pair: -pair[1])
+
+
+def _summary(counts: Headline, categories: list[Subject], compositions: list[Subject]) -> dict[str, object]:
+    required = sum(one.tally.required for one in categories)
+    applicable = sum(one.tally.applicable for one in compositions)
+    return {
+        "verdicts": [(verdict, getattr(counts, verdict)) for verdict in VERDICTS],
+        "weakest": _most_often(categories, "required uncovered")[:2],
+        "required": required,
+        "known": percent(required - sum(one.tally["required unknown"] for one in categories), required),
+        "applicable": applicable,
+        "tested": applicable - sum(one.tally["never_tested"] for one in compositions),
+    }
+
+
+def _trend(points: Points, counts: Headline) -> dict[str, object]:
+    return {
+        "meeting": percent(counts.meets, counts.deployments),
+        "progress": progress(points, counts.meets, counts.deployments),
+        "verdict_trend": area_chart(points, VERDICT_TREND),
+        "composition_trend": area_chart(points, COMPOSITION_TREND),
+        "weeks": points[::-7],
+    }
 
 
 def _step_url(step: NextStep, selection: Selection) -> str:
@@ -99,19 +133,11 @@ def _step_url(step: NextStep, selection: Selection) -> str:
 
 @require_safe
 def category(request: Request, category: str) -> HttpResponse:
-    catalog, form = current_catalog(), SelectionForm(request.user, request.GET)
+    catalog = current_catalog()
     if category not in catalog.categories:
         raise Http404
-    selection = form.selection()
-    cells = cells_behind(request.user, selection, category=category, state=request.GET.get("state"))
     context = {
         "category": catalog.categories[category],
-        "catalog": catalog,
-        "form": form,
-        "team_name": form.teams.get(selection.team),
-        "team_url": link("overview", selection=selection),
-        "counts": [(name, cells.counts[name]) for name in COVERAGE if cells.counts[name]],
-        "page": page_of(request, cells),
         "kinds": sorted(
             ((kind, kind.covers[category]) for kind in catalog.kinds.values() if category in kind.covers),
             key=lambda pair: pair[1].strength,
@@ -119,4 +145,4 @@ def category(request: Request, category: str) -> HttpResponse:
         "compositions": [one for one in catalog.compositions.values() if category in (one.category, one.neighbour)],
         "frameworks": framework_entries(catalog, catalog.categories[category].frameworks),
     }
-    return render(request, "catalog/category.html", context)
+    return cell_page(request, category, catalog, context)
