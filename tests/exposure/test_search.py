@@ -91,3 +91,12 @@ def test_the_page_and_its_export(fleet, org, api, as_user):
     assert sent == b"".join(api(org.owner).get("/api/v1/exports/exposure.csv?q=docs-mcp").streaming_content)
     rows = list(csv.DictReader(sent.decode("utf-8-sig").splitlines()))
     assert [(row["status"], row["name"], row["line"]) for row in rows] == [(s, "'=docs", "3") for s in (YES, NO, MAYBE)]
+
+
+def test_a_credential_is_found_by_the_variable_that_it_comes_from(org, api):
+    server = {"command": "publish", "env": {"NODE_AUTH_TOKEN": "${NPM_TOKEN}"}}
+    body = {"agent": "claude-code", "files": {".mcp.json": json.dumps({"mcpServers": {"publish": server}})}}
+    api(org.owner).put("/api/v1/teams/payments/deployments/publisher/", body, format="json")
+    for name in ("NODE_AUTH_TOKEN", "NPM_TOKEN"):
+        [row] = api(org.owner).get("/api/v1/exposure/", {"q": name}).json()["results"]
+        assert (row["status"], row["file"]) == ("affected", ".mcp.json")

@@ -40,9 +40,9 @@ def components(boundary: Boundary, agents: Agents) -> list[Component]:
     ]
 
 
-def other_installs(boundary: Boundary) -> dict[str, Origin]:
-    """By version, the agent's installs besides the one that its facts are of. An unknown version is empty."""
-    start = f"{OTHER_INSTALLS}["
+def origins_under(boundary: Boundary, listing: str) -> dict[str, Origin]:
+    """The origin of each entry of a list, by the entry's key."""
+    start = f"{listing}["
     return {path.removeprefix(start)[:-1]: at for path, at in boundary.origins.items() if path.startswith(start)}
 
 
@@ -50,7 +50,8 @@ def _installs(boundary: Boundary, agents: Agents) -> list[Component]:
     own, in_ci = _agent(boundary.agent, agents), agents[boundary.agent.name].ci
     if boundary.job and in_ci.label:
         own = own.model_copy(update={"name": in_ci.label, "package": in_ci.package})
-    return [own, *(own.model_copy(update={"version": version or None}) for version in other_installs(boundary))]
+    others = origins_under(boundary, OTHER_INSTALLS)
+    return [own, *(own.model_copy(update={"version": version or None}) for version in others)]
 
 
 def _agent(agent: Agent, agents: Agents) -> Component:

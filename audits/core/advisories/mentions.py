@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from audits.core.advisories.inventory import other_installs
+from audits.core.advisories.inventory import origins_under
 from audits.core.advisories.model import package_key
 from audits.core.boundary import Boundary, Origin
+from audits.core.boundary.facets import CREDENTIAL_SOURCES, OTHER_INSTALLS
 from audits.core.parsing.launchers import identify, split_command
 
 _HOST_IN_URL = re.compile(r"\b(?:https?|wss?|grpc)://(?:[^/\s@]{0,200}@)?(\w[\w.-]*|\[[\da-f:.]+\])", re.IGNORECASE)
@@ -37,7 +38,7 @@ def credential_key(name: str) -> str:
 
 def origin_of(boundary: Boundary, role: str, name: str, blocked: bool, version: str | None = None) -> Origin | None:
     """Where one of its `components` is named. For an agent of no known version, a file that configures it."""
-    if role == "agent" and (install := other_installs(boundary).get(version or "")):
+    if role == "agent" and (install := origins_under(boundary, OTHER_INSTALLS).get(version or "")):
         return install
     if role == "agent" and not boundary.agent.version:
         files = [one for one in boundary.origins.values() if one.file]
@@ -110,6 +111,10 @@ def _credentials(boundary: Boundary) -> Iterator[Mention]:
     for one in boundary.value(path := "credentials.available") or ():
         origin = boundary.origin(path, one)
         yield Mention("credential", credential_key(one.name), one.name, origin, reason="It can use this credential.")
+    own = {one.name for one in boundary.value(path) or ()}
+    for name, origin in origins_under(boundary, CREDENTIAL_SOURCES).items():
+        if name not in own:
+            yield Mention("credential", credential_key(name), name, origin, reason="It gets this under another name.")
     for name in filter(str.isidentifier, boundary.value(path := "credentials.hidden") or ()):
         origin = boundary.origin(path, name)
         yield Mention("credential", credential_key(name), name, origin, "", True, "It is hidden from its commands.")

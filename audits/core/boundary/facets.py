@@ -22,8 +22,9 @@ Admission = Literal["any", "allowlist", "none"]
 _ADMISSION = {"any": "Any", "allowlist": "Only those on an allowlist", "none": "None"}
 
 
-# Not a fact. Each further version that is installed has its origin under this path, as an entry of a list does.
-OTHER_INSTALLS = "agent.installs"
+# No facts, so no evidence rests on them. They are lists whose entries have only an origin: the agent's further
+# versions, of which an unknown one is empty, and the variables from which a credential of another name is taken.
+OTHER_INSTALLS, CREDENTIAL_SOURCES = "agent.installs", "credentials.sources"
 
 
 class Agent(Frozen):

@@ -3,8 +3,10 @@
 import re
 
 from audits.core.boundary import BoundaryBuilder, Credential
+from audits.core.boundary.facets import CREDENTIAL_SOURCES
+from audits.core.boundary.model import entry_path
 from audits.core.parsing.document import Node
-from audits.core.redaction import has_marker, is_credential_name
+from audits.core.redaction import has_marker, is_credential_name, is_hidden
 
 _REFERENCE = re.compile(r"(?:\$\{(?:localEnv:|containerEnv:|env:|input:)?|\{env:|\$)([A-Za-z_][\w-]*+)")
 
@@ -18,6 +20,9 @@ def add_credential(builder: BoundaryBuilder, name: str, node: Node, *, literal: 
 def add_variable(builder: BoundaryBuilder, name: str, value: str, node: Node) -> None:
     if has_marker(value) or is_credential_name(name):
         add_credential(builder, name, node, literal=has_marker(value))
+        for source in _REFERENCE.findall(value):
+            if source != name and not is_hidden(source):
+                builder.origins.setdefault(entry_path(CREDENTIAL_SOURCES, source), node.origin)
     else:
         add_referenced(builder, node)
 
