@@ -14,8 +14,8 @@ from audits.pipeline.versions import require_unchanged
 
 
 @transaction.atomic
-def note_gone(*, deployment: Deployment, is_certain: bool = True, by: Actor) -> None:
-    """Retires it. One in doubt, of a high tier or with a failed test counts until a reviewer decides."""
+def note_gone(*, deployment: Deployment, doubt: str = "", by: Actor) -> None:
+    """Retires it. One with a `doubt`, of a high tier or with a failed test counts until a reviewer decides."""
     lock_deployment(deployment)
     require_writer(by, deployment.team)
     discovery = Discovery.objects.get_or_create(deployment=deployment)[0]
@@ -28,8 +28,8 @@ def note_gone(*, deployment: Deployment, is_certain: bool = True, by: Actor) -> 
     if deployment.lifecycle == Lifecycle.RETIRED:
         return
     failed_tests = deployment.findings.open().filter(rule="test-failed")
-    if not is_certain or deployment.tier in (Tier.HIGH, Tier.CRITICAL) or failed_tests.exists():
-        what = "Its files are gone" if is_certain else "Its repository is gone, or the token cannot see it"
+    if doubt or deployment.tier in (Tier.HIGH, Tier.CRITICAL) or failed_tests.exists():
+        what = doubt or "Its files are gone"
         log_event(by, "deployment.gone", f"{what}. A reviewer decides whether to retire it.", deployment=deployment)
     else:
         _retire(deployment, by)

@@ -124,8 +124,9 @@ def finish(claim: Claim, fetched: Callable[[], Fetched]) -> None:
             return
         if repository.status == Status.GONE and error.status == HTTPStatus.NOT_FOUND:
             # A forge says the same of a deleted repository and of one that the token may no longer read.
+            doubt = "Its repository is gone, or the token cannot see it"
             for deployment in _present(repository):
-                note_gone(deployment=deployment, is_certain=False, by=_actor(repository.source))
+                note_gone(deployment=deployment, doubt=doubt, by=_actor(repository.source))
         values = _failure(repository, [str(error)])
     except InputError as error:
         values = _failure(repository, [str(error)])
@@ -167,10 +168,13 @@ def _store(claim: Claim, fetched: Fetched) -> dict[str, Any]:
     values = {"commit": snapshot.head.commit, "team": owners.of_repository()}
     if errors:
         return values | _failure(repository, errors)
+    unsettled = {file.path for file in snapshot.files if file.passed_over}
     for deployment in missing:
-        note_gone(deployment=deployment, by=by)
+        may_run = deployment.job.partition("#")[0] in unsettled
+        note_gone(deployment=deployment, doubt="Its job may go on in what cannot be read" * may_run, by=by)
     status = Status.AGENTS if found else Status.NO_AGENTS
-    return values | {"status": status, "error": "", "read_with": claim.read_with(fetched.forge_teams, status)}
+    unread = _listed([f"Not read: {one}" for one in snapshot.partial])
+    return values | {"status": status, "error": unread, "read_with": claim.read_with(fetched.forge_teams, status)}
 
 
 def _present(repository: Repository) -> list[Deployment]:
@@ -179,9 +183,13 @@ def _present(repository: Repository) -> list[Deployment]:
 
 
 def _failure(repository: Repository, errors: list[str]) -> dict[str, Any]:
-    more = [f"And {len(errors) - _MOST_ERRORS:,} more."] * (len(errors) > _MOST_ERRORS)
     status = Status.GONE if repository.status == Status.GONE else Status.FAILED
-    return {"status": status, "error": redact(storable("\n".join(errors[:_MOST_ERRORS] + more))), "read_with": ""}
+    return {"status": status, "error": _listed(errors), "read_with": ""}
+
+
+def _listed(errors: list[str]) -> str:
+    more = [f"And {len(errors) - _MOST_ERRORS:,} more."] * (len(errors) > _MOST_ERRORS)
+    return redact(storable("\n".join(errors[:_MOST_ERRORS] + more)))
 
 
 def _actor(source: Source) -> System:

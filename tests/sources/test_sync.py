@@ -23,6 +23,7 @@ from audits.sources.types import RemoteRepository, SourceError
 from governance.accounts.actions.teams import add_team
 from tests.support.organization import SANDBOX_AND_DENYLIST, run_the_tasks
 from tests.support.repositories import Entry, add_commit, git, make_repository
+from tests.support.workflows import GEMINI, PATH, uses, workflow
 
 SETTINGS = ".claude/settings.json"
 AGENT = {SETTINGS: json.dumps({"permissions": {"deny": ["Bash(curl:*)"]}})}
@@ -155,6 +156,15 @@ def test_a_ci_job_is_a_deployment_with_its_workflows_owner(source, tmp_path):
     add_commit(tmp_path / "shop", {path: f"{start}      - run: make\n"})
     sync()
     assert the("lifecycle") == "retired"
+
+
+def test_what_a_link_hides_is_named_and_retires_no_job(source, tmp_path):
+    source(shop=AGENT | workflow(uses(GEMINI)) | {".claude/skills": Entry(120000, "../skills")})
+    assert Repository.objects.get().error == "Not read: .claude/skills: it is a link, and is not followed"
+    add_commit(tmp_path / "shop", {".claude/skills": None, PATH: Entry(120000, "../../ci.yml")})
+    sync()
+    job = Deployment.objects.get(place="ci")
+    assert (job.lifecycle, bool(job.discovery.gone_at)) == ("active", True)
 
 
 def test_a_clone_of_a_local_repository_has_its_place(source, tmp_path):
