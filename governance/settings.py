@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -133,11 +132,8 @@ TEMPLATES = [
         },
     }
 ]
-_plotly = find_spec("plotly")
-if not (_plotly and _plotly.origin):
-    raise ImproperlyConfigured("The plotly package is not installed.")
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_assets / "static", ("plotly", Path(_plotly.origin).parent / "package_data")]
+STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_MAX_AGE = 600
 
