@@ -78,16 +78,20 @@ def read_folders(files: Sequence[SourceFile], *, chosen: str = "", agent_version
     """
     own, of_jobs, survey = separate(files)
     top, *rest = _read_each_folder([*own, *(file for file in files if file.passed_over)], chosen, agent_version)
-    of_no_job = [one for one in reports_of(of_jobs, survey) if one.error or one.source.path not in survey.paths]
-    readings = [replace(top, files=top.files + of_no_job), *rest]
     outlines = [outline(file) for file in own] if survey.jobs else []
     for name, job in survey.jobs.items():
         left_out = passed_over(outlines, job.folder_among(own))
         sources = fit([file.source for file in outlines if file not in left_out or file.path in job.paths])
         sources += [file for file in of_jobs if file.path in job.paths]
-        reading = read_files(for_job(sources, name), agent_version=agent_version)
-        readings.append(replace(reading, files=[file for file in reading.files if not file.passed_over]))
-    return readings
+        try:
+            reading = read_files(for_job(sources, name), agent_version=agent_version)
+        except InputError as error:
+            # It must not hide the repository's other agents.
+            survey.errors[name.partition("#")[0]] = error
+            continue
+        rest.append(replace(reading, files=[file for file in reading.files if not file.passed_over]))
+    of_no_job = [one for one in reports_of(of_jobs, survey) if one.error or one.source.path not in survey.paths]
+    return [replace(top, files=top.files + of_no_job), *rest]
 
 
 def _read_each_folder(files: Sequence[SourceFile], chosen: str, agent_version: str | None) -> list[Reading]:
