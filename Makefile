@@ -37,7 +37,8 @@ lint: .venv/.lint
 
 # See docs/performance.md. Both run, and a goal that either misses fails it.
 bench: .venv/.test
-	@$(BIN)/python -m benchmarks.fleet $(ARGS); missed=$$?; $(BIN)/python -m benchmarks.sources && exit $$missed
+	@$(BIN)/python -m benchmarks.fleet $(ARGS); missed=$$?; $(BIN)/python -m benchmarks.sources || missed=1; \
+		$(BIN)/python -m benchmarks.probes && exit $$missed
 
 # The real agents and sandboxes that some tests drive, which need npm, and Gitea, which needs micromamba.
 tools:
