@@ -94,8 +94,7 @@ class CampaignCause:
         if not self.exposure.advisories:
             return is_present, is_present
         found = _unfixed().filter(own, rule__in=_ADVISORY_RULES)
-        naming = found.filter(Q(*(("message__contains", one.id) for one in self.exposure.advisories), _connector=Q.OR))
-        return is_present, is_present & Q(Exists(found.exclude(is_accepted())) | ~Exists(naming))
+        return is_present, is_present & Q(Exists(found.exclude(is_accepted())) | ~Exists(found))
 
     def to_send(self) -> QuerySet[Any]:
         """The open items that belong in a repository's ticket. What is on a laptop does not."""
