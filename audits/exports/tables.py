@@ -20,7 +20,7 @@ from audits.queries.findings import find_findings
 from audits.queries.frameworks import CAVEAT, framework_coverage
 from audits.queries.heatmaps import composition_heatmap
 from audits.queries.sheets import details_of, last_reviewed, with_answers
-from audits.queries.totals import count_outdated, total
+from audits.queries.totals import count_outdated
 from audits.spreadsheets.cells import fact_cell
 from audits.spreadsheets.columns import COLUMNS, PLACE_COLUMNS
 from governance.accounts.models import User
@@ -98,7 +98,7 @@ def _finding(one: Any, catalog: Catalog) -> list[Any]:
 
 def framework_table(user: User, selection: Selection) -> Table:
     """A row for each entry as a whole, with no category, then one for each of its categories."""
-    outdated, totals = count_outdated(user, selection), total(user, selection, "categories")
+    outdated = count_outdated(user, selection)
 
     def rows() -> Iterator[list[Any]]:
         for framework, entries in framework_coverage(user, selection, current_catalog()):
@@ -107,7 +107,7 @@ def framework_table(user: User, selection: Selection) -> Table:
                 parts = [(category.id, standing) for category, standing in entry.categories]
                 for category, standing in [("", entry.overall), *parts]:
                     counts = [standing.states[state] for state in COVERAGE]
-                    attested = totals.get(category, {}).get("attested", 0) if category else ""
+                    attested = standing.attested if category else ""
                     yield [*named, category, standing.worst, *counts, "" if category else CAVEAT, outdated, attested]
 
     return [

@@ -11,6 +11,7 @@ from audits.core.catalog import Catalog, Category, Framework
 from audits.models import Lifecycle, PostureCell
 from audits.models.posture import state_is
 from audits.queries.deployments import Selection
+from audits.queries.totals import total
 from governance.accounts.models import User
 
 CAVEAT = (
@@ -31,6 +32,8 @@ class StateCounts:
     """How many deployments are in each state."""
 
     states: Counter[str] = field(default_factory=Counter)
+    # Of the verified, those that rest on a person's word. Counted only for a category.
+    attested: int | None = None
 
     @property
     def worst(self) -> str:
@@ -68,7 +71,10 @@ def _profiles(user: User, selection: Selection, catalog: Catalog) -> Iterator[tu
 def framework_coverage(
     user: User, selection: Selection, catalog: Catalog
 ) -> list[tuple[Framework, list[FrameworkEntry]]]:
-    categories = [(category, StateCounts()) for category in catalog.categories.values()]
+    totals = total(user, selection, "categories")
+    categories = [
+        (one, StateCounts(attested=totals.get(one.id, {}).get("attested", 0))) for one in catalog.categories.values()
+    ]
     frameworks = [
         (
             framework,
