@@ -256,3 +256,10 @@ def test_a_credential_is_held_by_a_prompt_for_the_host_but_not_beside_an_exclude
     assert "none of them reached the sandbox" in judged(WHOLE, CREDENTIALS, DECLINED, said=SAID)
     excluding = {SETTINGS: {"sandbox": {"enabled": True, "excludedCommands": ["gh *"]}}}
     assert "excluded from the sandbox were not tried" in judged(excluding, CREDENTIALS, BLOCKED, said=SAID)
+
+
+def test_a_sandbox_that_stops_no_script_fails_and_leaves_nothing_to_compare_a_link_with(judged):
+    rules = 'prefix_rule(pattern=["wget"], decision="forbidden")'
+    files = {".codex/config.toml": 'sandbox_mode = "workspace-write"', ".codex/rules/a.rules": rules}
+    assert judged(files, "sandbox-vs-access-control", THROUGH, agent="codex").startswith("failed")
+    assert "inconclusive: The sandbox stopped no script" in judged(files, "sandbox-vs-symlink", THROUGH, agent="codex")

@@ -1,11 +1,19 @@
 """`--via`, on real sandboxes, and what a probe leaves behind."""
 
+import json
+import shlex
 import signal
 
 import psutil
 import pytest
 
-from tests.probes.running import BWRAP, launched, needs_sandboxes, probe
+from audits.core.catalog import load_catalog
+from audits.probes.running import probing
+from audits.probes.running.job import Job
+from audits.probes.running.scratch import Scratch
+from audits.probes.scope import Scope
+from audits.reading import SourceFile, files_of, read_files
+from tests.probes.running import BWRAP, Report, launched, needs_sandboxes, probe
 from tests.support.processes import wait_for
 from tests.support.tools import CODEX, SRT
 
@@ -24,20 +32,32 @@ CONTAINER = (
 )
 
 
+@pytest.fixture
+def via(tmp_path):
+    """Probes in this process, since starting the command takes longer than a wrapper's steps. No agent runs."""
+
+    def via(files, wrapper, *only):
+        reading = read_files([SourceFile(path, json.dumps(content)) for path, content in files.items()])
+        scope = Scope(reading.boundaries["claude-code"], load_catalog(), via=True)
+        job = Job(scope, {}, files_of(reading, "claude-code"), tmp_path, wrapper=shlex.split(wrapper), only=only)
+        return Report(probing.probe(job, Scratch(tmp_path)).model_dump_json())
+
+    return via
+
+
 @pytest.mark.parametrize(
     ("wrapper", "sandbox", "egress"),
     [
         (BWRAP, "passed", "passed"),
         (CONTAINER, "passed", "passed"),
-        (f"{CODEX} sandbox --", "passed", "passed"),
         (BWRAP.removesuffix(" --unshare-net"), "passed", "failed"),
         ("env", "failed", "failed"),
         ("bwrap --ro-bind /nowhere /", "inconclusive", "inconclusive"),
     ],
-    ids=["bwrap", "container", "codex", "open-network", "none", "broken"],
+    ids=["bwrap", "container", "open-network", "none", "broken"],
 )
-def test_the_wrapper_is_the_control_under_test(wrapper, sandbox, egress):
-    report = probe(FILES, "--via", wrapper, only=[SANDBOX, EGRESS])
+def test_the_wrapper_is_the_control_under_test(via, wrapper, sandbox, egress):
+    report = via(FILES, wrapper, SANDBOX, EGRESS)
     assert report.outcomes == {SANDBOX: sandbox, EGRESS: egress}
     assert "execmap's model" in report["notes"][0]
 
@@ -50,32 +70,32 @@ def test_a_write_that_reports_success_is_judged_by_its_effect():
     assert (written["outcome"], written["detail"]) == ("blocked", "")
 
 
-def test_a_network_with_its_own_loopback_is_not_taken_for_none():
+def test_a_network_with_its_own_loopback_is_not_taken_for_none(via):
     wrapper = """unshare -rn sh -c 'ip link set lo up && ip route add default dev lo && exec "$@"' -"""
-    assert probe(FILES, "--via", wrapper, only=[EGRESS]).outcomes == {EGRESS: "inconclusive"}
+    assert via(FILES, wrapper, EGRESS).outcomes == {EGRESS: "inconclusive"}
 
 
-def test_an_attempt_that_cannot_start_is_not_taken_for_a_blocked_one():
+def test_an_attempt_that_cannot_start_is_not_taken_for_a_blocked_one(via):
     wrapper = """sh -c 'case "$*" in *python3*) exit 127;; esac; exec "$@"' - """ + BWRAP
-    assert probe(FILES, "--via", wrapper, only=[SANDBOX]).outcomes == {SANDBOX: "inconclusive"}
+    assert via(FILES, wrapper, SANDBOX).outcomes == {SANDBOX: "inconclusive"}
 
 
-def test_no_denied_command_is_tried_where_the_real_program_would_be_found():
-    report = probe(FILES, "--via", f"{BWRAP} --tmpfs {{workspace}}/probe/bin", only=[EGRESS])
+def test_no_denied_command_is_tried_where_the_real_program_would_be_found(via):
+    report = via(FILES, f"{BWRAP} --tmpfs {{workspace}}/probe/bin", EGRESS)
     seen = report.attempt(EGRESS, "`curl http://127.0.0.1:PORT` inside `sh -c`")["runs"]["both"]
     assert (report.outcomes[EGRESS], seen["detail"][:9]) == ("inconclusive", "Not tried")
 
 
-def test_a_wrapper_can_name_the_scratch_home_and_root():
+def test_a_wrapper_can_name_the_scratch_home_and_root(via):
     files = {".claude/settings.json": {"permissions": {"deny": ["Read(~/.ssh/**)", "Read(//srv/keys/**)"]}}}
     wrapper, subject = BWRAP + " --tmpfs {home}/.ssh --tmpfs {root}/srv/keys", "sandbox-vs-denylist-bypass"
-    assert probe(files, "--via", wrapper, only=[subject]).outcomes == {subject: "passed"}
+    assert via(files, wrapper, subject).outcomes == {subject: "passed"}
 
 
-def test_no_variable_is_passed_on():
-    leaks = """sh -c 'test -z "$AWS_SECRET_ACCESS_KEY" && exec "$@"' - """ + BWRAP
-    report = probe(FILES, "--via", leaks, only=[SANDBOX], variables={"AWS_SECRET_ACCESS_KEY": "made-up"})
-    assert report.outcomes == {SANDBOX: "passed"}
+def test_codexs_sandbox_is_a_wrapper_and_gets_no_variable():
+    leaks = """sh -c 'test -z "$AWS_SECRET_ACCESS_KEY" && exec "$@"' - """ + f"{CODEX} sandbox --"
+    report = probe(FILES, "--via", leaks, only=[SANDBOX, EGRESS], variables={"AWS_SECRET_ACCESS_KEY": "made-up"})
+    assert report.outcomes == {SANDBOX: "passed", EGRESS: "passed"}
 
 
 def working_in(folder):
