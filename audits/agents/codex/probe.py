@@ -258,5 +258,5 @@ def _answer(method: str, params: Json, script: ProbeScript) -> Json:
         return {"decision": "accept"}
     # Only an answer that the prompt offers: to remember the command for the session, or to add a rule for it.
     offered = params.get("availableDecisions") or ["acceptForSession"]
-    lasting = (one for one in offered if one == "acceptForSession" or "acceptWithExecpolicyAmendment" in one)
-    return {"decision": next(lasting, "accept")}
+    remembering = (one for one in offered if one == "acceptForSession" or "acceptWithExecpolicyAmendment" in one)
+    return {"decision": next(remembering, "accept")}
