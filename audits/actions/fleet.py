@@ -99,11 +99,13 @@ def _lease(setup: DueSetup, runner: Runner, token: Token) -> Lease | None:
     revision, lease = deployment.current_revision(), uuid4()
     run = setup.run or ProbeRun.objects.get_or_create(setup=setup.key, **runner.release._asdict())[0]
     seen = setup.run or ProbeRun()
-    unchanged = ProbeRun.objects.filter(pk=run.pk, leased_until=seen.leased_until, finished_at=seen.finished_at)
+    as_seen = {name: getattr(seen, name) for name in ("leased_until", "finished_at", "runners")}
     taken = {"lease": lease, "leased_until": _lease_ends(), "token": token, "runner": runner.equipment}
-    if not unchanged.update(**taken, revision=revision):
+    # Outdated results are all renewed together, so that one date tells when they next are.
+    afresh: dict[str, object] = {} if setup.is_current else {"finished_at": None, "runners": []}
+    if not ProbeRun.objects.filter(pk=run.pk, **as_seen).update(**taken, **afresh, revision=revision):
         return None
-    settled = setup.settled(runner.release)
+    settled = setup.settled(runner.release) if setup.is_current else ()
     subjects = [one for one in probed_subjects(Scope(revision.boundary, current_catalog())) if one not in settled]
     if not subjects:
         _finish(ProbeRun.objects.get(pk=run.pk))
@@ -124,7 +126,7 @@ def _lease(setup: DueSetup, runner: Runner, token: Token) -> Lease | None:
 def _finish(run: ProbeRun) -> None:
     # A few, so that runners which are equipped differently do not take turns for ever.
     run.runners = [*(one for one in run.runners if one != run.runner), run.runner][-10:]
-    run.finished_at, run.lease, run.leased_until = timezone.now(), None, None
+    run.finished_at, run.lease, run.leased_until = run.finished_at or timezone.now(), None, None
     run.save()
 
 

@@ -26,6 +26,7 @@ class ProbeRun(models.Model):
     setup = models.CharField(max_length=64)
     version = models.CharField(max_length=60)
     system = models.CharField(max_length=10)
+    # When all its suites were last run. Trying the inconclusive ones again does not move it.
     finished_at = models.DateTimeField(null=True)
     # Digests of the runners that have finished it. One that is equipped otherwise may settle what they could not.
     runners = models.JSONField(default=list)

@@ -31,9 +31,12 @@ class DueSetup:
     def is_leased(self) -> bool:
         return bool(self.run and self.run.leased_until and self.run.leased_until > timezone.now())
 
+    @property
+    def is_current(self) -> bool:
+        return bool(self.run and self.run.finished_at and self.run.finished_at >= self.since)
+
     def is_done_by(self, runner: Runner) -> bool:
-        run = self.run
-        return bool(run and run.finished_at and run.finished_at >= self.since and runner.equipment in run.runners)
+        return bool(self.run and self.is_current and runner.equipment in self.run.runners)
 
     def settled(self, release: Release) -> set[str]:
         """The subjects that have passed or failed."""

@@ -18,7 +18,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
-from pydantic import RootModel, ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from audits.agents.registry import AGENT_LABELS
 from audits.core.assessment.versions import release_name
@@ -28,12 +28,12 @@ from audits.core.boundary.facets import Agent
 from audits.core.catalog import load_catalog
 from audits.probes.leases import LEASE_SECONDS, Lease, OtherRelease, Runner, Work
 from audits.probes.matching import file_digests, read_as_registered
-from audits.probes.report import CompositionTest, ControlTest, ProbeReport
+from audits.probes.report import CompositionTest, ControlTest, Observation, ProbeReport
 from audits.probes.running.job import Job, ProbeError
-from audits.probes.running.probing import driver_for
+from audits.probes.running.probing import driver_for, probe
 from audits.probes.running.scratch import Scratch
 from audits.probes.running.staging import files_to_copy
-from audits.probes.running.supervising import run_probe, supervised
+from audits.probes.running.supervising import supervised
 from audits.probes.scope import Scope
 from audits.probes.suites import suites
 from audits.reading import errors_of
@@ -53,11 +53,20 @@ def _version(job: Job, scratch: Scratch) -> RootModel[str]:
     return RootModel[str](driver_for(job, scratch).version() or "")
 
 
+class _Probed(BaseModel):
+    report: ProbeReport
+    control_runs: dict[str, Observation]
+
+
+def _probed(job: Job, scratch: Scratch) -> _Probed:
+    return _Probed(report=probe(job, scratch), control_runs=job.control_runs)
+
+
 @dataclass
 class FleetRun:
     server: Server
     runner: Runner
-    # Has all but a set-up's own files and facts.
+    # Has all but a set-up's own files and facts, and gathers the control runs.
     template: Job
     scratch: Path
     elsewhere: list[OtherRelease] = field(default_factory=list)
@@ -144,10 +153,13 @@ class FleetRun:
                 digests=file_digests(reading),
                 files=files_to_copy(reading, lease.agent),
                 only=lease.subjects,
+                control_runs=self.template.control_runs.copy(),
             )
-            return run_probe(job, self.scratch)
+            found = _Probed.model_validate_json(supervised(_probed, job, self.scratch))
         except ProbeError as error:
             return self._impossible(lease, str(error))
+        self.template.control_runs.update(found.control_runs)
+        return found.report
 
     def _impossible(self, lease: Lease, reason: str) -> ProbeReport:
         # Other teams read the reason, and the folder is no part of the set-up.

@@ -1,6 +1,7 @@
 """Runners lease set-ups, and their results cover every deployment that has one."""
 
 import json
+from datetime import timedelta
 from importlib.metadata import version
 from types import SimpleNamespace
 
@@ -163,7 +164,9 @@ def test_a_setup_runs_again_to_clear_a_later_failure_and_before_it_expires(regis
     assert state(mended, GAP_2) == "failed"
     runner().probe()
     assert (state(mended, GAP_2), runner().lease()) == ("passed", None)
-    clock.shift(85 * 24 * 3600)
+    clock.shift(timedelta(days=40))
+    runner(equipment="other").probe("inconclusive")
+    clock.shift(timedelta(days=45))
     assert GAP_2 in runner().lease()["subjects"]
 
 
