@@ -76,7 +76,7 @@ def test_one_result_covers_each_deployment_while_it_has_the_setup(org, register,
 
     outsider = as_user(org.outsider)
     pages = cell(outsider, later) + outsider.get(f"{later.get_absolute_url()}evidence/").text
-    assert "with version 2.1.358 on Linux (its own version is not known) passed" in pages
+    assert "with version 2.1.358 on Linux (its own version is not known) observed a" in pages
     assert not [word for word in ("checkout", "payments") if word in pages.lower()]
 
     register(LOOSER, slug="index", team=org.other_team)
