@@ -1,7 +1,7 @@
 """Requests, decides and withdraws acceptances of risk. Each needs a reason, an end date and a second person."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from audits.actions.findings import lock_findings
+from audits.actions.inputs import require_ahead
 from audits.agents.policy import model_for
 from audits.core.assessment import results
 from audits.core.assessment.acceptances import widening
@@ -32,15 +33,14 @@ def request_acceptances(
     *, findings: Sequence[Finding], reason: str, ends_at: datetime, seen: int | None = None, by: User
 ) -> list[Acceptance]:
     """A request covers the finding as it is now, and replaces a request that is still waiting."""
-    fresh, now = lock_findings(findings, by), timezone.now()
+    fresh = lock_findings(findings, by)
     require_unchanged(seen, _events_of(fresh))
     risks = assessed_findings(fresh)
     if seen is not None:
         _require_no_wider(fresh, risks, seen)
     if not any(map(str.isalnum, reason)):
         raise ValidationError({"reason": "Say why the risk is acceptable."})
-    if not now < ends_at <= now + timedelta(days=MOST_ACCEPTANCE_DAYS):
-        raise ValidationError({"ends_at": "An acceptance ends within the next year."})
+    require_ahead("ends_at", ends_at, MOST_ACCEPTANCE_DAYS)
     made = []
     for finding in fresh:
         if finding.closed_at:

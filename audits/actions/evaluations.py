@@ -227,7 +227,8 @@ def _check_test(test: VendorTest, catalog: Catalog) -> None:
         raise ValidationError({"tests": f"The catalog has no control kind or composition {redact(test.subject)!r}."})
     now = timezone.now()
     if not now - LONGEST_AGO <= test.gathered_at <= now + timedelta(days=1):
-        raise ValidationError({"tests": f"The test of {test.subject} is dated in the future, or over ten years ago."})
+        when = "in the future" if test.gathered_at > now else "over ten years ago"
+        raise ValidationError({"tests": f"The test of {test.subject} is dated {when}."})
 
 
 @repeat_if_outdated

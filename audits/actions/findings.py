@@ -7,8 +7,8 @@ from django.core.exceptions import ValidationError
 from django.core.validators import URLValidator
 from django.db import transaction
 from django.db.models import Q
-from django.utils import timezone
 
+from audits.actions.inputs import require_ahead
 from audits.core.assessment.subjects import subject_name
 from audits.core.boundary.base import storable
 from audits.core.redaction import redact
@@ -67,8 +67,7 @@ def track_finding(
     if due_at and due_at != finding.due_at:
         if finding.closed_at:
             raise ValidationError({"due_at": "The finding is closed."})
-        if not timezone.now() < due_at < timezone.now() + _LONGEST_WAIT:
-            raise ValidationError({"due_at": "Choose a day within the coming year."})
+        require_ahead("due_at", due_at, _LONGEST_WAIT.days)
         if due_at > finding.due_at:
             require_reviewer(by, "put off a due date. Choose an earlier day, or ask to accept the risk")
         changes.append(f"due date {finding.due_at:%Y-%m-%d} → {due_at:%Y-%m-%d}")

@@ -1,7 +1,11 @@
-"""Checks and cleans the answers, external ids and product names that several actions take."""
+"""Checks and cleans the answers, dates, external ids and product names that several actions take."""
+
+from datetime import datetime, timedelta
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.utils import timezone
 
+from audits.core.assessment.wording import day
 from audits.core.boundary import Boundary, Origin
 from audits.core.boundary.answers import attribute, overlay
 from audits.core.boundary.base import storable
@@ -45,6 +49,17 @@ def storable_answers(answers: Boundary, *, said_by: str, earlier: Boundary | Non
 
 def _as_read(answers: Boundary) -> Boundary:
     return overlay(Boundary(), answers)
+
+
+def require_ahead(field: str, moment: datetime, most_days: int) -> None:
+    """Refuses a moment that has passed or is too far ahead, and says which."""
+    now = timezone.now()
+    if moment <= now:
+        raise ValidationError({field: "That day has passed. Choose today or a later one."})
+    if moment > now + timedelta(days=most_days):
+        # A chosen day counts to its end, so the last whole one is the day before.
+        last = day(now + timedelta(days=most_days - 1))
+        raise ValidationError({field: f"That is too far ahead. Choose a day up to {last}."})
 
 
 def conflict(message: str, field: str = NON_FIELD_ERRORS) -> ValidationError:

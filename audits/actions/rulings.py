@@ -1,12 +1,13 @@
 """A reviewer's rulings that a category does not apply."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from audits.actions.inputs import require_ahead
 from audits.core.redaction import redact
 from audits.models import Deployment, Ruling, Trigger
 from audits.pipeline.actors import log_event, require_reviewer
@@ -29,8 +30,7 @@ def rule_not_applicable(
     catalog, now = current_catalog(), timezone.now()
     if category not in catalog.categories:
         raise ValidationError({"category": "There is no such category."})
-    if not now < ends_at <= now + timedelta(days=MOST_RULING_DAYS):
-        raise ValidationError({"ends_at": f"A ruling ends within the next {MOST_RULING_DAYS} days."})
+    require_ahead("ends_at", ends_at, MOST_RULING_DAYS)
     ruling = Ruling(
         deployment=deployment, category=category, reason=redact(reason.strip()), ends_at=ends_at, ruled_by=by
     )

@@ -28,6 +28,10 @@ def is_overdue(now: datetime | None = None) -> models.Q:
     return models.Q(closed_at=None, due_at__lte=now or timezone.now()) & ~is_accepted(now)
 
 
+def _has_request() -> models.Exists:
+    return models.Exists(Acceptance.objects.filter(finding=models.OuterRef("pk"), status=Acceptance.Status.REQUESTED))
+
+
 class FindingQuerySet(StampedQuerySet["Finding"]):
     team_path = "team"
 
@@ -50,16 +54,19 @@ class FindingQuerySet(StampedQuerySet["Finding"]):
     def owned_by(self, user: User) -> Self:
         return self.filter(models.Q(assignee=user) | models.Q(assignee=None, deployment__owner=user))
 
+    def with_requests(self) -> Self:
+        """Adds `is_requested`: whether a request to accept it waits for a reviewer."""
+        return self.annotate(is_requested=_has_request())
+
     def with_status(self, status: str) -> Self:
         if status == "closed":
             return self.exclude(closed_at=None)
         if status == "todo":
             return self.to_do()
-        requested = Acceptance.objects.filter(finding=models.OuterRef("pk"), status=Acceptance.Status.REQUESTED)
         conditions = {
             "accepted": is_accepted(),
             "overdue": is_overdue(),
-            "requested": models.Q(models.Exists(requested)),
+            "requested": models.Q(_has_request()),
         }
         return self.open().filter(conditions.get(status, models.Q()))
 

@@ -12,6 +12,8 @@ from audits.core.boundary.facts import fact_specs
 from audits.core.catalog import Catalog
 from audits.models import Deployment
 
+_NO_FILE = "No file can say this, so a person has to."
+
 
 class DeploymentStep(NamedTuple):
     verb: Literal["Fix", "Answer", "Probe"]
@@ -38,10 +40,10 @@ def _steps(deployment: Deployment, assessment: Assessment, catalog: Catalog) -> 
     def answer(subject: str) -> DeploymentStep:
         if not (cell := assessment.coverage.get(subject)):
             why = assessment.compositions_left_out[subject].reason
-            return DeploymentStep("Answer", why, "No file says.", page("edit_deployment"))
+            return DeploymentStep("Answer", why, _NO_FILE, page("edit_deployment"))
         spec = fact_specs()[cell.unknown_facts[0]]
         url = f"{page('edit_deployment')}#ask-{spec.path}"
-        return DeploymentStep("Answer", fact_specs()[spec.confirmed_by or spec.path].question, "No file says.", url)
+        return DeploymentStep("Answer", fact_specs()[spec.confirmed_by or spec.path].question, _NO_FILE, url)
 
     def probe(subject: str) -> DeploymentStep:
         if seam := assessment.compositions.get(subject):
@@ -56,7 +58,8 @@ def _steps(deployment: Deployment, assessment: Assessment, catalog: Catalog) -> 
     untested = [one for one in todo if one.rule in GAP_RULES and one.subject in only_untested]
     faults = [one for one in todo if one not in untested]
     needed = {one.part_of for one in assessment.merged_findings if one.rule in GAP_RULES}
-    yield from (fix(one) for one in faults if is_grave(one) or one.rule in GAP_RULES or one.key in needed)
+    yield from (fix(one) for one in faults if is_grave(one))
+    yield from (fix(one) for one in faults if one.rule in GAP_RULES or one.key in needed)
     yield from (answer(one.subject) for one in assessment.open_questions)
     yield from (probe(one.subject) for one in untested)
     yield from map(fix, faults)

@@ -104,13 +104,13 @@ class Diagram:
     def ways(self) -> list[Part]:
         mounts = self.boundary.mounts or ()
         paths = [
-            (label, sorted({one.path for one in mounts if one.access == access}))
+            (label, sorted({"the project" if one.path == "." else one.path for one in mounts if one.access == access}))
             for access, label in (("write", "Can write"), ("read", "Can read"), ("hidden", "Hidden"))
         ]
         hosts = ("Allowed hosts", self.boundary.value("egress.allowed_domains"))
         hidden = ("Hidden", self.boundary.value("credentials.hidden"))
         return [
-            self._way("Files", "isolation", "What it can read and change outside the project.", *_filled(paths)),
+            self._way("Files", "isolation", "The files that it can read and change.", *_filled(paths)),
             self._way("Network", "egress", "Where it can send and fetch data.", *_filled([hosts])),
             self._way(
                 "Credentials",
@@ -131,7 +131,7 @@ class Diagram:
         """Who can start a CI job. No cell covers that, so its state follows the job's facts and findings."""
         if not (job := self.boundary.job):
             return None
-        findings = self._shown(one for one in self._assessment.all_findings if one.rule in _JOB_RULES)
+        findings = self._findings_of((), _JOB_RULES)
         state, word = {
             "anyone": ("uncovered", "Anyone"),
             "insiders": ("declared", "Only people with access"),
@@ -145,8 +145,16 @@ class Diagram:
 
     def _way(self, name: str, category: str, about: str, *lists: tuple[str, list[str] | None]) -> Part:
         cell = self._assessment.coverage[category]
-        seams = [name for name, one in self._assessment.compositions.items() if one.category == category]
-        findings = self._findings_of([category, *seams, *(one.kind for one in cell.controls)], _RULES[category])
+        seams = [
+            key
+            for key, one in self._assessment.compositions.items()
+            if (one.category, one.state) == (category, "failed")
+        ]
+        findings = self._findings_of([*seams, *(one.kind for one in cell.controls)], _RULES[category])
+        findings = [one for one in findings if one.rule not in GAP_RULES]
+        if not findings and cell.state in ("uncovered", "partial"):
+            # The baseline's finding only repeats the state, but has the fix.
+            findings = self._findings_of([category])
         on_walls = self._findings_of(self._present & _WALLS.keys())
         own = _by_title(one for one in findings if one not in on_walls)
         through_wall = next((one for one in findings if one in on_walls), None)
@@ -154,16 +162,11 @@ class Diagram:
 
     def _findings_of(self, subjects: Collection[str], rules: Collection[str] = ()) -> list[Finding]:
         """Those that are about one of the subjects, are holes in one, or have one of the rules."""
-        return self._shown(
+        return [
             one
             for one in (*self._assessment.findings, *self._assessment.merged_findings)
             if one.rule in rules or not {one.subject, *one.holes}.isdisjoint(subjects)
-        )
-
-    def _shown(self, findings: Iterable[Finding]) -> list[Finding]:
-        """Each as the Findings tab has it: a merged one as the finding that it is part of."""
-        keys = {one.part_of or one.key for one in findings}
-        return [one for one in self._assessment.findings if one.key in keys]
+        ]
 
 
 def _filled(lists: Iterable[tuple[str, list[str] | None]]) -> list[tuple[str, list[str] | None]]:

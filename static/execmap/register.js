@@ -1,5 +1,6 @@
 // Dropping files and folders on the register page. Of a folder, only likely configuration files leave the browser.
 
+const MOST_LISTED = 200;
 const mebibytes = (bytes) => `${bytes / 2 ** 20} MiB`;
 
 // A path in which `*` stands for part of a name, and `**/` for any folders.
@@ -20,6 +21,18 @@ if (zone) {
   const wanted = new RegExp(rules.wanted, "i");
   const wantedInAWorkflow = new RegExp(rules.wanted_in_a_workflow, "i");
   const skippedPaths = new RegExp(rules.skipped_paths);
+
+  // What the dropped folders held that is not sent. It outlives the page's reload, and never leaves the browser.
+  let leftOut = [];
+  const showLeftOut = ({ count, paths }) => {
+    const box = form.querySelector("[data-left-out]");
+    box.hidden = !paths.length;
+    box.querySelector("summary").textContent = `Skipped ${count.toLocaleString("en")} of the folder's files and folders`;
+    const lines = count > paths.length ? [...paths, "…"] : paths;
+    box.querySelector("ul").replaceChildren(...lines.map((textContent) => Object.assign(document.createElement("li"), { textContent })));
+  };
+  showLeftOut(JSON.parse(sessionStorage.getItem("left-out")) ?? { count: 0, paths: [] });
+  sessionStorage.removeItem("left-out");
 
   const addHidden = (name, value) => form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
 
@@ -44,6 +57,7 @@ if (zone) {
       const skipped = rules.skipped_folders.includes(entry.name) || skippedPaths.test(`${path}/`);
       if (entry.isDirectory && !skipped) yield* within(entry, `${path}/`);
       else if (entry.isFile) yield { path, entry };
+      else leftOut.push(`${path}/ (not opened)`);
     }
   }
 
@@ -72,11 +86,16 @@ if (zone) {
         rest.delete(one);
         const file = await fileOf(one.entry);
         const isIdle = /^\.github\/workflows\//.test(one.path) && !wantedInAWorkflow.test(one.path + (await file.text()));
-        if (!isIdle) found.push({ path: one.path, file });
+        if (isIdle) leftOut.push(`${one.path} (runs no agent)`);
+        else found.push({ path: one.path, file });
       }
-      if (!more.length || refusal(found)) return found;
+      if (!more.length || refusal(found)) break;
       patterns = await namedBy(found);
     }
+    // The top folder's come first, since an agent's file under a name of its own is likeliest there.
+    const depth = (path) => path.split("/").length;
+    leftOut = leftOut.concat([...rest].map(({ path }) => path).sort((a, b) => depth(a) - depth(b)));
+    return found;
   };
 
   const refusal = (found) => {
@@ -89,8 +108,11 @@ if (zone) {
   };
 
   const send = (found, prefixes = []) => {
+    const skipped = { count: leftOut.length, paths: leftOut.slice(0, MOST_LISTED) };
+    leftOut = [];
     status.textContent = refusal(found);
     if (status.textContent) {
+      showLeftOut(skipped);
       input.value = "";
       return;
     }
@@ -101,6 +123,7 @@ if (zone) {
     }
     for (const prefix of prefixes) addHidden("upload_folder", prefix);
     input.files = chosen.files;
+    sessionStorage.setItem("left-out", JSON.stringify(skipped));
     status.textContent = "Reading…";
     form.requestSubmit(form.elements.read);
   };
@@ -126,6 +149,7 @@ if (zone) {
         found.push(...(entry?.isDirectory ? await configurationIn(entry) : [{ path: file.name, file }]));
       }
     } catch {
+      leftOut = [];
       status.textContent = "The folder could not be read. Reload the page and drop it again, or drop a zip of it.";
       return;
     }

@@ -43,7 +43,7 @@ class PostedFiles:
     job: str = ""
     # Those among the files that run an agent. Reading fills it in.
     jobs: list[str] = field(default_factory=list)
-    # What a zip held that no agent loads. It is listed once, and does not travel with the page.
+    # What a zip or folder held that no agent loads. It is listed once, and does not travel with the page.
     passed_over: list[SourceFile] = field(default_factory=list)
     # The paths of the files that were chosen or pasted singly on this page, and so belong to no dropped folder.
     added_singly: set[str] = field(default_factory=set)
@@ -103,26 +103,38 @@ def posted_files(request: HttpRequest, *, editing: bool) -> PostedFiles:
     for index, (path, text) in enumerate(zip(data.getlist("file_path"), data.getlist("file_text"), strict=False)):
         if str(index) not in removed:
             posted.add(SourceFile(path, text.replace("\r\n", "\n")), singly=str(index) in singly)
-    upload = _without_idle_workflows(_uploaded(request, posted))
+    upload = _without_idle_workflows(_uploaded(request, posted), posted)
     if data.get("paste_text", "").strip():
         path = data.get("paste_path", "").strip() or _PASTED
         upload.files.append(SourceFile(path, data.get("paste_text", "").replace("\r\n", "\n")))
+    elif data.get("paste_path", "").strip():
+        posted.notices.append("A path was given with no text, so nothing was pasted.")
     posted.has_new = bool(upload.files)
     _remove_deleted(posted, upload)
     _take_new(posted, upload, editing=editing)
+    if "read" in data and not (posted.has_new or posted.errors or posted.notices):
+        if posted.files:
+            posted.notices.append("Read again. Nothing is stored before you save.")
+        elif removed:
+            posted.notices.append("The files were removed from this page.")
+        else:
+            posted.errors.append("There is no file to read. Drop, choose or paste one, or use the form.")
     folder = data.get("choose_folder") or data.get("folder", "")
     posted.folder = folder if folder in posted.folders() else ""
     posted.job = "" if "choose_folder" in data else data.get("choose_job") or data.get("job", "")
     return posted
 
 
-def _without_idle_workflows(upload: _Upload) -> _Upload:
+def _without_idle_workflows(upload: _Upload, posted: PostedFiles) -> _Upload:
     """Of a folder's CI files, only those stay that a job with an agent uses, or that need a note."""
     try:
         _, of_jobs, found = separate([file for file in upload.files if file.path in upload.in_folders])
     except InputError:
         return upload
     idle = {file.path for file in of_jobs} - {*found.paths, *found.errors, *found.notes}
+    posted.passed_over += [
+        SourceFile(redact(path), "", passed_over="No job with an agent uses it.") for path in sorted(idle)
+    ]
     return replace(
         upload, files=[file for file in upload.files if file.path not in idle], in_folders=upload.in_folders - idle
     )

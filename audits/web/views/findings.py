@@ -143,15 +143,16 @@ def findings(request: Request) -> HttpResponse:
     chosen = [storable(key) for key in form_data(request).getlist("chosen")]
     if form.is_bound and _act(request, form, filters.findings().filter(key__in=chosen)):
         return redirect(request.get_full_path())
-    page, asked = page_of(request, filters.groups()), {}
+    page = page_of(request, filters.groups())
+    waiting = queries.requests_by_cause(filters.findings(), [group.example.key for group in page])
     # The buttons that decide requests are offered only beside the requests.
-    if filters.cleaned_data["status"] == Acceptance.Status.REQUESTED:
-        asked = queries.requests_by_cause(filters.findings(), [group.example.key for group in page])
+    asked = waiting if filters.cleaned_data["status"] == Acceptance.Status.REQUESTED else {}
     context = {
         "form": filters,
         "action": form,
         "page": page,
         "chosen": chosen,
+        "waiting": {key: sum(len(one.deployments) for one in own) for key, own in waiting.items()},
         "requests": {key: _first_requests(own) for key, own in asked.items()},
         "shown": _joined_ids(pk for own in asked.values() for one in own[:_MOST_ASKED_SHOWN] for pk in one.deployments),
     }

@@ -40,8 +40,7 @@ def start(request: Request) -> HttpResponse:
         admins.check(request.user)
     if form.is_valid():
         with refusals_into(form):
-            team = add_team(**form.cleaned_data, by=request.user)
-            messages.success(request, f"Added the team {team.name}.")
+            add_team(**form.cleaned_data, by=request.user)
             return redirect("start")
     return render(request, "start.html", {"done": checklist(), "form": form, "teams": Team.objects.all()[:20]})
 

@@ -65,6 +65,7 @@ def planned_file(request: Request, pk: int) -> HttpResponse:
     if "drop" in request.POST or "again" in request.POST:
         with refusals_as_messages(request):
             (actions.drop_plan if "drop" in request.POST else actions.preview_again)(plan=plan, by=request.user)
+            messages.success(request, "The preview has started again." if plan.pk else "The plan is dropped.")
         return redirect(request.get_full_path() if plan.pk else "layer_files")
     if form.is_valid():
         with refusals_into(form):
