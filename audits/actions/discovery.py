@@ -104,7 +104,13 @@ def _register(
     team, slug = (known.team, known.slug) if known else (owner.team, free_slug(owner.team, found.slug))
     head, place = current_head(), found.pushed_from(repository.place)
     registration = analyse_registration(
-        team=team, slug=slug, files=found.files, agent=found.agent, catalog=current_catalog(), by=by
+        team=team,
+        slug=slug,
+        files=found.files,
+        agent=found.agent,
+        repository=repository,
+        catalog=current_catalog(),
+        by=by,
     )
     with transaction.atomic():
         lock_slug(team.pk, slug)
