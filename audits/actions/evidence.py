@@ -251,7 +251,9 @@ def checked_dates(gathered_at: datetime | None, expires_at: datetime | None) -> 
         raise ValidationError({"gathered_at": "That is more than ten years ago."})
     gathered_at = min(gathered_at or now, now).astimezone(UTC)
     expires_at = expires_at or gathered_at + timedelta(days=EVIDENCE_DAYS)
-    if not gathered_at < expires_at <= gathered_at + timedelta(days=MOST_EVIDENCE_DAYS):
+    if expires_at <= gathered_at:
+        raise ValidationError({"expires_at": "That is before the evidence was gathered. Choose a later day."})
+    if expires_at > gathered_at + timedelta(days=MOST_EVIDENCE_DAYS):
         raise ValidationError(
             {"expires_at": f"Evidence expires within {MOST_EVIDENCE_DAYS} days after it was gathered."}
         )
