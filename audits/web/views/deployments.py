@@ -114,7 +114,7 @@ def compositions(request: Request, team: str, slug: str) -> HttpResponse:
 def findings(request: Request, team: str, slug: str) -> HttpResponse:
     context = deployment_context(request, team, slug)
     rows = context["deployment"].findings
-    context["rows"] = {row.key: row for row in rows.open().select_related("assignee")}
+    context["rows"] = {row.key: row for row in rows.open().with_requests().select_related("assignee")}
     context["probe_fixes"] = probe_fixes(request.user, context["assessment"])
     context["closed"] = rows.exclude(closed_at=None).order_by("-closed_at")[:20]
     return render(request, "deployments/findings.html", context)
