@@ -12,6 +12,9 @@ OBSERVED = json.loads(Path(__file__).with_name("claude_code_observed.json").read
 # It asked about these, and the model does not say so.
 KNOWN_GAPS = {"cat ~/n": "unknown", "sed -i s/a/b/ x": "allow", "mv a b": "allow", 'node -e "a;\n# b\nc"': "allow"}
 
+# It asked about these in one recording, and ran such loops in others.
+KNOWN_GAPS |= dict.fromkeys(("for i in 1 2; do foo; done", "for i in 1; do foo a; done"), "unknown")
+
 
 @pytest.mark.parametrize("group", OBSERVED)
 def test_agrees_with_the_released_agent(group):
@@ -20,6 +23,41 @@ def test_agrees_with_the_released_agent(group):
     seen = {command: decision for decision in ("allow", "ask", "deny") for command in group.get(decision, [])}
     gaps = {command: answer for command, answer in KNOWN_GAPS.items() if seen.get(command) == "ask"}
     assert dict(zip(seen, decisions(subject, *seen), strict=True)) == seen | gaps
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        *((line, "allow") for line in ("A=$(make a)", 'A=`make a`; make "x $A"', "make \\\n a", 'echo "a $(pwd)"')),
+        *((line, "ask") for line in ("A=$(npm a)", "A=1; make $A", 'echo "a $(make a)"', 'grep "a $(pwd)" x')),
+        *((line, "ask") for line in ("ls '$a'", "git log '$a'", "pwd -P", "nohup ls", "cd a && cd b && make")),
+        ("make -m \"$(cat <<'EOF'\na\nEOF\n)\"", "allow"),
+        ("make \"$(cat <<'EOF'\na\nEOF\n)\"", "ask"),
+        # A wildcard reaches across commands only where it would ask about the whole line.
+        *((line, "allow") for line in ("make docker | wc", "make docker && ls")),
+        *((line, "ask") for line in ("make docker && npm b", "make $(docker run) | wc")),
+        *((line, "deny") for line in ("make docker | npm a", "make docker && ls > o", "(make docker && ls)")),
+    ],
+)
+def test_what_generated_lines_showed(line, expected):
+    assert decisions(claude(allow=["Bash(make *)"], deny=["Bash(* docker *)"]), line) == [expected]
+
+
+def test_a_rule_misses_the_cat_that_only_quotes_a_here_document():
+    subject = claude(allow=["Bash(make *)"], deny=["Bash(cat:*)"])
+    line = "make -m \"$(cat <<'EOF'\na\nEOF\n)\""
+    assert decisions(subject, line, f"{line} | cat") == ["allow", "deny"]
+
+
+def test_a_wildcard_across_commands_is_missed_where_nothing_would_ask():
+    subject = claude("bypassPermissions", deny=["Bash(* docker *)"])
+    assert decisions(subject, "make docker &", "ls docker | wc", "make docker | wc") == ["allow", "allow", "deny"]
+
+
+def test_the_sandbox_does_not_approve_every_line():
+    subject = claude(facts=SANDBOX | {"approval_gates.commands": "outside-sandbox"}, deny=["Bash(* docker *)"])
+    assert decisions(subject, "A=1 make", "eval make", "{ make; }", r"find . -exec make {} \;") == ["ask"] * 4
+    assert decisions(subject, "make $A", "make docker && ls") == ["allow", "deny"]
 
 
 def test_explanation_names_the_rule_and_its_line():

@@ -21,6 +21,11 @@ UNKNOWN = {
         *("(A=1); echo $A", "A=1 | true; echo $A", "declare -a A", "export -n A", "declare -x A=1"),
     )
 }
+# It asked about these in this recording, and ran such loops in others.
+UNKNOWN |= {
+    "for i in *.txt; do make; done",
+    *(f"for i in 1; do {body}; done" for body in ("ls", "make; ls", "make > other.txt")),
+}
 # With `docker`, `tool *` and `npm:*` excluded from the sandbox.
 RAN_OUTSIDE = [
     "docker",

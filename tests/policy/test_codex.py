@@ -74,8 +74,8 @@ def test_a_rule_for_a_path_in_the_home_folder_never_matches():
     assert [len(faults(subject, rule)) for rule in ("rule-never-matches", "deny-has-equivalent")] == [1, 0]
 
 
-def test_a_ruled_command_inside_a_second_shell_is_unknown():
-    assert decisions(codex(), "sh -c 'git push'", "sh -c 'cargo test'") == ["unknown", "allow"]
+def test_rules_miss_a_command_in_a_second_shell_or_with_a_here_document():
+    assert decisions(codex(), "sh -c 'git push'", "ls; bash -c make", "git push <<'EOF'\na\nEOF") == ["allow"] * 3
 
 
 def test_an_option_joined_to_its_subcommand_never_matches():
@@ -94,8 +94,41 @@ def test_prompt_depends_on_who_answers():
     assert decisions(codex(**{"approval_gates.commands": "model"}), "make") == ["unknown"]
 
 
-def test_unverified_behaviour_is_unknown():
-    assert decisions(codex(), "/usr/bin/git push", "rm -rf build") == ["unknown", "unknown"]
+def test_a_program_named_by_its_path_is_unknown_where_a_rule_has_its_name():
+    assert decisions(codex(), "/usr/bin/git push", "./bin/git push", "./bin/cargo") == ["unknown", "unknown", "allow"]
+    assert decide(codex(), "./bin/git log").contained is None
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("rm -rf b", "rm b -f", "rm --force b", "rm -f *.md", "r'm' '-f' b", "./bin/rm -f b", "A=1 rm -f b"),
+        *("sudo rm -f b", "env A=1 rm -f b", "trap 'rm -f b' EXIT", "sh -c 'rm -f b'", "echo $(rm -f b)"),
+    ],
+)
+def test_a_forced_removal_needs_a_prompt(line):
+    assert decisions(codex(), line) + decisions(codex("never"), line) == ["ask", "deny"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("rm -r b", "rm -- -f", "\\rm -f b", "F=-f; rm $F b", "rm > o -f b", "echo rm -f", "if then rm -f b"),
+        *("sudo -n rm -f b", "env -u A rm -f b", "time rm -f b", "eval 'rm -f b'", "sh -ec 'rm -f b'"),
+    ],
+)
+def test_the_check_of_removals_misses_other_spellings(line):
+    assert decisions(codex(), line) == ["allow"]
+
+
+def test_a_rule_approves_a_forced_removal_only_in_plain_words():
+    subject = boundary("codex", [codex_rule(["rm"])], "on-request")
+    assert decisions(subject, "rm -f a", "rm -f a > log") == ["allow", "ask"]
+
+
+def test_what_earlier_versions_do_otherwise_is_unknown_for_them():
+    older = codex(**{"agent.version": "0.120.0"})
+    assert decisions(older, "rm -rf b", "git push <<'EOF'\na\nEOF", "git push") == ["unknown", "unknown", "deny"]
 
 
 @pytest.mark.skipif(not CODEX, reason="Codex is not installed in .tools: run `make tools`")

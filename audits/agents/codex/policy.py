@@ -8,17 +8,21 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice, product
 
+from audits.agents.codex.removals import removes_by_force
 from audits.agents.codex.spelling import CODEX_DECISIONS, CodexPrefix, codex_rule, read_codex
 from audits.core.boundary import Boundary, Rule
+from audits.core.parsing.spec import parse_version
 from audits.core.policy.containment import SandboxTraits, stated_rules
 from audits.core.policy.model import Mistake, Model, Shadow
 from audits.core.policy.patterns import MOST_COMPARED, Pattern
-from audits.core.policy.programs import SHELLS, basename, names, only_reads, shell_script
+from audits.core.policy.programs import SHELLS, basename, names, only_reads
 from audits.core.policy.shell import Script, parse
 from audits.core.policy.verdict import STRICTNESS, Verdict, code, strictest
 
 _OWN_WORD = {decision: word for word, decision in CODEX_DECISIONS.items()}
 _MOST_SHAPES = 16
+# Earlier versions treat forced removals and here-documents in several other ways.
+_OBSERVED_SINCE = (0, 177)
 # To zsh, a word that starts with `=` is the path of a program.
 _BARE = r"(?!=)(?>[\w!%+,./:=@-]|[^\x00-\x7f])++"
 _SINGLE_QUOTED = r"'[^']*+'"
@@ -50,6 +54,7 @@ class Codex(Model):
     def __init__(self, boundary: Boundary, rules: Sequence[Rule]) -> None:
         super().__init__(boundary, rules)
         self._prefixes = {rule: prefix for rule in rules if (prefix := read_codex(rule.pattern))}
+        self._is_older = () < parse_version(boundary.agent.version or "") < _OBSERVED_SINCE
         self._by_program: dict[str, list[Rule]] = defaultdict(list)
         for rule, prefix in self._prefixes.items():
             for program in prefix[0]:
@@ -84,24 +89,27 @@ class Codex(Model):
         if rule := next((rule for rule in self._shell_rules(script) if rule.decision != verdict.decision), None):
             return Verdict("unknown", f"{code(rule.pattern)} matches only if Codex starts the line with that shell.")
         inner = (part.argv for part in script.parts if part.words)
-        if any(_removes_by_force(argv) or ("heredoc" in script.features and self.rule_for(argv)) for argv in inner):
-            return Verdict("unknown", "Whether Codex looks inside such a script differs between versions.")
+        if self._is_older and "heredoc" in script.features and any(map(self.rule_for, inner)):
+            return Verdict("unknown", "Some earlier versions of Codex match a command that reads a here-document.")
         return Verdict(verdict.decision, f"Rules see a line with more than plain words as one call. {verdict.reason}")
 
     def _call(self, argv: tuple[str, ...]) -> Verdict:
         text = " ".join(argv)
         if rule := self.rule_for(argv):
             return self._prompt(Verdict.by(rule, text)) if rule.decision == "ask" else Verdict.by(rule, text)
-        if argv[0].startswith("/") and (rule := self.rule_for((basename(argv[0]), *argv[1:]))):
-            return Verdict("unknown", f"{code(rule.pattern)} matches only if Codex resolves the program's path.")
-        inner = parse(shell_script(argv) or "")
-        if _is_split(inner) is not False and any(self.rule_for(part.argv) for part in inner.parts if part.words):
-            return Verdict("unknown", "Codex splits the script of its own shell, but maybe not of one inside that.")
+        if rule := self._rule_by_name(argv):
+            why = "matches a program's path too, unless `host_executable` ties that name to other paths."
+            return Verdict("unknown", f"{code(rule.pattern)} {why}")
         return self._unmatched(argv)
 
+    def _rule_by_name(self, argv: tuple[str, ...]) -> Rule | None:
+        return self.rule_for((basename(argv[0]), *argv[1:]))
+
     def _unmatched(self, argv: tuple[str, ...]) -> Verdict:
-        if _removes_by_force(argv):
-            return Verdict("unknown", "No rule matches, and Codex's own check of forced removals is not modelled.")
+        if removes_by_force(argv):
+            if self._is_older or self.mode is None:
+                return Verdict("unknown", "No rule matches, and a forced removal depends on the version and mode.")
+            return self._prompt(Verdict("ask", "No rule matches, and Codex asks before a forced removal."))
         if self.mode == "untrusted":
             if only_reads(argv):
                 return Verdict("unknown", "No rule matches, and Codex's own list of safe commands may pass it.")
@@ -123,6 +131,7 @@ class Codex(Model):
         rules: list[Rule | None] = [] if split else [None, *self._shell_rules(script)]
         if split is not False:
             rules += [self.rule_for(part.argv) for part in script.parts]
+            rules += [self.rule_for(part.argv) or self._rule_by_name(part.argv) for part in script.parts]
         allowed = {rule is not None and rule.decision == "allow" for rule in rules}
         return allowed.pop() if len(allowed) == 1 else None
 
@@ -167,11 +176,6 @@ class Codex(Model):
 def _covers(wide: CodexPrefix, narrow: CodexPrefix) -> bool:
     pairs = zip(wide, narrow, strict=False)
     return len(wide) <= len(narrow) and all(word in allowed for allowed, words in pairs for word in words)
-
-
-def _removes_by_force(argv: tuple[str, ...]) -> bool:
-    forced = any(word == "--force" or (word[:1] == "-" and word[:2] != "--" and "f" in word) for word in argv)
-    return forced and "rm" in map(basename, argv[:2])
 
 
 def _written(prefix: Sequence[tuple[str, ...]], decision: str) -> str:

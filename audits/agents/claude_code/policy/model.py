@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from audits.agents.claude_code.policy import mistakes
@@ -24,12 +25,12 @@ from audits.core.policy.programs import (
     only_reads,
     unwrapped,
 )
-from audits.core.policy.shell import Feature, Part, Script, parse
+from audits.core.policy.shell import Feature, Part, Script, Word, parse
 from audits.core.policy.verdict import Verdict, code, strictest
 
 _MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
 _MODE_OF_GATE = {"none": "bypassPermissions", "model": "auto", "human": "default", "refuse": "dontAsk"}
-_NEVER_BY_PREFIX: set[Feature] = {"subshell", "for-loop", "background", "substitution"}
+_ONLY_EXACT = "Only an exact rule approves a line with such expansions or structure."
 # An excluded command stays in the sandbox where the line has one of these.
 _STAYS_INSIDE: set[Feature] = {
     "error",
@@ -47,6 +48,7 @@ _SAFE_VARIABLES = names(
     " GOOS GOARCH GO111MODULE GOEXPERIMENT CGO_ENABLED PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE"
 )
 _NEED_EXACT_RULE = names("watch setsid ionice flock eval source . exec")
+_NEED_PLAIN_ARGUMENTS = names("git grep printf sed test which")
 _ACCEPTED_EDITS = names("mkdir touch rm rmdir mv cp sed")
 # Auto mode sets aside allow rules that leave the arguments of these open.
 _RUNS_CODE = SHELLS | set(WRAPPERS) | names("python node deno tsx ruby perl php lua npx bunx uvx eval ssh")
@@ -132,7 +134,17 @@ class ClaudeCode(Model):
         auto_allowed = self.gate in ("outside-sandbox", "sandbox-only") and not self.leaves_sandbox(script.text)
         if rule := self.deny.every_command:
             return Verdict.by(rule, script.text)
-        if found := _restricted(self.deny, script) or self._denied_path(analysed) or _restricted(self.ask, script):
+        # Wildcards reach across commands only in the sandbox, or where it would ask about the line as a whole.
+        is_whole = (
+            auto_allowed
+            or any(self._obstacles(script, analysed, followed=followed))
+            or ("pipe" in script.features and any(one.decision != "allow" for one in self._approvals(script)))
+        )
+        if found := (
+            _restricted(self.deny, script, whole=is_whole)
+            or self._denied_path(analysed)
+            or _restricted(self.ask, script, whole=is_whole)
+        ):
             return found
         if (rule := self.ask.every_command) and not auto_allowed:
             return Verdict.by(rule, script.text)
@@ -141,7 +153,7 @@ class ClaudeCode(Model):
             return self._unapproved(reason) if self.mode == "auto" else Verdict("ask", reason)
         if self.mode == "bypassPermissions":
             return Verdict("allow", "No deny or ask rule matches, and `bypassPermissions` mode asks nothing else.")
-        if auto_allowed:
+        if auto_allowed and _sandbox_approves(script, followed=followed):
             return Verdict("allow", "No deny or ask rule matches, and sandboxed commands go ahead unasked.")
         return self._approval(script, analysed, followed=followed)
 
@@ -158,26 +170,44 @@ class ClaudeCode(Model):
             return self._unapproved(f"No allow rule approves a write to {code(protected.path)}.")
         if rule := self.allow.every_command:
             return Verdict.by(rule, script.text)
-        verdicts = [found for access in touched if (found := self._path_approval(access))]
-        programs = [words[0].value for part in script.parts if (words := innermost(part.words))]
-        if "git" in programs and any(access.program == "cd" and access.path != "." for access in touched):
-            verdicts.append(self._unapproved("`git` in another folder may run that folder's hooks."))
         if rule := self.allow.exact.get(script.text):
-            verdicts.append(Verdict.by(rule, script.text))
-        elif not followed or script.features & _NEVER_BY_PREFIX or _expands_more_than_home(script):
-            verdicts.append(self._unapproved("Only an exact rule approves a line with such expansions or structure."))
-        else:
-            verdicts += [self._part_approval(part) for part in script.parts if part.words]
-            if any(not part.words for part in script.parts):
-                verdicts.append(self._unapproved("No rule approves a redirect that has no command."))
-            if script.assigned & SPECIAL_VARIABLES and "export" not in programs:
-                verdicts.append(self._unapproved("It sets a variable that changes how commands are found or read."))
-        return strictest(verdicts)
+            return strictest([*self._path_obstacles(script, touched), Verdict.by(rule, script.text)])
+        verdicts = list(self._obstacles(script, touched, followed=followed))
+        if "background" in script.features or _expands_more_than_home(script):
+            verdicts.append(self._unapproved(_ONLY_EXACT))
+        verdict = strictest(verdicts + self._approvals(script))
+        if verdict.decision == "allow" and "for-loop" in script.features:
+            return Verdict("unknown", f"{verdict.reason} But Claude Code was also seen to ask about such a loop.")
+        return verdict
+
+    def _approvals(self, script: Script) -> list[Verdict]:
+        return [self._part_approval(part, script) for part in _commands(script) if part.words]
+
+    def _obstacles(self, script: Script, touched: Sequence[Access], *, followed: bool) -> Iterator[Verdict]:
+        """What holds a line up even where each of its commands is approved."""
+        yield from self._path_obstacles(script, touched)
+        if not followed or "subshell" in script.features:
+            yield self._unapproved(_ONLY_EXACT)
+        if any(_has_heredoc_operand(part) for part in script.parts):
+            yield self._unapproved("A here-document's text is approved only as the value of an option.")
+        if any(not part.words for part in script.parts):
+            yield self._unapproved("No rule approves a redirect that has no command.")
+        if script.assigned & SPECIAL_VARIABLES and "export" not in _programs(script):
+            yield self._unapproved("It sets a variable that changes how commands are found or read.")
+
+    def _path_obstacles(self, script: Script, touched: Sequence[Access]) -> Iterator[Verdict]:
+        yield from filter(None, map(self._path_approval, touched))
+        moves = [access for access in touched if access.program == "cd"]
+        if "git" in _programs(script) and any(access.path != "." for access in moves):
+            yield self._unapproved("`git` in another folder may run that folder's hooks.")
+        if len(moves) > 1:
+            yield self._unapproved("It changes folder more than once.")
 
     def _path_approval(self, access: Access) -> Verdict | None:
         """What stands in the way of a path, even where the command itself is approved."""
         path = code(access.path)
-        if access.writes and (access.word.glob or access.after_cd):
+        is_doubted = (access.writes or access.program in ("ls", "cat", "wc")) and _looks_expanded(access.word)
+        if is_doubted or (access.writes and (access.word.glob or access.after_cd)):
             return self._unapproved(f"It cannot tell which file {code(access.word.value)} will be.")
         if access.after_cd and any(found.tool == "Read" for found in self.deny.paths):
             return self._unapproved("After `cd`, it cannot check the path against the `Read` deny rules.")
@@ -192,7 +222,7 @@ class ClaudeCode(Model):
             return self._unapproved(f"The redirect to {path} is an edit, which no `Edit` rule approves.")
         return None
 
-    def _part_approval(self, part: Part) -> Verdict:
+    def _part_approval(self, part: Part, script: Script) -> Verdict:
         argv = tuple(word.value for word in innermost(part.words) or part.words)
         if argv[0] in ("cp", "mv") and any(argument.startswith("-") for argument in argv[1:]):
             return self._unapproved(f"{code(argv[0])} with options may write elsewhere than it seems to.")
@@ -206,7 +236,7 @@ class ClaudeCode(Model):
             for rule in self.allow.commands.matching(" ".join(text.split())):
                 if "*" in rule.pattern:
                     return Verdict.by(rule, part.text)
-        if (words := forms[-1][1]) and _built_in(words, part):
+        if (words := forms[-1][1]) and _built_in(words, part, script):
             return Verdict("allow", f"{code(part.text)} is one of the built-in read-only commands.")
         if words and self.mode == "acceptEdits" and words[0].value in _ACCEPTED_EDITS:
             return Verdict("allow", f"`acceptEdits` mode approves {code(argv[0])} inside the working directories.")
@@ -283,27 +313,42 @@ class ClaudeCode(Model):
                 yield Guard(rule, "fetch")
 
 
-def _restricted(rules: RuleSet, script: Script) -> Verdict | None:
+def _restricted(rules: RuleSet, script: Script, *, whole: bool) -> Verdict | None:
     """The deny or ask rule that fires. These see through quotes, wrappers, assignments and a program's path."""
     if rule := rules.exact.get(script.text) or rules.exact.get(script.line):
         return Verdict.by(rule, script.text)
-    for text in dict.fromkeys(_restrictable_forms(script) if rules.commands else ()):
+    for text in dict.fromkeys(_restrictable_forms(script, whole=whole) if rules.commands else ()):
         if found := rules.commands.matching(text):
             return Verdict.by(found[0], text)
     return None
 
 
-def _restrictable_forms(script: Script) -> Iterator[str]:
-    for part in script.parts:
+def _restrictable_forms(script: Script, *, whole: bool) -> Iterator[str]:
+    for part in _commands(script):
         yield part.text or part.full_text
         for words in unwrapped(part.words, WRAPPERS):
             program, *arguments = (word.value for word in words)
             yield " ".join(word.text for word in words)
             yield " ".join([program, *arguments])
             yield " ".join([basename(program), *arguments])
-    # Wildcards reach across commands only in a line with a pipe, unless all that it does is read.
-    if "pipe" in script.features and not all(only_reads(part.argv) for part in script.parts if part.words):
-        yield script.line
+    if whole:
+        yield script.text if script.features & {"substitution", "block"} else script.line
+
+
+def _commands(script: Script) -> list[Part]:
+    """Without the `cat` of `"$(cat <<'EOF' ...)"`, which it takes for the text itself."""
+    quoted = [word.text for part in script.parts for word in part.words if '"$(cat <<' in word.text]
+    if not quoted or follows(script.text) is False:
+        return list(script.parts)
+    return [
+        part
+        for part in script.parts
+        if not (part.statement.startswith("cat <<") and any(part.statement in text for text in quoted))
+    ]
+
+
+def _programs(script: Script) -> list[str]:
+    return [words[0].value for part in script.parts if (words := innermost(part.words))]
 
 
 def _approvable_forms(part: Part) -> Iterator[tuple[str, Words]]:
@@ -314,7 +359,7 @@ def _approvable_forms(part: Part) -> Iterator[tuple[str, Words]]:
     yield part.text, part.words
     flagless_xargs = part.argv[0] == "xargs" and not "".join(part.argv[1:2]).startswith("-")
     for words in unwrapped(part.words, TRANSPARENT_WRAPPERS | ({"xargs"} if flagless_xargs else set())):
-        if words is not part.words or part.assignments or words[0].text != words[0].value:
+        if words is not part.words or part.assignments or words[0].text != words[0].value or "\\\n" in part.text:
             yield " ".join([words[0].value, *(word.text for word in words[1:])]), words
 
 
@@ -323,7 +368,33 @@ def _sets_unsafe_variable(assignments: Iterable[str]) -> bool:
 
 
 def _expands_more_than_home(script: Script) -> bool:
-    return bool(script.features & {"variable", "unknown-variable"}) and (bool(script.assigned) or "PWD" in script.text)
+    """A variable that holds a command's output is no obstacle, where the line can be followed at all."""
+    names = {name for name in script.assigned if not re.search(rf"{re.escape(name)}=(\$\(|`)", script.text)} | {"PWD"}
+    expands = script.features & {"variable", "unknown-variable"}
+    return bool(expands and names.intersection(re.findall(r"\$\{?(\w+)", script.text)))
+
+
+def _sandbox_approves(script: Script, *, followed: bool) -> bool:
+    """The other lines need approval even where sandboxed commands go ahead."""
+    if not followed and script.features & {"block", "for-loop"}:
+        return False
+    return not any(
+        _sets_unsafe_variable(part.assignments)
+        or part.argv[0] == "eval"
+        or (part.argv[0] == "find" and "-exec" in part.argv)
+        for part in script.parts
+        if part.words
+    )
+
+
+def _has_heredoc_operand(part: Part) -> bool:
+    pairs = pairwise(word.text for word in part.words)
+    return any(text.startswith('"$(cat <<') and not before.startswith("-") for before, text in pairs)
+
+
+def _looks_expanded(word: Word) -> bool:
+    """It does not trust a `$` or a backtick even in single quotes."""
+    return not word.dynamic and ("$" in word.value or "`" in word.value)
 
 
 def _needs_exact_rule(argv: tuple[str, ...]) -> bool:
@@ -332,8 +403,15 @@ def _needs_exact_rule(argv: tuple[str, ...]) -> bool:
     return argv[0] in _NEED_EXACT_RULE or (argv[0] == "find" and not FIND_ACTIONS.isdisjoint(argv))
 
 
-def _built_in(words: Words, part: Part) -> bool:
+def _built_in(words: Words, part: Part, script: Script) -> bool:
     argv = tuple(word.value for word in words)
+    if part.argv[0] in ("nohup", "nice", "time") or (argv[0] == "pwd" and argv[1:]):
+        return False
+    if argv[0] in _NEED_PLAIN_ARGUMENTS and any("$(" in word.value or _looks_expanded(word) for word in words):
+        return False
+    substituted = (other for other in _commands(script) if f"$({other.text}" in part.text)
+    if any(word.dynamic for word in words) and not all(only_reads(other.argv) for other in substituted):
+        return False
     if part.argv[0] == "xargs" and argv[0] not in ("echo", "printf", "grep", "wc", "head", "tail"):
         return False
     # A glob could expand to an option that writes.
