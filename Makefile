@@ -7,7 +7,7 @@ ARGS ?=
 # Many tests wait for a server, so even two cores keep three workers busy.
 IN_PARALLEL := --numprocesses=3 --dist=loadgroup
 
-.PHONY: setup run demo test test-slow test-all lint bench tools openapi promises constraints
+.PHONY: setup run demo test test-slow test-all lint bench conformance tools openapi promises constraints
 
 setup: .venv/.runtime
 
@@ -39,6 +39,10 @@ lint: .venv/.lint
 bench: .venv/.test
 	@$(BIN)/python -m benchmarks.fleet $(ARGS); missed=$$?; $(BIN)/python -m benchmarks.sources || missed=1; \
 		$(BIN)/python -m benchmarks.probes && exit $$missed
+
+# See docs/reference/conformance.md. It needs `make tools`.
+conformance: .venv/.test
+	@$(BIN)/python -m benchmarks.conformance $(ARGS)
 
 # The real agents and sandboxes that some tests drive, which need npm, and Gitea, which needs micromamba.
 tools:

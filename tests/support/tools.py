@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-_MODULES = Path(__file__).parents[2] / ".tools" / "node_modules"
+MODULES = Path(__file__).parents[2] / ".tools" / "node_modules"
 
 # What `make tools` installs; None where it has not run. One on PATH is never used.
-CLAUDE = min(_MODULES.glob("@anthropic-ai/claude-code-*/claude"), default=None)
-CODEX = min(_MODULES.glob("@openai/codex-*/vendor/*/bin/codex"), default=None)
-GEMINI = min(_MODULES.glob(".bin/gemini"), default=None)
-OPENCODE = min(_MODULES.glob("opencode-*/bin/opencode"), key=lambda path: len(str(path)), default=None)
-SRT = min(_MODULES.glob(".bin/srt"), default=None)
+CLAUDE = min(MODULES.glob("@anthropic-ai/claude-code-*/claude"), default=None)
+CODEX = min(MODULES.glob("@openai/codex-*/vendor/*/bin/codex"), default=None)
+GEMINI = min(MODULES.glob(".bin/gemini"), default=None)
+OPENCODE = min(MODULES.glob("opencode-*/bin/opencode"), key=lambda path: len(str(path)), default=None)
+SRT = min(MODULES.glob(".bin/srt"), default=None)
 
 
 def needs(*programs):

@@ -1,3 +1,5 @@
+from audits.core.boundary import BoundaryBuilder, Origin
+
 SECRET = "ghp_" + "q8Zr4Lm9Xw2VbT7cK1pD" + "x" * 16
 
 
@@ -17,3 +19,11 @@ def test_auto_mode_and_the_sandboxs_exits_are_said(org, register, as_user):
     for words in ("A model decides", "no guarantee", "Bash(npm run *)", "may be run again outside it"):
         assert words in page.text
     assert "Deciding rule" not in page.text
+
+
+def test_a_version_newer_than_the_checked_one_is_said(org, register, as_user):
+    answers = BoundaryBuilder("claude-code")
+    answers.set("agent.version", "9.0.0", Origin(kind="person"))
+    browser, url = as_user(org.auditor), register(answers=answers.build()).get_absolute_url()
+    for page in (browser.get(url), browser.post(f"{url}explain/", {"command": "ls"})):
+        assert "Version 9.0.0 is newer than Claude Code" in page.text
