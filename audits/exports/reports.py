@@ -82,11 +82,15 @@ def team_report(user: User, selection: Selection) -> dict[str, Any]:
         "steps": do_next(user, selection, catalog),
         "rows": deployment_summaries(user, list(most_urgent)),
         "categories": [
-            (catalog.categories[name].name, [(state, states[state]) for state in COVERAGE if states[state]])
+            (catalog.categories[name].name, [(state, states[state]) for state in COVERAGE if states[state]], states)
             for name, states in counted.items()
         ],
         "compositions": [
-            (seam.name, [(state, count) for state in COMPOSITION | LEFT_OUT if (count := seam.tally.states[state])])
+            (
+                seam.name,
+                [(state, count) for state in COMPOSITION | LEFT_OUT if (count := seam.tally.states[state])],
+                seam.tally,
+            )
             for seam in composition_heatmap(user, selection, catalog)
         ],
         "causes": causes[:_MOST_CAUSES],
