@@ -57,12 +57,12 @@ def percent(part: int, whole: int) -> int:
     return 100 * part // whole if whole else 0
 
 
-def progress(points: Points, meeting: int, deployments: int) -> Progress | None:
-    """Against a month ago, or the first day. None while there is no earlier day.
+def progress(points: Points, meeting: int, deployments: int, *, days: int = _DAYS_COMPARED) -> Progress | None:
+    """Against `days` ago, or the first day. None while there is no earlier day.
 
     It compares shares, since finding more deployments is neither better nor worse.
     """
-    for day, totals in points[-1 - _DAYS_COMPARED : -1]:
+    for day, totals in points[-1 - days : -1]:
         if counted := sum(totals[name] for name in VERDICT_TREND.values()):
             return Progress(percent(meeting, deployments), percent(totals["meeting"], counted), day)
     return None
