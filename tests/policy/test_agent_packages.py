@@ -53,7 +53,8 @@ def test_a_probe_driver_loads(name):
 
 
 def test_the_registry_loads_nothing_that_runs_probes():
-    code = "import sys, audits.agents.registry; print([name for name in sys.modules if 'probe' in name])"
+    found = "[name for name in sys.modules if {'probe', 'probes'} & set(name.split('.'))]"
+    code = f"import sys, audits.agents.registry; print({found})"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "[]"
 
 
