@@ -184,7 +184,9 @@ def test_an_environment_is_one_in_any_letter_case(org, api, as_user, register):
         [row] = client.get("/api/v1/heatmaps/categories/", {"environment": name}).json()["rows"]
         assert row["cells"]["isolation"]["total"] == count
     for query in ("", "?environment=Ci"):
-        assert as_user(org.owner).get(f"/deployments/{query}").text.lower().count('<option value="ci"') == 1
+        page = as_user(org.owner).get(f"/deployments/{query}").text.lower()
+        choices = page.partition('<select name="environment"')[2].partition("</select>")[0]
+        assert choices.count('<option value="ci"') == 1
 
 
 def test_an_external_id_names_one_deployment_in_a_team(org, api, register):

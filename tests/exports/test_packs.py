@@ -76,14 +76,14 @@ def test_shared_evidence_shows_only_its_result_and_dates(org, register, record, 
     share_evidence(evidence=row, shared=False, by=org.security)
     client = api(org.outsider)
     [shared] = evidence(client, during)["shared"]
-    assert set(shared) == {"id", "subject", "name", "result", "gathered_at", "expires_at"}
+    assert set(shared) == {"id", "subject", "name", "result", "basis", "gathered_at", "expires_at"}
     assert not any(b"Private." in data for data in pack(client, during).values())
     assert evidence(client, before)["shared"] == []
 
 
 def test_the_report_stands_alone_and_keeps_text_as_text(org, register, record, api):
     deployment = register(name="<x-tag>")
-    record(deployment, summary="<x-tag>", attachments=[("<x-tag>", b"")])
+    record(deployment, summary="<x-tag>", attachments=[("<x-tag>", b"A log.")])
     page = pack(api(org.auditor), deployment.audits.first())["report.html"].decode()
     assert "&lt;x-tag&gt;" in page
     assert not re.search(r"<x-tag>|<script|\b(href|src)=|url\(", page)

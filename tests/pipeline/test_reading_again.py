@@ -50,6 +50,9 @@ def finds_more(monkeypatch):
 def test_the_stamp_follows_the_code_and_its_data(name, tmp_path, monkeypatch):
     monkeypatch.setattr(analysis, "_AUDITS", tmp_path)
     (tmp_path / name).parent.mkdir(parents=True)
+    (tmp_path / "probes").mkdir()
+    for required in ("copies.py", "setups.py"):
+        (tmp_path / "probes" / required).touch()
     stamps = set()
     for text in ("one", "two", "one"):
         (tmp_path / name).write_text(text)

@@ -86,7 +86,7 @@ def test_a_write_outside_an_action_is_not_sealed(deployment, record, org):
     "write",
     [
         lambda rows: rows.update(expires_at=timezone.now() + timedelta(days=9)),
-        lambda rows: rows.filter(deployment__slug="checkout", summary="").update(summary="Through a join"),
+        lambda rows: rows.filter(deployment__slug="checkout", result="passed").update(summary="Through a join"),
         lambda rows: rows.bulk_update([Evidence(pk=rows.get().pk, summary="In bulk")], ["summary"]),
         lambda rows: rows.get().borrowers.add(rows.get().deployment),
         lambda rows: rows.update_or_create(defaults={"summary": "Saved"}),

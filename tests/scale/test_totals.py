@@ -288,6 +288,7 @@ class Fleet(RuleBasedStateMachine):
             subject=subject,
             result=result,
             method="probe",
+            link="https://ci.example.com/runs/1",
             expires_at=timezone.now() + timedelta(days=days),
             by=self.org.security,
         )
