@@ -349,7 +349,7 @@ def test_a_push_before_the_first_sync_gets_no_files_until_a_reviewer_says(forge,
     assign_team(deployments=[Deployment.objects.get(team=org.team)], team=org.other_team, by=org.security)
     forge()
     assert teams_that_hold("private") == ["search"]
-    assert Deployment.objects.active().get().owner == org.outsider
+    assert Deployment.objects.active().get().events.last().user == org.outsider
 
 
 def test_a_reviewers_push_is_joined_whatever_it_holds(forge, org, api):
