@@ -1,5 +1,6 @@
 """What would improve a heatmap's cell: a fix, a test or an answer, each shown on the deployment that needs it most."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -35,15 +36,13 @@ class CellStep:
     fact: str = ""
 
 
-def cell_steps(user: User, cells: CellsBehind, subject: str, catalog: Catalog) -> list[CellStep]:
+def cell_steps(user: User, cells: CellsBehind, subject: str, catalog: Catalog) -> Iterator[CellStep]:
     """One step for each action that some deployment behind the cell needs, that of the worst state first."""
-    steps = []
     for action in dict.fromkeys(ACTIONS[run.state] for run, _ in cells.runs if run.state in ACTIONS):
         needing = cells.only([state for state in ACTIONS if ACTIONS[state] == action])
         if first := needing.first():
             deployment = get_deployment(user, first.team_slug, first.slug)
-            steps.append(_step(action, len(needing), deployment, first.reason, subject, catalog))
-    return steps
+            yield _step(action, len(needing), deployment, first.reason, subject, catalog)
 
 
 def _step(action: Action, count: int, deployment: Deployment, reason: str, subject: str, catalog: Catalog) -> CellStep:

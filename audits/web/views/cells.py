@@ -1,6 +1,7 @@
 """What lies behind a heatmap's cell, for its panel and for the page of its category or composition."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -40,13 +41,15 @@ def cell_page(request: Request, subject: str, catalog: Catalog, about: Mapping[s
         "team_name": form.teams.get(selection.team),
         "tally": cells.tally,
         "counts": state_counts(cells.tally),
-        "steps": cell_steps(user, cells, subject, catalog),
     }
     if is_panel:
         context["required"] = [(STATES[state].word, count) for state, count in state_counts(cells.tally, "required ")]
+        context["steps"] = list(cell_steps(user, cells, subject, catalog))
         own = {"deployment": deployment, "cell": cells.first()} if deployment else {}
         return render(request, "parts/cell_panel.html", context | own)
     listed = cells.only([state]) if (state := request.GET.get("state")) else cells
     page = page_of(request, listed) if category else page_of(request, listed, 20)
+    # Each step reads a whole assessment, so the page has only that of the first state that it lists.
+    context["steps"] = list(islice(cell_steps(user, listed, subject, catalog), 1))
     template = "catalog/category.html" if category else "catalog/composition.html"
     return render(request, template, context | {"form": form, "page": page})
