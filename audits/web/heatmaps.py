@@ -77,9 +77,9 @@ def query_of(selection: Selection, **narrower: str) -> str:
     return f"?{urlencode(selection.given() | narrower)}".removesuffix("?")
 
 
-def state_counts(tally: Tally, prefix: str = "") -> list[tuple[str, int]]:
-    """Worst first. With the prefix "required ", only of the deployments whose baseline requires it."""
-    return [(state, count) for state in (*_ORDER, *_SETTLED) if (count := tally[prefix + state])]
+def state_counts(tally: Tally) -> list[tuple[str, int]]:
+    """Worst first."""
+    return [(state, tally[state]) for state in (*_ORDER, *_SETTLED) if tally[state]]
 
 
 def _worst_first(subjects: list[Subject]) -> list[Subject]:
@@ -102,7 +102,7 @@ def category_subjects(totals: Cells, catalog: Catalog) -> list[Subject]:
 def composition_subjects(seams: list[Seam], catalog: Catalog) -> list[Subject]:
     def note(seam: Seam) -> str:
         ends = (catalog.categories.get(name) for name in (seam.category, seam.neighbour))
-        return " × ".join(one.short_name for one in ends if one) + (" · required" if seam.tally.required else "")
+        return " against ".join(one.short_name for one in ends if one) + (" · required" if seam.tally.required else "")
 
     return _worst_first(
         [

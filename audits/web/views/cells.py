@@ -43,7 +43,10 @@ def cell_page(request: Request, subject: str, catalog: Catalog, about: Mapping[s
         "counts": state_counts(cells.tally),
     }
     if is_panel:
-        context["required"] = [(STATES[state].word, count) for state, count in state_counts(cells.tally, "required ")]
+        context["worst"] = [
+            (STATES[state].word, count, cells.tally[f"required {state}"])
+            for state, count in state_counts(cells.tally)[:1]
+        ]
         context["steps"] = list(cell_steps(user, cells, subject, catalog))
         own = {"deployment": deployment, "cell": cells.first()} if deployment else {}
         return render(request, "parts/cell_panel.html", context | own)
