@@ -7,7 +7,7 @@ from typing import NamedTuple
 from audits.core.assessment import Assessment
 from audits.core.assessment.findings import GAP_RULES
 from audits.core.assessment.presence import presences
-from audits.core.assessment.results import Finding
+from audits.core.assessment.results import Control, Finding
 from audits.core.assessment.states import COVERAGE
 from audits.core.boundary import Boundary
 from audits.core.boundary.facts import describe, fact_specs
@@ -23,6 +23,15 @@ _WAY_IS = {
     "declared": "Limited, not tested",
     "verified": "Limited and tested",
     "not_applicable": "Does not apply",
+}
+_OPEN = ("failed", "uncovered", "partial")
+# What it means that a category is uncovered.
+_UNLIMITED = {
+    "isolation": "Nothing keeps its commands from any other file.",
+    "access-control": "Nothing checks what it runs.",
+    "egress": "Nothing keeps it from any host.",
+    "identity": "Nothing narrows what they allow.",
+    "mcp": "Any can be added, and nothing contains them.",
 }
 # By control kind, from the outermost.
 _WALLS = {
@@ -58,6 +67,8 @@ class Part(NamedTuple):
     lists: Collection[tuple[str, list[str] | None]] = ()
     # A finding shown on a wall that opens this way too.
     through_wall: Finding | None = None
+    # Its primary controls.
+    limits: Collection[Control] = ()
 
     @property
     def glyph(self) -> str:
@@ -66,7 +77,7 @@ class Part(NamedTuple):
     @property
     def line(self) -> str:
         """How it is drawn. It is closed only where a control is known and no finding lies on it."""
-        if self.state in ("failed", "uncovered", "partial") or self.findings:
+        if self.state in _OPEN or self.findings:
             return "open"
         return "closed" if self.state in ("stale", "declared", "verified") else "unknown"
 
@@ -91,7 +102,7 @@ class Diagram:
         state = "partial" if control.holes and state != "failed" else state
         if kind == "os-sandbox" and "commands-only-sandbox" in self._present:
             about = "It holds the agent's shell commands, but not its other tools."
-        word = {"partial": "Has ways out", "failed": "A test got out"}.get(state, _WAY_IS[state])
+        word = {"partial": "Has ways out", "failed": "A test got out"}.get(state, _word(state, control.standing.basis))
         findings = _by_title(self._findings_of([kind]))
         return Part(_WALLS[kind], state, word.replace("Limited", "In place"), about, findings=findings)
 
@@ -105,7 +116,7 @@ class Diagram:
         mounts = self.boundary.mounts or ()
         paths = [
             (label, sorted({"the project" if one.path == "." else one.path for one in mounts if one.access == access}))
-            for access, label in (("write", "Can write"), ("read", "Can read"), ("hidden", "Hidden"))
+            for access, label in (("write", "Meant to write"), ("read", "Meant to read"), ("hidden", "Hidden"))
         ]
         hosts = ("Allowed hosts", self.boundary.value("egress.allowed_domains"))
         hidden = ("Hidden", self.boundary.value("credentials.hidden"))
@@ -152,13 +163,17 @@ class Diagram:
         ]
         findings = self._findings_of([*seams, *(one.kind for one in cell.controls)], _RULES[category])
         findings = [one for one in findings if one.rule not in GAP_RULES]
-        if not findings and cell.state in ("uncovered", "partial"):
+        if not findings and cell.state in _OPEN:
             # The baseline's finding only repeats the state, but has the fix.
             findings = self._findings_of([category])
         on_walls = self._findings_of(self._present & _WALLS.keys())
         own = _by_title(one for one in findings if one not in on_walls)
-        through_wall = next((one for one in findings if one in on_walls), None)
-        return Part(name, cell.state, _WAY_IS[cell.state], about, category, own, lists, through_wall)
+        # Where the cell is whole, another wall still holds.
+        through_wall = next((one for one in findings if one in on_walls and cell.state in _OPEN), None)
+        limits = [self._controls[one.kind] for one in cell.controls if one.strength == "primary"]
+        limits = [one for one in limits if one.kind in self._present - _WALLS.keys()]
+        about += f" {_UNLIMITED[category]}" * (cell.state == "uncovered")
+        return Part(name, cell.state, _word(cell.state, cell.basis), about, category, own, lists, through_wall, limits)
 
     def _findings_of(self, subjects: Collection[str], rules: Collection[str] = ()) -> list[Finding]:
         """Those that are about one of the subjects, are holes in one, or have one of the rules."""
@@ -167,6 +182,10 @@ class Diagram:
             for one in (*self._assessment.findings, *self._assessment.merged_findings)
             if one.rule in rules or not {one.subject, *one.holes}.isdisjoint(subjects)
         ]
+
+
+def _word(state: str, basis: str | None) -> str:
+    return "Limited, a person attests" if (state, basis) == ("verified", "attested") else _WAY_IS[state]
 
 
 def _filled(lists: Iterable[tuple[str, list[str] | None]]) -> list[tuple[str, list[str] | None]]:

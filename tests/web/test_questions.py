@@ -2,17 +2,20 @@ import re
 
 import pytest
 from django.core.exceptions import PermissionDenied
+from django.core.management import call_command
 
 from audits.actions.deployments import register_deployment
 from audits.actions.questions import answer_question
-from audits.actions.sources import remove_source
+from audits.actions.sources import add_source, remove_source
 from audits.core.boundary import Boundary, Credential, Origin
 from audits.core.boundary.answers import FOR_THE_TEAM, apply_answers, attribute, left_open
-from audits.models import Deployment, Organization, Repository, SharedAnswers, Source
+from audits.models import Deployment, Organization, SharedAnswers
+from audits.pipeline.actors import COMMAND_LINE
 from audits.pipeline.totals import check_totals
 from audits.queries.questions import Audience, effect_of
 from audits.reading import SourceFile
 from tests.support.organization import run_the_tasks, state
+from tests.support.repositories import make_repository
 
 REVIEW, PROXY = "approval_gates.diff_review", "egress.perimeter"
 REVIEWED = Boundary(approval_gates={"diff_review": True})
@@ -109,10 +112,12 @@ def test_settings_page_shows_every_organization_answer(org, as_user):
     assert as_user(org.security).get("/settings/answers/").context["form"].initial[path] == "yes"
 
 
-def test_source_answer_covers_what_it_finds_later_and_goes_with_it(org, register):
-    source = Source.objects.create(name="forge")
+def test_source_answer_covers_what_it_finds_later_and_goes_with_it(org, tmp_path):
+    url = make_repository(tmp_path / "shop", {".claude/settings.json": '{"permissions": {"deny": ["Bash(curl:*)"]}}'})
+    source = add_source(name="forge", kind="git", urls=[url], default_team=org.team, by=COMMAND_LINE)
     answer(Audience(source=source), REVIEW, REVIEWED, org.security)
-    found = register(repository=Repository.objects.create(source=source, name="shop"))
+    call_command("sync_sources")
+    found = Deployment.objects.get()
     assert fact(found, REVIEW) == (True, "said by security for the source")
     remove_source(source=source, by=org.admin)
     run_the_tasks()
