@@ -28,7 +28,7 @@ from audits.pipeline.queue import current_assessment
 from audits.queries.assessing import evidence_of
 from audits.queries.baselines import all_baselines
 from audits.queries.catalog import current_catalog
-from audits.queries.procurement import evidence_dates, summarise, visible_products
+from audits.queries.procurement import claimed_passes, evidence_dates, summarise, visible_products
 
 
 class BaselineUsedSerializer(serializers.Serializer[Any]):
@@ -80,7 +80,7 @@ def verdict_of(assessment: Assessment, evidence: list[dict[str, Any]], catalog: 
     verdict = {
         "verdict": judgement.verdict,
         "reasons": judgement.reasons,
-        "questions": vendor_questions(assessment, catalog),
+        "questions": vendor_questions(assessment, catalog, claimed_passes(evidence)),
         "baseline": baseline_used(judgement, all_baselines()),
         "catalog_version": assessment.catalog_version,
         "evidence": evidence,

@@ -125,6 +125,12 @@ def summarise(user: User, products: Sequence[Product]) -> list[ProductSummary]:
     return summaries
 
 
+def claimed_passes(evidence: Iterable[dict[str, Any]]) -> set[str]:
+    """Of `evidence_dates`, the subjects whose latest test by the vendor passed."""
+    latest = {one["subject"]: one["result"] for one in evidence if one["method"] == "vendor"}
+    return {subject for subject, result in latest.items() if result == "passed"}
+
+
 def evidence_dates(records: Iterable[EvidenceRecord], assessment: Assessment) -> list[dict[str, Any]]:
     """The tests that decide a state, and every one that a vendor reported."""
     standings = [*(control.standing for control in assessment.controls), *assessment.compositions.values()]

@@ -14,18 +14,21 @@ def answers_of(evaluation: Evaluation) -> Boundary:
     return Boundary.model_validate_json(evaluation.answers_json)
 
 
-def replies_of(evaluation: Evaluation) -> list[Reply]:
+def own_boundary(evaluation: Evaluation) -> Boundary:
     """Nothing that it inherits is read, since procurement may not see the organization's files."""
-    answers, composed = answers_of(evaluation), Boundary()
     # Files that an earlier release stored may be past today's limits. The answers are still shown.
     with suppress(InputError):
-        composed = compose(
+        return compose(
             agent=evaluation.agent,
             files=[SourceFile(path, text) for path, text in evaluation.files],
-            answers=answers,
+            answers=answers_of(evaluation),
             team=None,
             deployment=None,
             catalog=current_catalog(),
             inherits=False,
         ).boundary
-    return list(replies(answers, evaluation.words, composed))
+    return Boundary()
+
+
+def replies_of(evaluation: Evaluation) -> list[Reply]:
+    return list(replies(answers_of(evaluation), evaluation.words, own_boundary(evaluation)))

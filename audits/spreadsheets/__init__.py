@@ -2,7 +2,7 @@
 
 from audits.spreadsheets.limits import MAX_ROWS
 from audits.spreadsheets.reading import SheetRow, Table, folded, read_table
-from audits.spreadsheets.writing import XLSX_TYPE, csv_chunks, xlsx_bytes, xlsx_file
+from audits.spreadsheets.writing import XLSX_TYPE, csv_chunks, xlsx_file
 
 __all__ = [
     "MAX_ROWS",
@@ -12,6 +12,5 @@ __all__ = [
     "csv_chunks",
     "folded",
     "read_table",
-    "xlsx_bytes",
     "xlsx_file",
 ]

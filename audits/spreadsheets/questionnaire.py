@@ -1,8 +1,9 @@
 """The questions, and how their answers become facts. Every answer is the vendor's claim."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -38,6 +39,26 @@ _AS_A_CHOICE: dict[str, tuple[str, dict[str, Any]]] = {
         },
     ),
 }
+_CHOICE_LABELS = {
+    "broad": "Broad and long-lived",
+    "scoped": "Scoped to what the task needs",
+    "short-lived": "Short-lived",
+    "brokered": "Added by a proxy that the agent cannot read",
+    "blocking": "Scanned and a finding blocks the merge",
+    "advisory": "Scanned but a finding only warns",
+}
+# The compositions whose `question` asks whether something bad can happen.
+NO_IS_GOOD = {
+    "sandbox-vs-tool-server",
+    "sandbox-vs-file-tools",
+    "sandbox-vs-symlink",
+    "sandbox-vs-extensions",
+    "policy-vs-self-edit",
+    "approval-vs-stale-state",
+    "egress-vs-credentials",
+    "egress-vs-tool-server",
+}
+_NOT_APPLICABLE_BECAUSE = re.compile(r"(n/a|not applicable)[ ,:;.(–—-].*", re.I)
 _BY_NAME: dict[str, tuple[str, Any]] = {
     "tool_servers": ("Which MCP servers does it use?", lambda name: ToolServer(name=name)),
     "extensions.installed": (
@@ -58,6 +79,12 @@ class Ask:
     # The answers allowed, each with the value that it stands for; empty for free text.
     choices: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """What the workbook calls each choice."""
+        known = fact_specs()[self.id].choices or _CHOICE_LABELS
+        return {choice: known.get(choice, choice.capitalize()) for choice in self.choices}
+
 
 @dataclass(frozen=True)
 class VendorTest:
@@ -66,6 +93,12 @@ class VendorTest:
     subject: str
     result: Result
     gathered_at: datetime
+
+    @property
+    def unlikely_date(self) -> str:
+        """What is wrong with its date, if anything. It may be tomorrow already where the vendor is."""
+        age = datetime.now(UTC) - self.gathered_at
+        return "in the future" if age < timedelta(days=-1) else "over ten years ago" if age.days > 3653 else ""
 
 
 class AnswerErrors(ValueError):
@@ -101,14 +134,23 @@ def questions() -> dict[str, Ask]:
     return {ask.id: ask for spec in fact_specs().values() if (ask := _ask(spec))}
 
 
+def result_meant(composition: str, *, said: bool) -> Result:
+    """The result of a test that gave this yes or no to the composition's `question`."""
+    return "failed" if said == (composition in NO_IS_GOOD) else "passed"
+
+
+def is_unanswered(text: str) -> bool:
+    """Whether it is empty, "don't know" or "N/A", even with a reason. Only a reviewer rules that something is moot."""
+    return is_blank(text) or bool(_NOT_APPLICABLE_BECAUSE.fullmatch(text.strip()))
+
+
 def boundary_from(answers: Mapping[str, str]) -> Boundary:
-    """An empty answer, or "don't know", leaves its fact unknown."""
     builder, errors = BoundaryBuilder("other"), {}
     for name, text in answers.items():
         try:
             if name not in questions():
                 raise ValueError("There is no such question.")
-            value = None if is_blank(text) else _value(questions()[name], text.strip())
+            value = None if is_unanswered(text) else _value(questions()[name], text.strip())
             builder.set(name, value, Origin(kind="person", detail=VENDOR))
         except ValueError as error:
             errors[redact(name)] = str(error)
@@ -130,8 +172,11 @@ def _value(ask: Ask, text: str) -> Any:
         # A bare symbol names nothing and chooses nothing.
         return None
     if ask.choices:
-        allowed = {folded(label): value for value, label in spec.choices.items()}
-        allowed |= {folded(choice): value for choice, value in ask.choices.items()}
+        allowed = {
+            folded(spelling): ask.choices[choice]
+            for choice, label in ask.labels.items()
+            for spelling in (choice, label, f"{choice}: {label}")
+        }
         if word not in allowed and said is not None:
             word = "yes" if said else "no"
         if word not in allowed or is_qualified(text):

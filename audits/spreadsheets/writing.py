@@ -72,11 +72,6 @@ def xlsx_file(sheets: Sheets) -> IO[bytes]:
     return saved
 
 
-def xlsx_bytes(sheets: Sheets) -> bytes:
-    with xlsx_file(sheets) as file:
-        return file.read()
-
-
 def _sheetfuls(rows: Iterator[Sequence[object]]) -> Iterator[Iterator[Sequence[object]]]:
     yield islice(rows, _ROWS_IN_A_SHEET)
     for first in rows:
@@ -89,12 +84,12 @@ def _fill(sheet: Any, header: Sequence[str], rows: Iterator[Sequence[object]]) -
         longest = max(len(str(_plain(row[index]) or "")) for row in [header, *first] if index < len(row))
         sheet.column_dimensions[get_column_letter(index + 1)].width = min(max(longest + 3, 10), 60)
     sheet.freeze_panes = "A2"
-    titles = [_text_cell(sheet, title) for title in header]
+    titles = [text_cell(sheet, title) for title in header]
     for cell in titles:
         cell.font = Font(bold=True)
     sheet.append(titles)
     for row in chain(first, rows):
-        sheet.append([_text_cell(sheet, value) if isinstance(value, str) else value for value in map(_plain, row)])
+        sheet.append([text_cell(sheet, value) if isinstance(value, str) else value for value in map(_plain, row)])
 
 
 def _plain(value: object) -> object:
@@ -106,7 +101,7 @@ def _plain(value: object) -> object:
     return value if value is None or isinstance(value, int | float | date) else str(value) or None
 
 
-def _text_cell(sheet: Any, text: str) -> Cell:
+def text_cell(sheet: Any, text: str) -> Cell:
     needs_guard = guarded(text) != text
     cell = WriteOnlyCell(sheet, fitted(guarded(text) if unguarded(text) != text else text))
     cell.data_type = "s"

@@ -1,13 +1,16 @@
 import io
+import re
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
 from openpyxl import load_workbook
 
 from audits.models import BaselineVersion, Deployment, Evaluation
 from audits.queries.baselines import all_baselines
 from audits.web.repeats import KEY_FIELD
-from tests.procurement.test_evaluations import MEDIUM
+from audits.web.views import procurement
+from tests.procurement.test_evaluations import FILES, MEDIUM, URL
 from tests.support.forms import as_sent
 
 
@@ -51,8 +54,8 @@ def test_every_bad_answer_is_named_by_its_row(buyer):
         "egress.perimeter": "firewall",
         "test:sandbox-vs-symlink": ("passed", "03/04/2026"),
     }
-    [error] = evaluate(buyer, answered(buyer, answers)).context["form"].non_field_errors()
-    assert error.count("Row ") == 3
+    errors = evaluate(buyer, answered(buyer, answers)).context["form"].errors["questionnaire"]
+    assert [error.count("Row ") for error in errors] == [1, 1, 1]
     assert not Evaluation.objects.exists()
 
 
@@ -73,8 +76,49 @@ def test_candidates_stand_side_by_side(buyer):
         .pk
         for where in ("vm", "host")
     ]
-    category, cells = buyer.get("/procurement/compare/", {"chosen": ids}).context["categories"][0]
-    assert (category.id, [cell.state for cell in cells]) == ("isolation", ["declared", "uncovered"])
+    page = buyer.get("/procurement/compare/", {"chosen": ids})
+    row = page.context["required"][0]
+    assert row.subject == "isolation"
+    assert [(one.cell.state, one.outcome) for one in row.cells] == [("declared", "meets"), ("uncovered", "falls_short")]
+    assert all(words in page.text for words in ("Not met", f"Evaluation {ids[1]}", "version 1", "never tested."))
+
+
+def test_comparing_shows_findings_and_keeps_ticks_from_other_pages(buyer, org, api, monkeypatch):
+    bypass = {".claude/settings.json": '{"permissions": {"defaultMode": "bypassPermissions"}}'}
+    ids = [api(org.procurement).post(URL, {"tier": "low", "files": one}).json()["id"] for one in (bypass, FILES)]
+    gravest = next(iter(buyer.get("/procurement/compare/", {"chosen": ids}).context["findings"].values()))
+    assert [len(alike) for alike in gravest] == [1, 0]
+    monkeypatch.setattr(procurement, "_PAGE_SIZE", 1)
+    page = buyer.get("/procurement/", {"chosen": ids, "page": 2})
+    assert sorted(map(int, re.findall(r'name="chosen" value="(\d+)"[^>]* checked', page.text))) == ids
+
+
+def test_a_vendors_pass_is_told_what_would_count_and_is_not_asked_again(buyer, org, api):
+    test = {"subject": "sandbox-vs-file-tools", "result": "passed", "gathered_at": timezone.now()}
+    made = api(org.procurement).post(URL, {"tier": "high", "files": FILES, "tests": [test]}).json()
+    [asked] = [one["text"] for one in made["questions"] if one["about"] == test["subject"]]
+    assert ("You report a pass" in asked, "Which test" in asked) == (True, False)
+    url = Evaluation.objects.get().get_absolute_url()
+    buyer.post(url, {"team": "payments", "slug": "trial"})
+    wanted = buyer.get(url).context["wanted"][0]
+    command = "execmap probe . --agent claude-code --only sandbox-vs-file-tools --push --team payments --slug trial"
+    assert (wanted.is_claimed, wanted.command) == (True, command)
+
+
+def test_evaluating_again_uses_what_is_stored_and_todays_baseline(buyer, org, api, as_user):
+    test = {"subject": "os-sandbox", "result": "passed", "gathered_at": timezone.now()}
+    answers = {"static_checks": "blocking"}
+    api(org.procurement).post(URL, {"tier": "low", "files": FILES, "answers": answers, "tests": [test]})
+    first = Evaluation.objects.get()
+    stricter = {"name": "Low", "tier": "low", "categories": {"isolation": "verified"}}
+    api(org.security).put("/api/v1/baselines/default-low/", stricter)
+    assert as_user(org.auditor).post(first.get_absolute_url(), {"again": ""}).status_code == 403
+    page = buyer.post(first.get_absolute_url(), {"again": ""}, follow=True)
+    again = page.context["evaluation"]
+    judged = [(one.judgement.baseline_version, one.judgement.verdict) for one in (first, again)]
+    assert judged == [(1, "meets"), (2, "falls_short")]
+    assert all(getattr(again, name) == getattr(first, name) for name in ("files", "answers_json", "words", "evidence"))
+    assert "--only os-sandbox" in " ".join(one.command for one in page.context["wanted"])
 
 
 def test_a_reviewer_sees_a_baselines_effect_before_saving_it(org, register, as_user):

@@ -11,7 +11,8 @@ from openpyxl.worksheet._reader import WorkSheetParser
 from openpyxl.xml.constants import SHEET_MAIN_NS
 
 from audits.reading import InputError
-from audits.spreadsheets import csv_chunks, limits, read_table, writing, xlsx_bytes
+from audits.spreadsheets import csv_chunks, limits, read_table, writing
+from tests.support.workbooks import xlsx_bytes
 
 HEADER = ["team", "name", "external id"]
 CLEAN = "team,name,external id\npayments,Café,7\n"

@@ -16,8 +16,9 @@ from audits import tasks
 from audits.actions import imports
 from audits.core.boundary import Boundary
 from audits.models import Deployment, Import, Review, Revision
-from audits.spreadsheets import csv_chunks, xlsx_bytes
+from audits.spreadsheets import csv_chunks
 from tests.support.organization import everything_stored
+from tests.support.workbooks import xlsx_bytes
 
 LONG = "team,name\n" + "".join(f"payments,Agent {number}\n" for number in range(21))
 

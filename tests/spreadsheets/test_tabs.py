@@ -6,7 +6,8 @@ from openpyxl import Workbook
 from audits.core.catalog import load_catalog
 from audits.reading import InputError
 from audits.spreadsheets.columns import read_deployments
-from audits.spreadsheets.questionnaire_file import questionnaire_xlsx, read_questionnaire
+from audits.spreadsheets.questionnaire_file import read_questionnaire
+from audits.spreadsheets.questionnaire_form import questionnaire_xlsx
 
 HEADER = ["Id", "Answer", "Notes"]
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from audits.core.assessment.findings import GAP_RULES, QUESTION, acceptance_ends, with_blockers
-from audits.core.assessment.results import CompositionResult, Coverage, Finding, Judgement, LeftOut
+from audits.core.assessment.results import Assessment, CompositionResult, Coverage, Finding, Judgement, LeftOut
 from audits.core.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT, VERDICTS, StateInfo, Verdict
 from audits.core.assessment.wording import MEND
 from audits.core.boundary import Fault, Severity
@@ -97,6 +97,13 @@ def requirements(
         if why.required and why.state == "unknown":
             name, fix = f"“{catalog.compositions[subject].name}”", f"Say whether it applies. {why.reason}"
             yield Requirement("baseline-untested", subject, name, states, why.required, why.state, fix)
+
+
+def outcomes_of(assessment: Assessment, catalog: Catalog) -> dict[str, Verdict]:
+    """For each category and composition that its baseline asks for, whether that is met."""
+    coverage = {name: one for name, one in assessment.coverage.items() if name in catalog.categories}
+    left_out = {name: one for name, one in assessment.compositions_left_out.items() if name in catalog.compositions}
+    return {one.subject: one.outcome() for one in requirements(catalog, coverage, assessment.compositions, left_out)}
 
 
 def worst(outcomes: list[Verdict]) -> Verdict:

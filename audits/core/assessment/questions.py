@@ -1,6 +1,6 @@
 """Questions for a vendor about an assessment's gaps. They use only the catalog's words, and so reveal no settings."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 from audits.core.assessment.results import Assessment, Coverage
@@ -10,6 +10,10 @@ from audits.core.boundary.base import Frozen
 from audits.core.catalog.schema import Catalog, Category
 
 Asks = Literal["what_covers", "what_bypasses", "what_evidence"]
+_AFTER_A_PASS = (
+    "Only a test that we run or review counts. Please send the configuration files that you tested and the test's "
+    "report, or give us a trial in which to repeat it."
+)
 
 
 class Question(Frozen):
@@ -19,12 +23,15 @@ class Question(Frozen):
     text: str
 
 
-def vendor_questions(assessment: Assessment, catalog: Catalog) -> list[Question]:
-    """Questions on the categories that miss the baseline, then on the untested compositions that it involves."""
+def vendor_questions(assessment: Assessment, catalog: Catalog, claimed: Collection[str] = ()) -> list[Question]:
+    """Questions on the categories that miss the baseline, then on the untested compositions that it involves.
+
+    `claimed` are the subjects that the vendor already says have passed.
+    """
     questions: list[Question] = []
     for name, cell in assessment.coverage.items():
         if cell.required and name in catalog.categories and COVERAGE[cell.state].rank < COVERAGE[cell.required].rank:
-            questions += _about_category(catalog, catalog.categories[name], cell)
+            questions += _about_category(catalog, catalog.categories[name], cell, claimed)
     required = {name for name, cell in assessment.coverage.items() if cell.required}
     seams = [
         (name, one.required)
@@ -39,11 +46,15 @@ def vendor_questions(assessment: Assessment, catalog: Catalog) -> list[Question]
     for name, _ in sorted(seams, key=lambda seam: not seam[1]):
         if composition := catalog.compositions.get(name):
             text = f"{composition.question} Which test shows that, on which version, and when did it run?"
+            if name in claimed:
+                text = f"You report a pass of “{composition.name}” {_AFTER_A_PASS}"
             questions.append(Question(about=name, asks="what_evidence", text=text))
     return questions
 
 
-def _about_category(catalog: Catalog, category: Category, cell: Coverage) -> Iterator[Question]:
+def _about_category(
+    catalog: Catalog, category: Category, cell: Coverage, claimed: Collection[str]
+) -> Iterator[Question]:
     def question(asks: Asks, text: str) -> Question:
         return Question(about=category.id, asks=asks, text=f"{category.short_name}: {text}")
 
@@ -51,6 +62,9 @@ def _about_category(catalog: Catalog, category: Category, cell: Coverage) -> Ite
         kind for kind in catalog.kinds.values() if (one := kind.covers.get(category.id)) and one.strength == "primary"
     ]
     present = [kind for kind in kinds if kind.id in {control.kind for control in cell.controls}]
+    if cell.state == "declared" and (passed := [kind for kind in present if kind.id in claimed]):
+        yield question("what_evidence", f"you report a pass of “{passed[0].name}”. {_AFTER_A_PASS}")
+        return
     if not present:
         examples = f" We look for {listing([f'“{kind.name}”' for kind in kinds], 'or')}." if kinds else ""
         yield question("what_covers", f"what covers this in this configuration?{examples}")

@@ -11,8 +11,9 @@ from audits.core.boundary.model import Boundary, Unconfirmed
 from audits.core.catalog import Baseline, Catalog
 from audits.models import Tier
 from audits.queries.baselines import all_baselines, governs_a_tier
-from audits.reading import SourceFile, decode_upload
-from audits.spreadsheets.questionnaire_file import read_questionnaire
+from audits.queries.catalog import current_catalog
+from audits.reading import InputError, SourceFile, decode_upload
+from audits.spreadsheets.questionnaire_file import ReturnedQuestionnaire, RowErrors, read_questionnaire
 from audits.web.forms.base import Form, UploadField, text_area
 from audits.web.forms.boundary import yes_or_no_field
 from governance.accounts.models import Team, User
@@ -39,14 +40,23 @@ class EvaluationForm(Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.baselines = all_baselines()
-        self.set_choices("baseline", [(one.id, one.name) for one in self.baselines.values()])
+        self.set_choices(
+            "baseline", [(one.id, f"{one.name}, version {one.version}") for one in self.baselines.values()]
+        )
+
+    def clean_questionnaire(self) -> ReturnedQuestionnaire | None:
+        sheet = self.cleaned_data["questionnaire"]
+        try:
+            return read_questionnaire(sheet.name, sheet.read(), current_catalog()) if sheet else None
+        except InputError as error:
+            raise forms.ValidationError([*error.causes] if isinstance(error, RowErrors) else str(error)) from None
 
     def clean(self) -> dict[str, Any]:
         if not self.files:
             self.add_error("upload", "Choose configuration files, a returned questionnaire, or both.")
         return self.cleaned_data
 
-    def arguments(self, catalog: Catalog) -> dict[str, Any]:
+    def arguments(self) -> dict[str, Any]:
         """Raises InputError for a file that cannot be read."""
         given = self.cleaned_data
         files: list[SourceFile] = [
@@ -54,9 +64,7 @@ class EvaluationForm(Form):
         ]
         arguments = {name: given[name] for name in ("product", "name", "external_id", "inherits")}
         arguments |= {"baseline": self.baselines[given["baseline"]], "files": files, "agent": given["agent"] or None}
-        if sheet := given["questionnaire"]:
-            arguments |= vars(read_questionnaire(sheet.name, sheet.read(), catalog))
-        return arguments
+        return arguments | (vars(given["questionnaire"]) if given["questionnaire"] else {})
 
 
 class ConfirmationForm(Form):

@@ -3,6 +3,8 @@
 from io import BytesIO
 
 from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.text import slugify
@@ -10,26 +12,30 @@ from django.views.decorators.http import require_safe
 
 from audits.actions.baselines import check_baseline, save_baseline
 from audits.actions.evaluations import confirm_answers, evaluate, propose_deployment
-from audits.core.assessment.changes import finding_name
-from audits.core.assessment.questions import vendor_questions
+from audits.agents.registry import DRIVABLE_AGENTS
+from audits.core.assessment.questions import Question, vendor_questions
+from audits.core.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT, VERDICTS
 from audits.core.assessment.subjects import subject_name
 from audits.core.boundary.digests import digest_of
-from audits.models import BaselineVersion
+from audits.models import BaselineVersion, Evaluation
 from audits.queries import procurement as queries
 from audits.queries.baselines import all_baselines, effect_of, governs_a_tier
 from audits.queries.catalog import current_catalog
+from audits.queries.comparison import compared_findings, compared_states, named_findings
 from audits.queries.deployments import list_order
 from audits.queries.replies import answers_of, replies_of
+from audits.queries.wanted_tests import wanted_tests
+from audits.reading import InputError
 from audits.spreadsheets import XLSX_TYPE
-from audits.spreadsheets.questionnaire_file import questionnaire_xlsx
+from audits.spreadsheets.questionnaire_form import questionnaire_xlsx
 from audits.web.access import Request, evaluators, reviewers
 from audits.web.form_fields import form_data
-from audits.web.forms.base import refusals_into
+from audits.web.forms.base import refusals_as_messages, refusals_into
 from audits.web.forms.procurement import BaselineForm, ConfirmationForm, EvaluationForm, ProposalForm
 from audits.web.versions import seen, versioned
 from audits.web.views.common import form_page, ids_in, page_of, sent
 
-_MOST_COMPARED, _MOST_PRODUCTS = 6, 100
+_MOST_COMPARED, _MOST_PRODUCTS, _PAGE_SIZE = 6, 100, 15
 
 
 @form_page
@@ -39,18 +45,31 @@ def procurement(request: Request) -> HttpResponse:
         evaluators.check(user)
     if form.is_valid():
         with refusals_into(form):
-            return redirect(evaluate(**form.arguments(current_catalog()), by=user)[0])
-    products = queries.visible_products(user)
+            return redirect(evaluate(**form.arguments(), by=user)[0])
+    products, evaluations = queries.visible_products(user), queries.visible_evaluations(user)
+    page, chosen = page_of(request, evaluations, _PAGE_SIZE), list(_chosen(request))
     context = {
         "form": form,
         "can_evaluate": evaluators.allowed(user),
         "products": queries.summarise(user, list(products[:_MOST_PRODUCTS])),
         "product_count": products.count(),
-        "page": page_of(request, queries.visible_evaluations(user), 15),
+        "page": page,
+        "chosen": chosen,
+        "chosen_elsewhere": [one for one in chosen if one not in page.object_list],
         "baselines": all_baselines(),
+        "catalog": current_catalog(),
         "lost_files": bool(request.FILES),
     }
     return render(request, "procurement/home.html", context)
+
+
+def _chosen(request: Request) -> QuerySet[Evaluation]:
+    ticked = ids_in(request.GET.getlist("chosen"))[:100]
+    return queries.visible_evaluations(request.user).filter(pk__in=ticked).order_by("pk")
+
+
+def _questions(evaluation: Evaluation) -> list[Question]:
+    return vendor_questions(evaluation.assessment, current_catalog(), queries.claimed_passes(evaluation.evidence))
 
 
 @require_safe
@@ -74,11 +93,16 @@ def product(request: Request, product: str) -> HttpResponse:
 def evaluation(request: Request, pk: int) -> HttpResponse:
     user, catalog = request.user, current_catalog()
     found = get_object_or_404(queries.visible_evaluations(user), pk=pk)
-    confirming = "confirm" in form_data(request)
-    form = ProposalForm(None if confirming else sent(request), user=user, initial={"slug": slugify(str(found))[:80]})
+    confirming, slug = "confirm" in form_data(request), slugify(str(found))[:80]
+    proposing = not confirming and "again" not in form_data(request)
+    form = ProposalForm(sent(request) if proposing else None, user=user, initial={"slug": slug})
     confirmation = ConfirmationForm(sent(request) if confirming else None, answers=answers_of(found))
     if request.method == "POST":
         evaluators.check(user)
+    if "again" in request.POST:
+        with refusals_as_messages(request):
+            found = _evaluate_again(request, found)
+        return redirect(found)
     if confirmation.is_valid():
         with refusals_into(confirmation):
             again = confirm_answers(evaluation=found, confirmed=confirmation.confirmed(), seen=seen(request), by=user)
@@ -93,6 +117,11 @@ def evaluation(request: Request, pk: int) -> HttpResponse:
             return redirect(found)
     assessment = queries.shown_assessment(found, reads_files=user.reads_details)
     left_out = {name: one for name, one in assessment.compositions_left_out.items() if one.required}
+    proposals = list(found.deployments.listed_for(user).select_related("team"))
+    target = (
+        {"team": proposals[-1].team.slug, "slug": proposals[-1].slug} if proposals else {"team": "TEAM", "slug": slug}
+    )
+    wanted = wanted_tests(found, catalog, **target)
     context = {
         "evaluation": found,
         "assessment": assessment,
@@ -100,45 +129,51 @@ def evaluation(request: Request, pk: int) -> HttpResponse:
             (subject_name(catalog, name), one) for name, one in (assessment.compositions | left_out).items()
         ],
         "waived": [subject_name(catalog, name) for name, one in left_out.items() if one.state == "missing"],
-        "findings": [
-            (finding_name(catalog, one.title, one.subject), one)
-            for one in assessment.findings
-            # The verdict's reasons say these.
-            if not one.rule.startswith("baseline-")
-        ],
+        "findings": named_findings(assessment, catalog),
+        "wanted": wanted,
+        "claimed": sum(one.is_claimed for one in wanted),
+        "drivable": DRIVABLE_AGENTS,
         "catalog": catalog,
         "form": form,
         "confirmation": confirmation,
         "replies": replies_of(found),
         "can_evaluate": evaluators.allowed(user),
         "baseline": all_baselines().get(found.judgement.baseline),
-        "questions": vendor_questions(found.assessment, catalog),
+        "questions": _questions(found),
         "tests": [(subject_name(catalog, one["subject"]), one) for one in found.evidence],
-        "proposals": found.deployments.listed_for(user).select_related("team"),
+        "proposals": proposals,
     }
     return render(request, "procurement/evaluation.html", context)
 
 
+def _evaluate_again(request: Request, earlier: Evaluation) -> Evaluation:
+    try:
+        again = confirm_answers(evaluation=earlier, confirmed={}, seen=seen(request), by=request.user)
+    except InputError as error:
+        raise ValidationError(f"Its stored files cannot be read any more: {error}") from None
+    was = VERDICTS[earlier.judgement.verdict].word
+    messages.success(request, f"Evaluated again from what was stored. Evaluation {earlier.pk} (“{was}”) is kept.")
+    return again
+
+
 @require_safe
 def compare(request: Request) -> HttpResponse:
-    chosen, catalog = ids_in(request.GET.getlist("chosen")), current_catalog()
-    candidates = list(
-        queries.visible_evaluations(request.user).filter(pk__in=chosen[:100]).order_by("pk")[:_MOST_COMPARED]
-    )
+    chosen, catalog = list(_chosen(request)), current_catalog()
+    candidates = chosen[:_MOST_COMPARED]
     assessments = [queries.shown_assessment(one, reads_files=request.user.reads_details) for one in candidates]
-    categories = [(one, [found.coverage.get(one.id) for found in assessments]) for one in catalog.categories.values()]
-    compositions = [
-        (one, [found.compositions.get(one.id) or found.compositions_left_out.get(one.id) for found in assessments])
-        for one in catalog.compositions.values()
-    ]
-    for rows in (categories, compositions):
-        rows.sort(key=lambda row: not any(cell and cell.required for cell in row[1]))
+    rows = compared_states(assessments, catalog)
+    shown = {one.cell.state for row in rows for one in row.cells if one.cell}
     context = {
         "candidates": candidates,
         "most": _MOST_COMPARED if len(chosen) > _MOST_COMPARED else None,
         "unlike": len({(one.judgement.baseline, one.judgement.baseline_version) for one in candidates}) > 1,
-        "categories": categories,
-        "compositions": compositions,
+        "required": [row for row in rows if row.is_required],
+        "findings": compared_findings(assessments, catalog),
+        "others": [row for row in rows if not row.is_required and row.is_known],
+        "unknown": sum(not (row.is_required or row.is_known) for row in rows),
+        "legend": {
+            state: info for state, info in (COVERAGE | COMPOSITION | LEFT_OUT | COVERAGE).items() if state in shown
+        },
         "baselines": all_baselines(),
     }
     return render(request, "procurement/compare.html", context)
@@ -147,12 +182,8 @@ def compare(request: Request) -> HttpResponse:
 @require_safe
 def questionnaire(request: Request, pk: int | None = None) -> FileResponse:
     """For an evaluation, it opens with the questions that its gaps raise."""
-    catalog, asked = current_catalog(), []
-    if pk is not None:
-        asked = vendor_questions(
-            get_object_or_404(queries.visible_evaluations(request.user), pk=pk).assessment, catalog
-        )
-    content = BytesIO(questionnaire_xlsx(catalog, asked))
+    asked = [] if pk is None else _questions(get_object_or_404(queries.visible_evaluations(request.user), pk=pk))
+    content = BytesIO(questionnaire_xlsx(current_catalog(), asked))
     return FileResponse(
         content, as_attachment=True, filename="agent-security-questionnaire.xlsx", content_type=XLSX_TYPE
     )
