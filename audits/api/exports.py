@@ -16,6 +16,7 @@ from audits.api.fields import check_rule
 from audits.api.heatmaps import SelectionSerializer, selection_from
 from audits.core.boundary import SEVERITIES
 from audits.exports.downloads import FILES, MEDIA_TYPES, export_file
+from audits.exports.fleet_packs import check_day, fleet_pack
 from audits.exports.packs import evidence_pack
 from audits.models.findings import STATUS_FILTERS
 from audits.queries.audits import visible_audits
@@ -25,6 +26,12 @@ class FindingSelectionSerializer(SelectionSerializer):
     status = serializers.ChoiceField(STATUS_FILTERS, required=False)
     severity = serializers.ChoiceField(SEVERITIES, required=False)
     rule = serializers.CharField(required=False)
+
+
+class PackSelectionSerializer(SelectionSerializer):
+    as_of = serializers.DateField(
+        required=False, validators=[check_day], help_text="The end of this day, in UTC. Now, if it is left out."
+    )
 
 
 class Download(APIView):
@@ -68,7 +75,22 @@ class EvidencePack(Download):
         return evidence_pack(get_object_or_404(visible_audits(caller(request)), pk=id))
 
 
+class FleetEvidencePack(Download):
+    also_reads = EvidencePack.also_reads
+
+    @extend_schema(
+        operation_id="exports_evidence_pack_zip",
+        parameters=[PackSelectionSerializer],
+        responses={(200, MEDIA_TYPES["zip"]): OpenApiTypes.BINARY},
+    )
+    def get(self, request: Request) -> StreamingHttpResponse:
+        """A zip of the evidence pack of each deployment's last audit as of a day, with an index and SHA-256 hashes."""
+        given = PackSelectionSerializer.read(request)
+        return fleet_pack(caller(request), selection_from(request, given), given.get("as_of"))
+
+
 urlpatterns = [
+    path("exports/evidence-pack.zip", FleetEvidencePack.as_view(), name="fleet_evidence_pack"),
     *map(_route, FILES),
     path("audits/<int:id>/evidence-pack/", EvidencePack.as_view(), name="audit_evidence_pack"),
 ]

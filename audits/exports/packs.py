@@ -29,8 +29,18 @@ _LONGEST_NAME = 80
 
 
 def evidence_pack(audit: Audit) -> StreamingHttpResponse:
-    chunks = _zipped(_with_manifest(_members(audit)), audit.taken_at)
-    return as_download(chunks, f"execmap-{audit.deployment.slug}-audit-{audit.pk}", "zip")
+    return as_download(pack_chunks(audit, audit.taken_at), f"execmap-{audit.deployment.slug}-audit-{audit.pk}", "zip")
+
+
+def pack_chunks(audit: Audit, moment: datetime) -> Iterator[bytes]:
+    """Its report leaves out what had run out by `moment`."""
+    return _zipped(_with_manifest(_members(audit, moment)), audit.taken_at)
+
+
+def zip_entry(path: str, moment: datetime) -> ZipInfo:
+    entry = ZipInfo(path, moment.timetuple()[:6])
+    entry.external_attr, entry.compress_type = 0o100644 << 16, ZIP_DEFLATED
+    return entry
 
 
 def _safe_name(number: int, name: str) -> str:
@@ -44,12 +54,12 @@ def _attachment_path(attachment: Attachment) -> str:
     return f"attachments/{_safe_name(attachment.pk, attachment.name)}"
 
 
-def _json(value: Any) -> bytes:
+def json_bytes(value: Any) -> bytes:
     return f"{json.dumps(value, cls=DjangoJSONEncoder, indent=2, ensure_ascii=False)}\n".encode()
 
 
-def _members(audit: Audit) -> Iterator[tuple[str, bytes]]:
-    report, revision = deployment_report(audit, audit.taken_at), audit.revision
+def _members(audit: Audit, moment: datetime) -> Iterator[tuple[str, bytes]]:
+    report, revision = deployment_report(audit, moment), audit.revision
     files = {f"files/{_safe_name(number, one.path)}": one for number, one in enumerate(revision.files.all(), 1)}
     attachments = {_attachment_path(one): one for row in report["evidence"] for one in row.evidence.attachments.all()}
     styles = "".join(
@@ -62,11 +72,11 @@ def _members(audit: Audit) -> Iterator[tuple[str, bytes]]:
         {"path": path, "name": one.path, "layer": one.layer, "inherited_from": one.inherited_from, "status": one.status}
         for path, one in files.items()
     ]
-    yield "audit.json", _json(_audit(audit) | {"since_sign_off": _since(report["since"]), "files": described})
-    yield "assessment.json", _json(json.loads(audit.assessment_json))
-    yield "boundary.json", _json(json.loads(revision.boundary_json))
+    yield "audit.json", json_bytes(_audit(audit) | {"since_sign_off": _since(report["since"]), "files": described})
+    yield "assessment.json", json_bytes(json.loads(audit.assessment_json))
+    yield "boundary.json", json_bytes(json.loads(revision.boundary_json))
     own, shared = [_record(row) for row in report["evidence"]], [asdict(row) for row in report["shared"]]
-    yield "evidence.json", _json({"own": own, "shared": shared})
+    yield "evidence.json", json_bytes({"own": own, "shared": shared})
     for path, file in files.items():
         yield path, file.text.encode()
     for path, attachment in attachments.items():
@@ -143,8 +153,6 @@ def _zipped(members: Iterable[tuple[str, bytes]], moment: datetime) -> Iterator[
     with TemporaryFile() as file:
         with ZipFile(file, "w") as archive:
             for path, data in members:
-                entry = ZipInfo(path, moment.timetuple()[:6])
-                entry.external_attr = 0o100644 << 16
-                archive.writestr(entry, data, ZIP_DEFLATED)
+                archive.writestr(zip_entry(path, moment), data)
         file.seek(0)
         yield from FileWrapper(file)

@@ -1,0 +1,73 @@
+"""The fleet as it stood at an earlier moment, and what has changed since."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
+
+from audits.models import Acceptance, Audit, Deployment, Evidence, Finding, Lifecycle, Review
+from audits.models.deployments import DeploymentQuerySet
+from audits.queries.deployments import Selection, active_deployments
+from governance.accounts.models import User
+
+
+def _last_audit(moment: datetime) -> QuerySet[Audit]:
+    return Audit.objects.filter(deployment=OuterRef("pk"), taken_at__lte=moment).order_by("-pk")[:1]
+
+
+def _then(column: str, moment: datetime) -> Coalesce:
+    """A column of each deployment's last audit at that moment. It is empty where there was none."""
+    return Coalesce(Subquery(_last_audit(moment).values(column)), Value(""))
+
+
+def deployments_at(user: User, selection: Selection, moment: datetime) -> DeploymentQuerySet:
+    """Those registered by then and not yet retired, each with the id of its last audit as `audit_then`."""
+    registered = selection.narrow(Deployment.objects.visible_to(user)).filter(created_at__lte=moment)
+    in_service = registered.alias(was=_then("lifecycle", moment)).exclude(was=Lifecycle.RETIRED)
+    return in_service.annotate(audit_then=Subquery(_last_audit(moment).values("pk")))
+
+
+@dataclass(frozen=True)
+class ChangesSince:
+    # Deployments. The first two were active then, and still are.
+    came_to_meet: int
+    ceased_to_meet: int
+    added: int
+    retired: int
+    # Of the deployments that are active now.
+    findings_opened: int
+    findings_closed: int
+    risks_accepted: int
+    tests_passed: int
+    tests_failed: int
+    audits_signed: int
+
+
+def changes_since(user: User, selection: Selection, start: datetime) -> ChangesSince:
+    active, was_active = active_deployments(user, selection), Q(was=Lifecycle.ACTIVE)
+    selected = selection.narrow(Deployment.objects.visible_to(user)).alias(
+        was=_then("lifecycle", start), verdict_then=_then("verdict", start)
+    )
+    meeting, stayed = active.with_verdict("meets").values("pk"), selected.active().filter(was_active)
+    active_since = Audit.objects.filter(deployment=OuterRef("pk"), taken_at__gt=start, lifecycle=Lifecycle.ACTIVE)
+    findings = Finding.objects.filter(deployment__in=active).aggregate(
+        findings_opened=Count("pk", filter=Q(opened_at__gt=start, became="")),
+        # One that was merged, or became a question, is not fixed.
+        findings_closed=Count("pk", filter=Q(closed_at__gt=start, became="")),
+    )
+    tests = Evidence.objects.filter(deployment__in=active, gathered_at__gt=start).aggregate(
+        tests_passed=Count("pk", filter=Q(result="passed", review=Evidence.Review.ACCEPTED) & ~Q(method="vendor")),
+        tests_failed=Count("pk", filter=Q(result="failed") & ~Q(review=Evidence.Review.REJECTED)),
+    )
+    approved = Acceptance.objects.filter(status=Acceptance.Status.APPROVED, decided_at__gt=start)
+    return ChangesSince(
+        came_to_meet=stayed.filter(pk__in=meeting).exclude(verdict_then="meets").count(),
+        ceased_to_meet=stayed.filter(verdict_then="meets").exclude(pk__in=meeting).count(),
+        added=selected.active().exclude(was_active).count(),
+        retired=selected.filter(was_active | Exists(active_since), lifecycle=Lifecycle.RETIRED).count(),
+        risks_accepted=approved.filter(finding__deployment__in=active).count(),
+        audits_signed=Review.objects.filter(deployment__in=active, signed_at__gt=start).count(),
+        **findings,
+        **tests,
+    )
