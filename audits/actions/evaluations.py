@@ -1,7 +1,7 @@
 """Evaluates a configuration that is not deployed, and proposes it as a deployment."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
@@ -9,7 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from audits.actions.deployments import Details, analyse_registration, store_registration
-from audits.actions.evidence import LONGEST_AGO, record_evidence
+from audits.actions.evidence import record_evidence
 from audits.actions.inputs import checked_external_id, conflict, product_named, storable_answers
 from audits.agents.registry import AGENT_LABELS
 from audits.core.assessment import assess
@@ -146,7 +146,7 @@ def evaluate(
 def confirm_answers(
     *, evaluation: Evaluation, confirmed: Mapping[Unconfirmed, bool], seen: int | None = None, by: User
 ) -> Evaluation:
-    """Evaluate the same configuration again, with a yes or no for words that had none. The earlier one stays."""
+    """Evaluate the same configuration again, by today's baseline and with any yes or no. The earlier one stays."""
     if not (baseline := all_baselines().get(evaluation.judgement.baseline)):
         raise ValidationError("Its baseline has been removed. Make a new evaluation.")
     closed = {fact_specs()[one.fact].confirmed_by for one in confirmed}
@@ -225,9 +225,7 @@ def _is_retry(
 def _check_test(test: VendorTest, catalog: Catalog) -> None:
     if test.subject not in catalog.kinds and test.subject not in catalog.compositions:
         raise ValidationError({"tests": f"The catalog has no control kind or composition {redact(test.subject)!r}."})
-    now = timezone.now()
-    if not now - LONGEST_AGO <= test.gathered_at <= now + timedelta(days=1):
-        when = "in the future" if test.gathered_at > now else "over ten years ago"
+    if when := test.unlikely_date:
         raise ValidationError({"tests": f"The test of {test.subject} is dated {when}."})
 
 
