@@ -3,6 +3,7 @@ from django.views.generic import RedirectView
 
 from audits.web.views import (
     audits,
+    board,
     campaigns,
     compositions,
     corrections,
@@ -52,6 +53,8 @@ _exports = [
     path("", exports.exports, name="exports"),
     path("frameworks/", exports.frameworks, name="framework_coverage"),
     path("report/", exports.team_report, name="team_report"),
+    path("board/", board.board_report, name="board_report"),
+    path("evidence-pack/", board.evidence_pack, name="fleet_evidence_pack"),
     path("files/<str:file>", exports.download, name="export_file"),
 ]
 
