@@ -85,7 +85,7 @@ def test_a_dropped_folder_sends_what_a_scan_reads_and_stores_no_secret(form, tmp
     drop(form, tmp_path)
     expect(form.get_by_label("Path of file")).to_have_count(8)
     assert secret not in form.content()
-    for skipped in ("Skipped 7 of", "node_modules/ (not opened)", "src/prices.json"):
+    for skipped in ("Skipped 6 of", "node_modules/ (not opened)", "src/prices.json"):
         expect(form.locator("[data-left-out]")).to_contain_text(skipped)
     revision = save(form, "Shop")
     scanned = [file.path for file in read_folder(tmp_path) if not file.passed_over]
