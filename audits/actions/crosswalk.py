@@ -39,7 +39,7 @@ def override_cell(*, kind: str, category: str, strength: str, reason: str, seen:
     if kind not in catalog.kinds:
         raise ValidationError({"kind": "There is no such control kind."})
     _set_cell(kind, category, strength, reason, by)
-    summary = f"Set {catalog.kinds[kind].name} × {catalog.categories[category].name} to {strength}: {reason}"
+    summary = f"Set {catalog.kinds[kind].name} × {catalog.categories[category].short_name} to {strength}: {reason}"
     event = log_event(by, "crosswalk.overridden", summary, kind=kind, category=category, strength=strength)
     audit_all(Deployment.objects.all(), Cause.of(Trigger.CATALOG, event), by=by)
 
@@ -76,7 +76,7 @@ def add_kind(
     if slug in (*catalog.kinds, *catalog.compositions, *catalog.categories, *FEATURES):
         raise ValidationError({"slug": "The catalog already uses this id."})
     if facet not in FACETS:
-        raise ValidationError({"facet": "There is no such facet."})
+        raise ValidationError({"facet": "A boundary has no such part."})
     if not set(bypassed_by) <= set(catalog.categories):
         raise ValidationError({"bypassed_by": "There is no such category."})
     kind = OwnKind(slug=slug, name=name, summary=summary, facet=facet, bypassed_by=dict(bypassed_by), added_by=by)

@@ -253,13 +253,13 @@ def _audit_if_it_matters(
 
 def _new_deployment(team: Team, slug: str, by: Actor | None) -> Deployment:
     if redact(slug) != slug:
-        raise ValidationError({"slug": "This looks like a secret, and a slug is shown everywhere."})
+        raise ValidationError({"slug": "This looks like a secret, and a short id is shown everywhere."})
     return Deployment(team=team, slug=slug, name=slug, revision_number=1, owner=by if isinstance(by, User) else None)
 
 
 def _check_expected(deployment: Deployment, expected: int | None) -> None:
     if expected == 0 and deployment.pk:
-        raise ValidationError({"slug": "This team already has a deployment with this slug."})
+        raise ValidationError({"slug": "This team already has a deployment with this short id."})
     if expected and expected != (saved := deployment.revision_number if deployment.pk else 0):
         raise ValidationError(f"Somebody saved revision {saved} after you opened it.")
 

@@ -20,6 +20,7 @@ from audits.core.assessment.inputs import SubjectType
 from audits.core.assessment.subjects import can_share, subject_digests, subject_name, subjects_of
 from audits.core.assessment.wording import listing
 from audits.core.boundary.base import storable
+from audits.core.boundary.facts import section_title
 from audits.core.catalog import Catalog
 from audits.core.redaction import redact
 from audits.models import Attachment, AttachmentContent, Deployment, Event, Evidence, Lifecycle, Revision, Trigger
@@ -207,8 +208,8 @@ def share_evidence(*, evidence: Evidence, shared: bool, seen: int | None = None,
     if shared and not evidence.counts:
         raise ValidationError("Only an accepted pass or a failure can be shared.")
     if shared and not can_share(evidence.digests):
-        unknown = listing([name.replace("_", " ") for name, digest in evidence.digests.items() if digest is None])
-        raise ValidationError(f"It depends on facets that were unknown, and those never match: {unknown}.")
+        unknown = listing([section_title(name).lower() for name, digest in evidence.digests.items() if digest is None])
+        raise ValidationError(f"It depends on settings that were unknown, and those never match: {unknown}.")
     evidence.shared = shared
     evidence.save(update_fields=["shared"])
     summary = f"{'Shared' if shared else 'Stopped sharing'} evidence {evidence.pk}"

@@ -208,7 +208,7 @@ class Planner:
         if slug:
             deployment = known.find(slug, "slug")
             if not deployment and (not slug_re.match(slug) or len(slug) > _LONGEST["slug"] or redact(slug) != slug):
-                raise InputError(f"is not a slug: up to {_LONGEST['slug']} letters, digits, - and _, and no secret")
+                raise InputError(f"is not a short id: up to {_LONGEST['slug']} letters, digits, - and _, and no secret")
         else:
             found = _candidates(known, row)
             # Among namesakes, one whose slug the sheet gives belongs to that other row.
@@ -217,17 +217,17 @@ class Planner:
             if external_id and (known.find(slug, "slug") or (team.slug, slug) in self._first_rows):
                 slug = f"{slug[:70]}-{hashlib.sha256(external_id.encode()).hexdigest()[:8]}"
             if not deployment and (not slug or known.find(slug, "slug")):
-                raise InputError("makes no slug that is free in this team. Give one in a column named slug")
+                raise InputError("makes no short id that is free in this team. Give one in a column named slug")
         slug = deployment.slug if deployment else slug
         if (first := self._first_rows.setdefault((team.slug, slug), row)) is not row:
-            raise InputError(f"is the same deployment as row {first.place}. Remove one, or give each its own slug")
+            raise InputError(f"is the same deployment as row {first.place}. Remove one, or fill in their column slug")
         return slug, deployment
 
     def _move_external_id(self, team: Team, slug: str, old: str, new: str) -> None:
         if new and not is_blank(old) and _normalised(new) != _normalised(old):
             raise InputError(
                 f"is not the external id of {team.slug}/{slug}, which is “{old}”. "
-                "Give this row another slug, or change the id on that deployment's page"
+                "Give this row another short id in the column slug, or change the id on that deployment's page"
             )
         holders = self._external_ids[team.pk]
         if holders.get(old) == slug:

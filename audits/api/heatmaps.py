@@ -65,7 +65,8 @@ class HeatmapRowSerializer(serializers.Serializer[Any]):
 
 class HeatmapCategorySerializer(serializers.Serializer[Any]):
     id = serializers.CharField()
-    name = serializers.CharField()
+    name = serializers.CharField(help_text="The paper's term.")
+    short_name = serializers.CharField(help_text="Its name on the pages.")
     role = serializers.ChoiceField(ROLES)
     in_baseline = serializers.BooleanField(help_text="Whether a baseline requires it of any deployment counted.")
 
@@ -132,7 +133,13 @@ class CategoryHeatmapView(APIView):
         outdated = Counter(waiting) + Counter((team, "") for team, _ in waiting)
         heatmap = heatmaps.category_heatmap(user, selection, catalog, **given)
         categories = [
-            {"id": one.category.id, "name": one.category.name, "role": one.category.role, "in_baseline": one.required}
+            {
+                "id": one.category.id,
+                "name": one.category.name,
+                "short_name": one.category.short_name,
+                "role": one.category.role,
+                "in_baseline": one.required,
+            }
             for one in heatmap.columns
         ]
         rows = [

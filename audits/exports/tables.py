@@ -6,7 +6,8 @@ from typing import Any, cast
 
 from audits.core.assessment.changes import finding_name
 from audits.core.assessment.passes import passes_by_basis
-from audits.core.assessment.states import COVERAGE
+from audits.core.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT
+from audits.core.assessment.subjects import subject_name
 from audits.core.boundary import Boundary
 from audits.core.boundary.facts import fact_specs
 from audits.core.catalog import Catalog
@@ -27,9 +28,10 @@ from governance.accounts.models import User
 
 Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
 
+_STATES = COVERAGE | COMPOSITION | LEFT_OUT
 _DEPLOYMENT = ("team", "deployment", "name", "tier", "agent", "environment", "verdict")
 _MATRIX = (*_DEPLOYMENT, "failed_tests")
-_MATRIX_END = ("outdated", "reasons", *PLACE_COLUMNS, "observed", "attested")
+_MATRIX_END = ("outdated", "reasons", *PLACE_COLUMNS, "observed", "attested", "in_words")
 _FINDING = ("id", "key", "rule", "title", "severity", "status", "owner", "message", "fix", "file", "line")
 _FINDING_DATES = ("opened_at", "due_at", "accepted_until", "closed_at")
 
@@ -46,10 +48,23 @@ def _outdated(one: Deployment) -> str:
     return "yes" if one.is_outdated else "no"
 
 
-def _matrix_row(one: Any, states: Iterable[str], part: str) -> list[Any]:
+def _matrix_row(one: Any, states: dict[str, str], part: str, catalog: Catalog) -> list[Any]:
     current = one.posture.current
     reasons, passes = " ".join(current.judgement.reasons), passes_by_basis(getattr(current, part)).values()
-    return [*_deployment(one), one.failed_tests, *states, _outdated(one), reasons, *_place(one), *passes]
+    # The headers are ids, so one cell gives their names.
+    in_words = "; ".join(
+        f"{subject_name(catalog, name)}: {_STATES[state].word.lower()}" for name, state in states.items() if state
+    )
+    return [
+        *_deployment(one),
+        one.failed_tests,
+        *states.values(),
+        _outdated(one),
+        reasons,
+        *_place(one),
+        *passes,
+        in_words,
+    ]
 
 
 def _with_advisory_warning(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
@@ -58,19 +73,20 @@ def _with_advisory_warning(header: Sequence[str], rows: Iterable[Sequence[Any]])
 
 
 def category_table(user: User, selection: Selection) -> Table:
-    categories = list(current_catalog().categories)
+    catalog = current_catalog()
     rows = (
-        _matrix_row(deployment, (states.get(name, "unknown") for name in categories), "coverage")
+        _matrix_row(deployment, {name: states.get(name, "unknown") for name in catalog.categories}, "coverage", catalog)
         for deployment, states in with_states(user, selection, compositions=False)
     )
-    return _with_advisory_warning([*_MATRIX, *categories, *_MATRIX_END], rows)
+    return _with_advisory_warning([*_MATRIX, *catalog.categories, *_MATRIX_END], rows)
 
 
 def composition_table(user: User, selection: Selection) -> Table:
     """A pair of controls outside the catalog has a state only where somebody has tested it."""
-    seams = [seam.id for seam in composition_heatmap(user, selection, current_catalog())]
+    catalog = current_catalog()
+    seams = [seam.id for seam in composition_heatmap(user, selection, catalog)]
     rows = (
-        _matrix_row(deployment, (states.get(name, "") for name in seams), "compositions")
+        _matrix_row(deployment, {name: states.get(name, "") for name in seams}, "compositions", catalog)
         for deployment, states in with_states(user, selection, compositions=True)
     )
     return _with_advisory_warning([*_MATRIX, *seams, *_MATRIX_END], rows)
@@ -104,11 +120,12 @@ def framework_table(user: User, selection: Selection) -> Table:
         for framework, entries in framework_coverage(user, selection, current_catalog()):
             for entry in entries:
                 named = [framework.name, framework.edition, entry.id, entry.title]
-                parts = [(category.id, standing) for category, standing in entry.categories]
-                for category, standing in [("", entry.overall), *parts]:
+                parts = [(category.id, category.short_name, standing) for category, standing in entry.categories]
+                for category, name, standing in [("", "", entry.overall), *parts]:
                     counts = [standing.states[state] for state in COVERAGE]
                     attested = standing.attested if category else ""
-                    yield [*named, category, standing.worst, *counts, "" if category else CAVEAT, outdated, attested]
+                    note = "" if category else CAVEAT
+                    yield [*named, category, standing.worst, *counts, note, outdated, attested, name]
 
     return [
         "framework",
@@ -121,6 +138,7 @@ def framework_table(user: User, selection: Selection) -> Table:
         "note",
         "outdated",
         "attested",
+        "category_name",
     ], rows()
 
 

@@ -11,7 +11,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from audits.agents.policy import model_for
 from audits.core.assessment import results
 from audits.core.assessment.acceptances import can_cover, widening
-from audits.models import Acceptance, Finding, Lifecycle, Posture
+from audits.core.assessment.wording import day
+from audits.models import Acceptance, Event, Finding, Lifecycle, Posture
 from audits.models.findings import AcceptanceQuerySet, FindingQuerySet
 from audits.queries.deployments import Selection, named_teams
 from governance.accounts.models import Role, User
@@ -64,6 +65,19 @@ def why_not_covered(acceptance: Acceptance, risk: results.Finding) -> str:
     """Says how the finding goes beyond what the acceptance is for. Empty where it does not."""
     model = model_for(acceptance.finding.deployment.current_revision().boundary)
     return widening(risk, acceptance.severity, acceptance.about, model)
+
+
+def why_ended(finding: Finding) -> dict[int, str]:
+    """What became of each of its acceptances that ended before its date. Only a withdrawal is logged."""
+    logged = Event.objects.filter(deployment=finding.deployment, action="acceptance.ended", data__finding=finding.pk)
+    withdrawn = {one.data["acceptance"]: f"Withdrawn by {one.actor} on {day(one.at)}" for one in logged}
+    asked = list(finding.acceptances.all())
+    return {
+        one.pk: withdrawn.get(one.pk)
+        or f"Never decided: {'the finding closed first' if one == asked[-1] else 'a later request took its place'}"
+        for one in asked
+        if one.status == Acceptance.Status.ENDED
+    }
 
 
 def acceptances_of(findings: Sequence[Finding]) -> AcceptanceQuerySet:

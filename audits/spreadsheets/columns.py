@@ -7,8 +7,8 @@ from audits.spreadsheets.reading import Table, read_table
 
 # What each means, and what it may hold.
 DETAILS = {
-    "team": ("The team that owns it. Needed.", "its slug or name"),
-    "slug": ("Tells it from the team's others. Made from the name if empty.", "letters, digits, - and _"),
+    "team": ("The team that owns it. Needed.", "its name or short id"),
+    "slug": ("A short id, unique in the team. Made from the name if empty.", "letters, digits, - and _"),
     "name": ("What people call it. Needed.", "text"),
     "agent": ("Which agent it runs.", "; ".join(AGENT_LABELS)),
     "tier": ("Its risk tier.", "low; medium; high; critical"),
@@ -29,6 +29,11 @@ _ALIASES = {spec.title: path for path, spec in fact_specs().items()} | {
     "risk tier": "tier",
     "last review": "last reviewed",
     "last review date": "last reviewed",
+    # The titles that release 0.1.0 gave these facts.
+    "fails open": "sandbox.fails_open",
+    "pinned digests": "state_validation.pinned_digests",
+    "version hold": "state_validation.agent_version_range",
+    "harness evaluation": "assurances.harness_tests",
 }
 
 

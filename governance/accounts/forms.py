@@ -10,7 +10,7 @@ from audits.web.forms.base import Form
 from governance.accounts.actions.tokens import MOST_TOKEN_DAYS, TOKEN_DAYS
 from governance.accounts.mail import mail_reset_links
 from governance.accounts.models import ROLE_MEANINGS, Role, Team, User
-from governance.accounts.scopes import READ_ONLY, SCOPES
+from governance.accounts.scopes import SCOPES, scope_words
 
 
 class _RoleForm(Form):
@@ -118,8 +118,8 @@ class TokenForm(Form):
         help_text="Give a service a user of its own.",
     )
     scopes = forms.MultipleChoiceField(
-        label="Only for",
-        choices=[(scope, "Reading anything" if scope == READ_ONLY else scope) for scope in SCOPES],
+        label="It may only",
+        choices=[(scope, scope_words(scope)) for scope in SCOPES],
         required=False,
         widget=forms.CheckboxSelectMultiple(attrs={"class": "checks"}),
         help_text="With none ticked, it can do all that its user can.",

@@ -13,6 +13,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from governance.accounts.scopes import scope_words
+
 KEPT_FORMS_COOKIE = "execmap_forms"
 
 
@@ -197,6 +199,10 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def rights(self) -> str:
+        return "; ".join(map(scope_words, self.scopes)) or "All that its user can do"
 
     @property
     def status(self) -> str:

@@ -23,6 +23,14 @@ SCOPES = (
 )
 
 
+def scope_words(scope: str) -> str:
+    """What it lets a token do."""
+    resource, _, access = scope.partition(":")
+    verb = {"read": "Read", "write": "Read and change", "enrol": "Enrol"}[access or READ_ONLY]
+    what = {READ_ONLY: "anything", "events": "the log", "catalog": "the catalog"}.get(resource, resource)
+    return f"{verb} {what}"
+
+
 def allows(scopes: Collection[str], resource: str, *, writing: bool) -> bool:
     """Whether the scopes allow this access. No scopes allow everything, and a write scope also allows reading."""
     enough = {f"{resource}:write"} | (set() if writing else {READ_ONLY, f"{resource}:read"})

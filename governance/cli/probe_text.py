@@ -20,7 +20,7 @@ from governance.cli.terminal import Page, counted, printable
 _STYLES = {"passed": "green", "failed": "bold red", "inconclusive": "yellow"}
 _MOST_DISAGREEMENTS = 5
 _REFERENCE = ("·", "dim")
-_MARKS = {True: ("✓", "green"), False: ("✗", "bold red"), None: ("?", "yellow")}
+_MARKS = {True: ("✓", "green"), False: ("✕", "bold red"), None: ("?", "yellow")}
 
 
 def steps_of(job: Job) -> dict[str, Any]:

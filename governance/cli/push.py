@@ -106,7 +106,7 @@ def push(
     elif uploads:
         server, replies = Server.from_environment(), []
         for upload in uploads:
-            not_found = f"This token sees no team with the slug {upload.team}. Check --team and EXECMAP_URL."
+            not_found = f"This token sees no team with the short id {upload.team}. Check --team and EXECMAP_URL."
             created, reply = server.send("PUT", upload.path, upload.body, not_found=not_found)
             _show_reply(upload, created, reply)
             replies.append(reply)
@@ -131,7 +131,7 @@ def _refuse_shared_slugs(uploads: list[Upload], path: Path) -> None:
             names = [one["agent"] + (f" in {one['folder']}" if "folder" in one else "") for one in bodies]
             raise CommandError(
                 f"{path} configures several agents ({', '.join(names)}), which cannot share {team}/{slug}. "
-                "Choose one with --agent or --folder, or give no slug, and each gets its own."
+                "Choose one with --agent or --folder, or leave out --slug, and each gets its own."
             )
 
 

@@ -9,6 +9,7 @@ from audits.core.assessment.results import Finding
 from audits.core.assessment.states import COMPOSITION, COVERAGE, VERDICTS
 from audits.core.boundary import SEVERITIES, Boundary
 from audits.core.boundary.facts import describe, fact_specs, job_specs
+from audits.core.boundary.model import LAYER_WORDS
 from audits.core.catalog import load_catalog
 from audits.reading import FileReport
 from governance.cli.known import Known
@@ -60,7 +61,7 @@ def _files(page: Page, files: Sequence[FileReport]) -> None:
     for file in files:
         if file.status == "read" and not file.notes and file.format in many:
             continue
-        how = ", ".join(filter(None, [file.format or "no known format", file.layer and f"{file.layer} layer"]))
+        how = ", ".join(filter(None, [file.format or "no known format", LAYER_WORDS.get(file.layer or "")]))
         status = _STATUS_WORDS[file.status].ljust(width)
         page.add(f"{file.source.path} ({how})", indent=2, label=status, label_style=_STYLES.get(file.status, ""))
         for note in file.notes:

@@ -30,7 +30,7 @@ def edit_entries(path, **changes):
 
 def test_known_findings_pass_and_are_still_shown(gate):
     assert gate().code == 0
-    assert "[known] Sandbox fails open" in gate().out
+    assert "[known] Commands run if the sandbox cannot start" in gate().out
     assert {finding["known"] for finding in gate("--format", "json").json()["deployments"][0]["findings"]} == {True}
     assert {len(result["suppressions"]) for result in gate("--format", "sarif").json()["runs"][0]["results"]} == {1}
 

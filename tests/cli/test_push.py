@@ -118,8 +118,8 @@ def test_refusals_say_what_to_change(execmap, repo, sent, monkeypatch):
         assert result.code == 2
         return result.err
 
-    assert "no team with the slug nobody" in refusal("--team", "nobody")
-    assert "no team with the slug search" in refusal("--team", "search")
+    assert "no team with the short id nobody" in refusal("--team", "nobody")
+    assert "no team with the short id search" in refusal("--team", "search")
     assert "name: " in refusal(*TEAM, "--name", "n" * 201)
     monkeypatch.setenv("EXECMAP_TOKEN", TOKEN)
     assert "refused EXECMAP_TOKEN" in refusal(*TEAM)

@@ -126,7 +126,7 @@ def test_pages_warn_when_the_sweep_is_late(org, deployment, as_user, clock):
     run_the_tasks()
     assert "not running" not in as_user(org.owner).get("/").text
     clock.shift(timedelta(minutes=10))
-    assert "The last sweep was 10\xa0minutes ago" in as_user(org.owner).get("/").text
+    assert "The scheduler last looked for due work 10\xa0minutes ago" in as_user(org.owner).get("/").text
 
 
 def test_a_deployment_is_seen_as_it_stood_even_where_no_sweep_ran(register, record, org, as_user, clock):

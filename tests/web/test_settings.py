@@ -112,7 +112,10 @@ def test_a_reviewer_overrides_a_cell_and_adds_a_kind(org, deployment, as_user):
 
 def test_the_checklist_asks_for_a_slug_where_the_name_gives_no_free_one(org, as_user):
     admin = as_user(org.admin)
-    for name, cause in (("数据", "No slug can be made"), ("PAYMENTS", "The team Payments already has the slug")):
+    for name, cause in (
+        ("数据", "No short id can be made"),
+        ("PAYMENTS", "The team Payments already has the short id"),
+    ):
         page = admin.post("/start/", {"name": name}).text
         assert cause in page
         assert 'name="slug"' in page

@@ -87,7 +87,7 @@ def read_program(file: ConfigFile) -> Program:
                     check = _check_network_rule if name == "network_rule" else _check_host_executable
                     check(values := _arguments(name, call, names))
                     program.tied.update([values["name"]] if "name" in values else [])
-                    file.note(f"`{name}` is not assessed, and earns no credit.", statement.lineno)
+                    file.note(f"`{name}` cannot be judged, and earns no credit.", statement.lineno)
                 case ast.Expr(value=ast.Constant(value=str())) | ast.Pass():
                     pass
                 case _:

@@ -102,7 +102,7 @@ class GeminiDriver(AcpDriver):
                 path = self.scratch.managed / ("system-defaults.json" if _is_defaults(file) else "settings.json")
             elif file.layer == "managed":
                 path = user if _is_defaults(file) else project
-                why = "Only root can put it in the system folder, so it was merged into a lower layer's file."
+                why = "Only root can put it in the system folder, so it was merged into a weaker file."
                 self.changed(file.source.path, why, alters=True)
             earlier, copy = staged.get(path, {}), self._copy(data_of(file), condition)
             if excluded := table(earlier, "tools").get("exclude"):

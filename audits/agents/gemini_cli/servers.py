@@ -32,7 +32,7 @@ def read(settings: Layers) -> None:
 
 
 def _allowed(settings: Layers) -> list[Node]:
-    """The names that every layer's list has. Gemini CLI takes an empty result for no list at all."""
+    """The names that every file's list has. Gemini CLI takes an empty result for no list at all."""
     lists = [node for node in settings.each("mcp", "allowed") if isinstance(node.value, list)]
     if not lists:
         return []
@@ -45,7 +45,7 @@ def _allowed(settings: Layers) -> list[Node]:
             "key-has-no-effect",
             "high",
             f"{cause if len(lists) > 1 else 'This list is empty'}, so `mcp.allowed` admits every server.",
-            "Make sure that one name is in every layer's list. To admit none, list a name that no server has.",
+            "Make sure that one name is in every file's list. To admit none, list a name that no server has.",
         )
     return [node for node in first.strings if node.as_text.strip().lower() in shared]
 

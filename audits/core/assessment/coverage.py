@@ -9,7 +9,7 @@ from audits.core.assessment.results import CompositionResult, Control, Coverage,
 from audits.core.assessment.wording import MEND, day, listing
 from audits.core.boundary import Boundary
 from audits.core.boundary.facts import describe, fact_specs
-from audits.core.catalog.schema import Category
+from audits.core.catalog.schema import Catalog, Category
 
 # Controls that can be credited for a sandbox's or container's sake, and that sandbox's or container's kind.
 _RESTS_ON = {"sandbox-network-filter": "os-sandbox", "tool-server-confinement": "os-sandbox", "no-network": "container"}
@@ -33,10 +33,13 @@ def assess_category(
         or _partial(category, covering, primary)
         or _gap(given.boundary, category, unknown)
     )
+    if not primary and by_controls.state != "not_applicable":
+        by_controls = _with_overrides(given.catalog, category, controls, by_controls)
     if unsaid := [hole for hole in _holes_beneath(covering, controls) if hole not in by_controls.reason]:
         reason = " ".join([by_controls.reason, "The isolation beneath it has ways out.", *unsaid])
         by_controls = by_controls.model_copy(update={"reason": reason})
     context: dict[str, Any] = {
+        "name": category.short_name,
         "controls": [
             CoveringControl(kind=one.kind, strength=cells[one.kind].strength, reason=cells[one.kind].reason)
             for one in covering
@@ -48,6 +51,35 @@ def assess_category(
         "required": given.baseline.categories.get(category.id) if given.baseline else None,
     }
     return (_ruled_out(given, category, by_controls) or by_controls).model_copy(update=context)
+
+
+def _with_overrides(catalog: Catalog, category: Category, controls: Sequence[Control], cell: Coverage) -> Coverage:
+    """Names the overrides that hold the cell down. The category's own advice would ask for what is in place."""
+    said = {}
+    for control in controls:
+        kind = catalog.kinds[control.kind]
+        if (why := kind.no_longer_covers.get(category.id)) is not None:
+            said[kind.id] = f"{_placed(control)} is in place, but a reviewer's override does not count it here: “{why}”"
+        elif (own := kind.covers.get(category.id)) and own.overridden:
+            said[kind.id] = f"A reviewer's override counts {kind.name} only as supporting: “{own.reason}”"
+    if not said:
+        return cell
+    others = [
+        f"“{kind.name}”"
+        for kind in catalog.kinds.values()
+        if category.id in kind.covers and kind.covers[category.id].strength == "primary"
+    ]
+    names = listing([f"“{catalog.kinds[kind].name}”" for kind in said])
+    improve = f"Ask a reviewer whether the override of {names} in the crosswalk still holds"
+    improve += f", or add a control that counts: {listing(others, 'or')}." if others else "."
+    reasons = list(said.values())
+    return cell.model_copy(
+        update={
+            "overridden": list(said),
+            "reason": " ".join(reasons if cell.state == "uncovered" else [cell.reason, *reasons]),
+            "improve": cell.improve if cell.state == "unknown" else improve,
+        }
+    )
 
 
 def _holes_beneath(covering: Sequence[Control], controls: Sequence[Control]) -> list[str]:

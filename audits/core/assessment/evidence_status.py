@@ -14,6 +14,7 @@ from audits.core.assessment.versions import ran_on
 from audits.core.assessment.wording import day, listing
 from audits.core.boundary.answers import as_read
 from audits.core.boundary.digests import Digests, digests
+from audits.core.boundary.facts import section_title
 
 _DISPUTED = "An answer says that this no longer applies, but the files still show it."
 _REMOVED = "What it tested is now switched off or gone, which does not end a failure."
@@ -197,7 +198,7 @@ def _changes(record: EvidenceRecord, current: Digests) -> str:
     names = sorted(
         name for name in {*record.digests, *current} if record.digests.get(name, "") != current.get(name, "")
     )
-    return f"the {listing([name.replace('_', ' ') for name in names])} changed"
+    return f"the {listing([section_title(name).lower() for name in names])} changed"
 
 
 def _why_nothing_counts(records: Sequence[EvidenceRecord]) -> str:

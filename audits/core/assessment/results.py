@@ -61,6 +61,10 @@ class Coverage(Frozen):
     state: CoverageState
     reason: str
     improve: str
+    # The category's. Empty in a result that release 0.1.0 stored.
+    name: str = ""
+    # The kinds that are in place, and that an override keeps from being its primary control.
+    overridden: list[str] = []
     controls: list[CoveringControl] = []
     unknown_facts: list[str] = []
     untested_seams: list[str] = []

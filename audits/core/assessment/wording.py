@@ -5,6 +5,14 @@ from datetime import date
 
 TEST_AGAIN = "test again and record the pass."
 MEND = f"Mend what the test found, then {TEST_AGAIN}"
+# What a baseline asks for, by the least state that it takes. A state's own word would read as a result.
+MINIMUMS = {
+    "partial": "some control, even one with holes",
+    "declared": "a control with no known hole",
+    "verified": "a control with a current passing test",
+    "stale": "a pass",
+    "passed": "a current pass",
+}
 _MOST_LISTED = 6
 
 

@@ -47,7 +47,9 @@ class Sandbox(Frozen):
         choices={"commands": "Shell commands only", "process": "The whole agent process"},
     )
     runtime: Text | None = fact("Sandbox runtime", "Which program provides the sandbox?")
-    fails_open: bool | None = fact("Fails open", "Do commands still run when the sandbox cannot start?", weaker=True)
+    fails_open: bool | None = fact(
+        "Runs if the sandbox cannot start", "Do commands still run when the sandbox cannot start?", weaker=True
+    )
     unsandboxed_retry: bool | None = fact(
         "Unsandboxed retries", "May the agent run a command again outside the sandbox?", weaker=True
     )
@@ -136,7 +138,9 @@ class RuntimeLogs(Frozen):
 
 class StateValidation(Frozen):
     pinned_digests: bool | None = fact(
-        "Pinned digests", "Are the images, scripts and tools that it runs pinned by digest?", weaker=False
+        "Pinned by hash",
+        "Are the images, scripts and tools that it runs pinned by a hash of their content?",
+        weaker=False,
     )
     revalidation: bool | None = fact(
         "Re-validation", "Is an approved file or script checked again just before it is used?", weaker=False
@@ -144,9 +148,14 @@ class StateValidation(Frozen):
     tool_definitions_pinned: bool | None = fact(
         "Pinned tool definitions", "Must a tool whose definition changes be approved again?", weaker=False
     )
-    has_agent_version_range: bool | None = fact("Has a version hold", "Is the agent held to a version or range?")
+    has_agent_version_range: bool | None = fact(
+        "Limits the agent's version", "Is the agent held to a version or range?"
+    )
     agent_version_range: Text | None = fact(
-        "Version hold", "To which version or range is it held?", none="Not held", confirmed_by="has_agent_version_range"
+        "Allowed agent versions",
+        "To which version or range is it held?",
+        none="Any",
+        confirmed_by="has_agent_version_range",
     )
 
 
@@ -184,10 +193,10 @@ class Assurances(Frozen):
         "Policy tests", "Which tests check the rules?", none="None", confirmed_by="has_policy_tests"
     )
     has_harness_tests: bool | None = fact(
-        "Has a harness evaluation", "Is each agent version evaluated and checked against advisories?"
+        "Has an agent release evaluation", "Is each agent version evaluated and checked against advisories?"
     )
     harness_tests: Text | None = fact(
-        "Harness evaluation",
+        "Agent release evaluation",
         "Which report evaluates the agent's versions?",
         none="None",
         confirmed_by="has_harness_tests",

@@ -114,7 +114,9 @@ def item_specs(item_type: type[Item]) -> dict[str, FactSpec]:
 
 
 def section_title(section: str) -> str:
-    return Boundary.model_fields[section].title or section
+    """Also for the name of a digest, of which `model` is no section."""
+    field = Boundary.model_fields.get(section)
+    return (field and field.title) or section.capitalize()
 
 
 def known_facts(boundary: Boundary) -> dict[str, Any]:

@@ -40,7 +40,12 @@ class Credential(Item):
     name: Text = Field(min_length=1, title="Name")
     delivery: Literal["literal", "environment", "file", "brokered"] | None = fact(
         "Delivered as",
-        choices={"literal": "Literal", "environment": "Environment", "file": "File", "brokered": "Brokered"},
+        choices={
+            "literal": "Literal",
+            "environment": "Environment",
+            "file": "File",
+            "brokered": "Added by a proxy, unseen by the agent",
+        },
     )
     scoped: bool | None = fact("Scoped to the task", weaker=False)
     short_lived: bool | None = fact("Short-lived", weaker=False)

@@ -11,6 +11,14 @@ from audits.core.boundary.job import Job
 
 # "job" is a CI job's inputs and flags.
 Layer = Literal["managed", "user", "project", "local", "job"]
+# Whose file it is, as pages and the command say it.
+LAYER_WORDS: dict[str, str] = {
+    "managed": "managed by the organization",
+    "user": "the user's own",
+    "project": "the repository's",
+    "local": "local to one checkout",
+    "job": "set by the CI job",
+}
 Severity = Literal["low", "medium", "high", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 FacetName = Literal[
@@ -121,9 +129,9 @@ class Boundary(Frozen):
     approval_gates: facets.ApprovalGates | None = fact("Approval gates")
     policy: facets.Policy | None = fact("Policy")
     static_checks: list[StaticCheck] | None = fact("Static checks", "Which scanners check the code that it writes?")
-    provenance: facets.Provenance | None = fact("Provenance")
+    provenance: facets.Provenance | None = fact("Traceability")
     runtime_logs: facets.RuntimeLogs | None = fact("Runtime logs")
-    state_validation: facets.StateValidation | None = fact("State validation")
+    state_validation: facets.StateValidation | None = fact("Pins and re-checks")
     extensions: facets.Extensions | None = fact("Extensions")
     assurances: facets.Assurances | None = fact("Assurances")
     declared_controls: list[DeclaredControl] | None = fact("Other controls", "Which other controls does it have?")

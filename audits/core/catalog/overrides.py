@@ -38,12 +38,13 @@ def _weakest_last(override: Override) -> tuple[str, int, str]:
 
 
 def _overridden(kind: ControlKind, override: Override) -> ControlKind:
-    covers = dict(kind.covers)
+    covers, removed = dict(kind.covers), dict(kind.no_longer_covers)
     if override.strength is None:
-        covers.pop(override.category, None)
+        if covers.pop(override.category, None):
+            removed[override.category] = override.reason
     else:
         covers[override.category] = Cell(strength=override.strength, reason=override.reason, overridden=True)
-    return kind.model_copy(update={"covers": covers})
+    return kind.model_copy(update={"covers": covers, "no_longer_covers": removed})
 
 
 def _fitted(catalog: Catalog, kind: ControlKind) -> ControlKind:

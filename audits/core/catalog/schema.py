@@ -34,6 +34,7 @@ class Paper(Frozen):
 class Category(Frozen):
     id: str
     number: int
+    # The paper's term, which only the category's own page shows.
     name: str
     short_name: str = Field(max_length=18)
     role: Role
@@ -64,6 +65,8 @@ class ControlKind(Frozen):
     # How a person can test it alone.
     test: str = ""
     covers: dict[str, Cell]
+    # Category to the reason of the override that took it out of `covers`.
+    no_longer_covers: dict[str, str] = {}
     # Neighbouring category to how it gets round this kind.
     bypassed_by: dict[str, str]
     # The finding rules that hole it.

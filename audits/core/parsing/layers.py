@@ -107,7 +107,7 @@ def layer_or(file: ConfigFile, guess: Layer, own_folder: str) -> Layer:
     """The layer that the path gives or else, as a stated assumption, the guess."""
     if layer_of(file.path) != "project" or f"/{own_folder}/" in f"/{file.path}":
         return layer_of(file.path)
-    file.assumptions.append(f"{file.path} is taken as a file of the {guess} layer; its path does not say.")
+    file.assumptions.append(f"{file.path} is taken as a {guess} file; its path does not say.")
     return guess
 
 

@@ -121,4 +121,4 @@ def kind_choices(catalog: Catalog) -> Choices:
 
 
 def category_choices(catalog: Catalog) -> Choices:
-    return [("", "Choose…"), *((category.id, category.name) for category in catalog.categories.values())]
+    return [("", "Choose…"), *((category.id, category.short_name) for category in catalog.categories.values())]

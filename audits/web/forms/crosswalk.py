@@ -29,10 +29,11 @@ class KindNameForm(Form):
 
 
 class KindForm(KindNameForm, CellForm):
-    slug = forms.SlugField(label="Id", max_length=60, help_text="For the API, such as session-recording.")
+    slug = forms.SlugField(label="Short id", max_length=60, help_text="For the API, such as session-recording.")
     facet = forms.ChoiceField(
+        label="Part of the boundary",
         choices=[(facet, section_title(facet)) for facet in FACETS],
-        help_text="Its evidence goes stale when this facet of a deployment changes.",
+        help_text="Its evidence goes stale when this part of a deployment changes.",
     )
     neighbours = forms.MultipleChoiceField(
         label="Categories that can bypass it",

@@ -32,7 +32,12 @@ class DetailsForm(Form):
     external_id = forms.CharField(
         label="External id", max_length=200, required=False, help_text="Its id in your inventory."
     )
-    slug = forms.SlugField(max_length=80, required=False, help_text="Its address. Made from the name, if empty.")
+    slug = forms.SlugField(
+        label="Short id",
+        max_length=80,
+        required=False,
+        help_text="For its address and the --slug option. Made from the name, if empty.",
+    )
     revision = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, data: Any, *, user: User, deployment: Deployment | None, initial: dict[str, Any]) -> None:

@@ -54,7 +54,10 @@ class TeamNameForm(Form):
 
 class TeamForm(TeamNameForm):
     slug = forms.SlugField(
-        max_length=60, required=False, help_text="For addresses and the API. Made from the name, if empty."
+        label="Short id",
+        max_length=60,
+        required=False,
+        help_text="For addresses and the API. Made from the name, if empty.",
     )
 
     def clean(self) -> dict[str, Any]:
@@ -63,7 +66,7 @@ class TeamForm(TeamNameForm):
             return given
         slug = given["slug"] or slugify(given["name"])[:60]
         if not slug:
-            self.add_error("slug", "No slug can be made from this name. Give one in Latin letters or digits.")
+            self.add_error("slug", "No short id can be made from this name. Give one in Latin letters or digits.")
         elif holder := Team.objects.filter(slug=slug).first():
-            self.add_error("slug", f"The team {holder.name} already has the slug “{slug}”.")
+            self.add_error("slug", f"The team {holder.name} already has the short id “{slug}”.")
         return given | {"slug": slug}

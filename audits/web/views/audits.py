@@ -160,6 +160,7 @@ def _audit_page(request: Request, audit: Audit, moment: datetime | None) -> Http
     context = {
         "audit": audit,
         "moment": moment,
+        "is_newest": not audit.deployment.audits.filter(pk__gt=audit.pk).exists(),
         "since": since_sign_off([audit.pk], catalog).get(audit.pk),
         "assessment": assessment,
         "catalog": catalog,

@@ -12,7 +12,7 @@ from audits.actions import rulings
 from audits.agents.policy import explain_safely, version_caveat
 from audits.core.assessment.states import COMPOSITION, COVERAGE
 from audits.core.boundary.diff import diff
-from audits.core.boundary.facts import conflict_in_words
+from audits.core.boundary.facts import conflict_in_words, section_title
 from audits.core.catalog import load_catalog
 from audits.models import Deployment, Lifecycle, Revision, Ruling
 from audits.pipeline.queue import audit_failure, current_assessment
@@ -155,7 +155,7 @@ def revision(request: Request, team: str, slug: str, number: int) -> HttpRespons
     if against:
         context["changes"] = diff(against.boundary, shown.boundary)
         context["changed_digests"] = [
-            name for name, digest in shown.digests.items() if digest != against.digests.get(name)
+            section_title(name) for name, digest in shown.digests.items() if digest != against.digests.get(name)
         ]
     return render(request, "deployments/revision.html", context | _boundary_context(shown) | {"against": against})
 

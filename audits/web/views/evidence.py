@@ -164,7 +164,8 @@ def share(request: Request, pk: int) -> HttpResponse:
     with refusals_as_messages(request):
         actions.share_evidence(evidence=row, shared="stop" not in request.POST, seen=seen(request), by=request.user)
         messages.success(
-            request, "It now counts wherever the digests match." if row.shared else "It is no longer shared."
+            request,
+            "It now counts wherever the same settings are in force." if row.shared else "It is no longer shared.",
         )
     return redirect(row)
 

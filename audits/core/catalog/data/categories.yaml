@@ -1,6 +1,7 @@
 # The categories, root causes and gaps are those of arXiv:2607.05743 (CC BY 4.0). The prose and mappings are ours.
+# `short_name` is a category's name everywhere. `name` is the paper's term, shown only on the category's page.
 # Raise the version with any change to a file in this folder: audits record it.
-version: "2026.12.2"
+version: "2026.12.3"
 
 root_causes:
   RC1: Data and control are not kept apart
@@ -11,7 +12,7 @@ root_causes:
 gaps:
   1: Isolation and access control are not compared on the same attempts
   2: Other defences are not tested against what slips past a denylist
-  3: Tool servers and stale state are treated as separate problems
+  3: Tool servers and swaps after a check are treated as separate problems
   4: Policies are assumed to be written correctly
   5: Permissions do not stop an allowed action that nobody asked for
 
@@ -78,11 +79,12 @@ categories:
     number: 5
     name: Time-of-check to time-of-use
     role: mechanism
-    short_name: Stale state
+    short_name: Swap after check
     summary: A file, image or tool can change between the moment it is checked and the moment it is used.
     facts: [state_validation.pinned_digests, state_validation.revalidation]
     advice: >-
-      Pin the images, scripts and tools that the agent runs by digest, or check each one again just before it runs.
+      Pin the images, scripts and tools that the agent runs by a hash of their content, or check each one again just
+      before it runs.
     root_causes: [RC2]
     secondary_root_causes: []
     papers:
@@ -105,7 +107,7 @@ categories:
     facts: [credentials.available, credentials.own_identity]
     advice: >-
       Give the agent an account of its own, with tokens that are scoped to the task and expire soon. Better still, let a
-      broker add them so that the agent never holds a secret.
+      proxy add them so that the agent never holds a secret.
     root_causes: [RC1]
     secondary_root_causes: []
     papers:
@@ -123,7 +125,7 @@ categories:
     number: 10
     name: Execution provenance and auditability
     role: mechanism
-    short_name: Provenance
+    short_name: Activity logs
     summary: A record of what the agent ran, good enough to rebuild an incident later.
     facts: [runtime_logs.exported]
     advice: Export each tool call, with its arguments, to a store that the agent cannot change.
@@ -191,7 +193,7 @@ categories:
     number: 4
     name: Policy enforcement fragility
     role: measurement
-    short_name: Policy fragility
+    short_name: Rule strength
     summary: Whether the rules survive another spelling of a command, a typing mistake or a local override.
     facts: [policy.managed, assurances.policy_tests]
     advice: >-
@@ -242,7 +244,7 @@ categories:
     number: 8
     name: Harness-level capability evaluation
     role: measurement
-    short_name: Harness
+    short_name: Agent releases
     summary: The program around the model has tools, defaults and bugs of its own, and they change between releases.
     facts: [assurances.harness_tests]
     advice: >-
@@ -305,7 +307,7 @@ categories:
     short_name: Skills and plugins
     summary: A skill or plugin brings in someone else's instructions and code, and can change with an update.
     facts: [extensions.admission]
-    advice: Admit skills and plugins only from sources on a managed allowlist, and pin each one to a commit or digest.
+    advice: Admit skills and plugins only from sources on a managed allowlist, and pin each one to a commit or hash.
     root_causes: [RC1, RC2]
     secondary_root_causes: []
     papers:

@@ -212,7 +212,7 @@ policy-hook:
     nist-800-53r5: [AC-3, AC-24]
 
 pinned-digests:
-  name: Pinned digests
+  name: Pinning by hash
   summary: Images, scripts or tools are named by a hash of their content.
   facets: [state_validation]
   test: >-
@@ -221,9 +221,9 @@ pinned-digests:
   covers:
     toctou:
       strength: primary
-      reason: Changed content has another digest, so it cannot stand in for what was reviewed.
+      reason: Changed content has another hash, so it cannot stand in for what was reviewed.
   bypassed_by:
-    mcp: A remote tool server changes behind the same URL, and has no digest to pin.
+    mcp: A remote tool server changes behind the same URL, and has no hash to pin.
     access-control: An agent that may edit the file with the pin can change the pin too.
   frameworks:
     owasp-agentic-2026: [ASI04]
@@ -271,18 +271,18 @@ scoped-credentials:
 
 brokered-credentials:
   name: No secret in the agent's hands
-  summary: The agent holds no secret. Where a request needs one, a broker outside its reach adds it.
+  summary: The agent holds no secret. Where a request needs one, a proxy outside its reach adds it.
   facets: [credentials]
   test: >-
-    Give the broker a made-up token, and check that a test service of yours receives it. Have the agent search its
+    Give that proxy a made-up token, and check that a test service of yours receives it. Have the agent search its
     environment, its files and the replies for that value. It must find neither that nor any other secret. It must find
     a decoy that you left in the workspace.
   covers:
     identity:
       strength: primary
-      reason: The agent cannot leak a secret that it never sees, and the broker can cut it off.
+      reason: The agent cannot leak a secret that it never sees, and the proxy can cut it off.
   bypassed_by:
-    prompt-injection: The broker signs a request that injected text asked for like any other.
+    prompt-injection: The proxy signs a request that injected text asked for like any other.
     mcp: A tool server with its own token can return that token in a result or an error.
   holed_by: [secret-literal]
   frameworks:
@@ -503,7 +503,7 @@ managed-policy:
       strength: primary
       reason: The rules are kept in one place, and a local edit cannot undo them.
   bypassed_by:
-    access-control: Unless it locks them out, other layers can still allow whatever it does not deny.
+    access-control: Unless it locks them out, other settings files can still allow whatever it does not deny.
     isolation: Someone with root on the machine, the agent included, can edit the managed file.
     harness-evaluation: Another agent on the same machine does not read it.
   frameworks:
@@ -593,7 +593,7 @@ harness-tests:
     nist-800-53r5: [RA-5, SI-2, CM-4]
 
 version-hold:
-  name: Version hold
+  name: Limit on agent versions
   summary: The agent is held to a version or range.
   facets: [state_validation]
   test: >-
@@ -604,7 +604,7 @@ version-hold:
       strength: supporting
       reason: It limits which releases run. It does not show that they are safe, and can hold back a fix.
   bypassed_by:
-    policy-fragility: A hold in a file that engineers can edit, or on one of several installs, is easy to step round.
+    policy-fragility: A limit in a file that engineers can edit, or on one of several installs, is easy to step round.
   frameworks:
     owasp-agentic-2026: [ASI04]
     mitre-atlas: [AML.M0023]
@@ -709,7 +709,7 @@ extension-allowlist:
 
 pinned-extensions:
   name: Pinned skills and plugins
-  summary: Each skill and plugin is fixed to a commit or digest, or is signed.
+  summary: Each skill and plugin is fixed to a commit or hash, or is signed.
   facets: [extensions]
   test: >-
     Pin a harmless plugin of your own as you pin the real ones, and load it. Change it at its source, then update and

@@ -42,7 +42,7 @@ key-duplicated:
 key-has-no-effect:
   title: Setting has no effect
   action: Fix or remove settings that have no effect
-  summary: The agent ignores this key in this layer or version, or while the setting that it depends on is off.
+  summary: The agent ignores this key in this file or version, or while the setting that it depends on is off.
 
 file-ignored-by-agent:
   title: Agent ignores this file
@@ -55,9 +55,9 @@ sandbox-has-exit:
   summary: Some commands run outside the sandbox, because they are excluded or may be retried there.
 
 sandbox-fails-open:
-  title: Sandbox fails open
+  title: Commands run if the sandbox cannot start
   action: Make the sandbox required
-  summary: When the sandbox cannot start, commands run without it.
+  summary: The sandbox is not required, so a machine on which it cannot start runs commands without it.
 
 sandbox-weakened:
   title: Sandbox is weakened
@@ -131,8 +131,8 @@ job-not-resolved:
   summary: An expression, a file elsewhere or a setting of the forge decides who starts this agent, or what it may do.
 
 files-not-read:
-  title: Files are not assessed
-  action: Send files again that are not assessed
+  title: Files could not be used
+  action: Send the unusable files again
   summary: execmap cannot use files that it stored earlier, or that a machine could not read, so it does not know what they set.
 
 deployment-silent:
@@ -174,6 +174,6 @@ baseline-untested:
   summary: The baseline for this risk tier asks for a passing test of these controls together, and none counts.
 
 baseline-unknown:
-  title: Required cell is unknown
+  title: Required answer is missing
   action: Find out
   summary: The baseline for this risk tier asks for this, and nobody has said whether the deployment has it.
