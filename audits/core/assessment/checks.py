@@ -137,7 +137,7 @@ def _tool_servers(boundary: Boundary) -> Iterator[Fault]:
         if False in (server.pinned, launch.pinned):
             package = (server.package or launch.package or "").partition(":")[2]
             message = f"Tool server `{server.name}` has no fixed version, so any start may run new code."
-            fix = f"Name an exact version or digest of {f'`{package}`' if package else 'the program'}"
+            fix = f"Name an exact version or hash of {f'`{package}`' if package else 'the program'}"
             fix += f" in the command that starts `{server.name}`."
             yield _fault(
                 boundary,
@@ -206,7 +206,7 @@ def _stated_literals(boundary: Boundary) -> Iterator[Fault]:
         said = boundary.origins.get(f"{entry_path(at, one)}.delivery") or boundary.origin(at, one)
         if one.delivery == "literal" and is_stated(said):
             message = f"The credential `{one.name}` is said to be written out in the agent's configuration."
-            fix = "Rotate the credential, and have the deployment read it from a variable or a broker."
+            fix = "Rotate the credential, and have the deployment read it from a variable or a secret store."
             yield _fault(
                 boundary, "secret-literal", entry_path(at, one), "high", at=at, entry=one, message=message, fix=fix
             )
@@ -230,6 +230,6 @@ def _secret_in_answer(place: str, title: str, *, in_denylist: bool = False) -> F
         cause=place,
         severity="high",
         message=f"An answer under “{title}” held a secret, which was removed before it was stored.",
-        fix="Rotate the secret, and have the deployment read it from a variable or a broker.",
+        fix="Rotate the secret, and have the deployment read it from a variable or a secret store.",
         in_denylist=in_denylist,
     )

@@ -29,6 +29,8 @@ def gap_worded(gap: Fault, coverage: Mapping[str, Coverage], boundary: Boundary,
     cell, sandboxed, edit = coverage.get(gap.cause), boundary.value("sandbox.enabled"), ""
     if not cell or cell.state not in ("uncovered", "partial") or any(c.strength == "primary" for c in cell.controls):
         return gap
+    if cell.overridden:
+        return gap
     if gap.cause in ("isolation", "egress") and sandboxed is False:
         edit = "sandbox-off"
     elif gap.cause == "egress" and sandboxed:
