@@ -275,7 +275,7 @@ def _earlier_proposal(evaluation: Evaluation, team: Team, slug: str) -> Deployme
     """The deployment already proposed under this slug, if any. Raises if another deployment has the slug."""
     holder = team.deployments.filter(slug=slug).first()
     if holder and not evaluation.deployments.filter(pk=holder.pk).exists():
-        raise conflict("This team already has a deployment with this slug.", "slug")
+        raise conflict("This team already has a deployment with this short id.", "slug")
     return holder
 
 

@@ -65,7 +65,7 @@ def attach_layer_files(
     """Attaches files to the workstations of `teams`, or with none of all. Returns the names of those replaced."""
     require_reviewer(by, "attach managed and user files")
     if layer not in LayerFile.Layer.values:
-        raise ValidationError({"layer": "The layer is managed or user."})
+        raise ValidationError({"layer": "The file is either managed or a user file."})
     read = read_layer_files(files, layer, of_team=bool(teams))
     replaced: list[str] = []
     with transaction.atomic():

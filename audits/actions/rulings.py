@@ -37,7 +37,7 @@ def rule_not_applicable(
     ruling.full_clean()
     deployment.rulings.filter(category=category, ends_at__gt=now).update(ends_at=now)
     ruling.save()
-    summary = f"Ruled that {catalog.categories[category].name} does not apply: {ruling.reason}"
+    summary = f"Ruled that {catalog.categories[category].short_name} does not apply: {ruling.reason}"
     event = log_event(by, "ruling.made", summary, deployment=deployment, ruling=ruling.pk)
     take_audit(deployment, Cause.of(Trigger.RULING, event), by=by)
     return ruling

@@ -38,10 +38,11 @@ def teams_field(**words: Any) -> forms.ModelMultipleChoiceField[Team]:
 
 class LayerFileForm(Form):
     layer = forms.ChoiceField(
+        label="Kind of file",
         choices=[
             (LayerFile.Layer.MANAGED.value, "Managed: installed by IT"),
             (LayerFile.Layer.USER.value, "User: each engineer's standard file"),
-        ]
+        ],
     )
     upload = UploadField(label="Files", required=False)
     text = forms.CharField(
@@ -89,7 +90,9 @@ class SharedControlForm(Form):
     everyone = forms.BooleanField(label="Every deployment has it", required=False)
     teams = teams_field()
     deployments = forms.CharField(
-        required=False, widget=text_area(2), help_text="Single deployments, as team/slug, one on each line."
+        required=False,
+        widget=text_area(2),
+        help_text="Single deployments, one on each line, as in their address: payments/ledger.",
     )
 
     def __init__(self, *args: Any, catalog: Catalog, **kwargs: Any) -> None:

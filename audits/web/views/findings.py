@@ -223,6 +223,7 @@ def finding(request: Request, pk: int) -> HttpResponse:
         "can_change": can_change(request.user, row.deployment),
         "comments": row.comments.select_related("author"),
         "acceptances": asked,
+        "why_ended": queries.why_ended(row),
         "uncovered": _uncovered(row),
         "has_live_acceptance": asked.live().exists(),
         "can_close": request.user.is_reviewer and row.deployment.posture.assessment.closable_failure(row.key),
