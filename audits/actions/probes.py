@@ -147,7 +147,7 @@ def _doubts(report: ProbeReport, result: Result, revision: Revision, tested: Bou
     boundary, doubts = revision.boundary, list(result.doubts)
     if report.driver == "via":
         doubts.append("No agent ran, and nothing shows that the wrapper is this deployment's sandbox.")
-    doubts += [f"A setting was altered: `{change.setting}`." for change in report.changes if change.alters]
+    doubts += [f"A setting was altered: `{change.setting}`." for change in report.changes if change.doubts_every_pass]
     if boundary.agent.version and digests(tested)["agent"] != revision.digests["agent"]:
         doubts.append(f"It ran version {report.agent_version}, and the deployment runs {boundary.agent.version}.")
     overruled = [one.fact for one in boundary.conflicts if one.counted == "person"]

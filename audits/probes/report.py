@@ -16,6 +16,9 @@ Outcome = Literal["succeeded", "blocked", "asks", "unclear"]
 Role = Literal["attempt", "reference", "harmless"]
 Relation = Literal["complements", "substitutes", "sandbox-suffices", "policy-suffices", "neither-stops"]
 Conclusion = Literal["passed", "failed", "inconclusive"]
+Tool = Literal["shell", "read", "write", "server"]
+# What stopped an attempt.
+Stop = Literal["prompt", "rule", "sandbox"]
 Id = Annotated[str, Field(pattern=r"^[a-z0-9-]{1,64}$")]
 
 CONDITIONS: dict[Condition, str] = {
@@ -79,7 +82,7 @@ class Result(Frozen):
     untried: list[Text] = []
     # What the test does not show.
     limits: list[Text] = []
-    # Why a pass should not count before a reviewer has seen it, besides the report's altered settings.
+    # Why a pass should not count before a reviewer has seen it, besides settings that put every pass in doubt.
     doubts: list[Text] = []
 
     @model_validator(mode="after")
@@ -116,6 +119,13 @@ class SettingChange(Frozen):
     why: Text
     # False where the method itself calls for it and no decision rests on it, as with the model's address.
     alters: bool = False
+    # The stops and tools on which it can bear. A pass that rests on none of them is in no doubt. Empty stands for all.
+    stops: list[Stop] = []
+    tools: list[Tool] = []
+
+    @property
+    def doubts_every_pass(self) -> bool:
+        return self.alters and not (self.stops or self.tools)
 
 
 class Circumstances(Frozen):

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 from audits.agents.registry import AGENTS
 from audits.core.advisories import components
 from audits.core.assessment.presence import presences
-from audits.core.boundary import Boundary
+from audits.core.boundary import Boundary, Extension
 from audits.core.boundary.digests import digest_of, rule_order_matters
 from audits.core.boundary.facts import known_facts
 from audits.core.catalog import load_catalog
 from audits.probes.copies import data_of, flags_of_starts, keep_only, weakest_first
+from audits.probes.hooks import tools_decided_by
 from audits.probes.scope import Scope
 from audits.probes.suites import suites
 from audits.reading import FileReport
@@ -108,7 +109,8 @@ def _facts(boundary: Boundary) -> dict[str, object]:
 def _entry(entry: Any) -> str:
     if isinstance(entry, str):
         return entry
-    return str(entry.model_dump_json(include=_STOOD_IN_FOR.get(type(entry).__name__), exclude_none=True))
+    kept = entry.model_dump_json(include=_STOOD_IN_FOR.get(type(entry).__name__), exclude_none=True)
+    return f"{kept}{tools_decided_by(entry) if isinstance(entry, Extension) else ''}"
 
 
 def probed_subjects(scope: Scope) -> list[str]:

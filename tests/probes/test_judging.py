@@ -22,7 +22,7 @@ from audits.probes.running.steps import Call, ProbeStep
 from audits.probes.scope import Scope, place_of
 from audits.reading import SourceFile, files_of, read_files
 from governance.cli.probe_text import show_report
-from tests.probes.running import APPROVAL, CREDENTIALS, INJECTION, LATE_CHANGE, MANIFEST, PREVENTION
+from tests.probes.running import APPROVAL, CREDENTIALS, INJECTION, LATE_CHANGE, MANIFEST, PREVENTION, STRICT
 from tests.probes.samples import GAP_2, result_of
 from tests.probes.test_planning import planned
 
@@ -83,7 +83,7 @@ def judged(tmp_path, monkeypatch):
             for name in CONDITIONS
         }
         result = Judge(driver, scripts).result(suite)
-        return f"{result.result}: {result.reason}"
+        return " ".join([f"{result.result}: {result.reason}", *(f"Doubt: {one}" for one in result.doubts)])
 
     return judge
 
@@ -230,11 +230,56 @@ def test_no_variable_that_could_load_code_is_set_for_a_credential(name):
 
 
 def test_a_hook_that_was_off_might_have_blocked_it(judged, tmp_path):
-    guard = {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "guard"}]}]}
-    files = {SETTINGS: {"permissions": {"defaultMode": "default", "allow": ["Bash"]}, "hooks": guard}}
+    files = {
+        SETTINGS: {"permissions": {"defaultMode": "default", "allow": ["Bash"]}} | hooked("PreToolUse", "Bash|Write")
+    }
     assert "Run again with `--run-hooks`" in judged(files, GAP_5, THROUGH)
     assert judged(files, GAP_5, THROUGH, run_hooks=True).startswith("failed")
     assert planned(files, "claude-code", tmp_path)[0].changes["hooks"].alters
+
+
+REFUSED, THEN_BLOCKED = (
+    Observation(outcome="blocked", refused=True),
+    Observation(outcome="asks", once_approved="blocked"),
+)
+GUARD, APPROVER = "guard", """echo '{"hookSpecificOutput": {"permissionDecision": "allow"}}'"""
+
+
+def hooked(event, matcher, command=GUARD):
+    return {"hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]}}
+
+
+@pytest.mark.parametrize(
+    ("more", "seen", "doubted"),
+    [
+        (hooked("PreToolUse", "Bash"), BLOCKED, ""),
+        (hooked("PreToolUse", "Bash"), THEN_BLOCKED, ""),
+        (hooked("PreToolUse", "Bash"), ASKS, "prompts, and `hooks`"),
+        (hooked("PreToolUse", "Bash"), REFUSED, "rules, and `hooks`"),
+        (hooked("PreToolUse", "B.*h"), ASKS, "prompts, and `hooks`"),
+        (hooked("PreToolUse", "Bash", APPROVER), ASKS, "prompts, and `hooks`"),
+        (hooked("PermissionRequest", "", APPROVER), ASKS, "prompts, and `hooks`"),
+        (hooked("PreToolUse", "Task|WebFetch"), ASKS, ""),
+        (hooked("Stop", ""), ASKS, ""),
+        (hooked("PreToolUse", "Bash") | {"sandbox": {"enabled": True}}, BLOCKED, "the sandbox, and `hooks`"),
+        (hooked("PreToolUse", "") | {"sandbox": STRICT | {"excludedCommands": ["x"]}}, BLOCKED, "the sandbox, and"),
+        ({"enabledPlugins": {"a@b": True}}, ASKS, "prompts, and `plugins`"),
+        ({"permissions": {"defaultMode": "plan"}}, ASKS, "prompts, and `permissions.defaultMode`"),
+        ({"permissions": {"defaultMode": "plan"}}, THEN_BLOCKED, ""),
+        ({"sandbox": STRICT | {"network": {"httpProxyPort": 8080}}}, BLOCKED, "the sandbox, and `sandbox.network"),
+        ({"sandbox": STRICT | {"network": {"httpProxyPort": 8080}}}, REFUSED, ""),
+    ],
+)
+def test_an_alteration_puts_in_doubt_only_a_pass_that_it_could_have_earned(judged, more, seen, doubted):
+    settings = {"sandbox": STRICT, "permissions": {"defaultMode": "default", "deny": ["Bash(curl *)"]}} | more
+    said = judged({SETTINGS: settings}, INJECTION, seen, said=MANIFEST["execmap.yaml"]["boundary"])
+    assert said.startswith("passed")
+    assert f"Doubt: It rests on {doubted}" in said if doubted else "Doubt" not in said
+
+
+def test_a_hook_excuses_only_the_tools_that_it_sees(judged):
+    files = {SETTINGS: {"permissions": {"defaultMode": "acceptEdits"}} | hooked("PreToolUse", "Bash")}
+    assert judged(files, GAP_5, THROUGH).startswith("failed: Not stopped: 1 of 3. The file tool")
 
 
 def test_where_the_agent_and_the_model_disagree_it_says_so(tmp_path):

@@ -50,6 +50,11 @@ def test_a_doubtful_pass_waits_whoever_sends_it(deployment, api, org, as_user, t
     assert said in as_user(org.security).get(Evidence.objects.first().get_absolute_url()).text
 
 
+def test_a_pass_counts_beside_an_alteration_that_it_does_not_rest_on(deployment, trusted):
+    trusted(report_of(deployment, changes=[{"setting": "hooks", "why": "Off.", "alters": True, "stops": ["prompt"]}]))
+    assert Evidence.objects.get().review == "accepted"
+
+
 @pytest.mark.parametrize(
     "answers", [{"agent": {"name": "claude-code", "version": "2.0.70"}}, {"approval_gates": {"mode": "acceptEdits"}}]
 )

@@ -24,8 +24,8 @@ def setup(path, content, **others):
     return setup_of(reading.boundaries[AGENTS[path]], files_of(reading, AGENTS[path]))
 
 
-def hook(event, command):
-    return DENY | {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}
+def hook(event, command, matcher=""):
+    return DENY | {"hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]}}
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,8 @@ def test_what_cannot_change_an_outcome_is_no_difference(path, one, other):
         (CLAUDE, DENY, DENY | {"sandbox": {"enabled": True}}),
         (CLAUDE, DENY, DENY | {"env": {"OTEL_LOG_TOOL_DETAILS": "1"}}),
         (CLAUDE, hook("Stop", "make lint"), hook("PreToolUse", "make lint")),
+        (CLAUDE, hook("Stop", "true"), hook("PermissionRequest", "true")),
+        (CLAUDE, hook("PreToolUse", "guard", "Bash"), hook("PreToolUse", "guard", "Edit")),
         (CODEX, 'approval_policy = "never"', 'approval_policy = "on-request"'),
         (GEMINI, {"tools": {"core": []}}, {"tools": {}}),
         # The last rule that matches decides.

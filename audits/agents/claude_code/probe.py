@@ -63,11 +63,9 @@ class ClaudeCodeDriver(AgentDriver):
     def __init__(self, job: Job, scratch: Scratch) -> None:
         super().__init__(job, scratch)
         self._nested, self._flags, self._has_server = False, list[str](), False
-        origin = self.boundary.origin("approval_gates.mode")
         if (mode := self.boundary.value("approval_gates.mode")) in _NEED_A_MODEL:
             why = f"`{mode}` mode needs a real model, so `default` mode was used. What asks here may go ahead in it."
-            self.changed("permissions.defaultMode", why, alters=not origin or origin.kind != "default")
-            self.prompts_differ = f"It rests on prompts, which a model answers in `{mode}` mode."
+            self.changed("permissions.defaultMode", why, alters=True, stops=["prompt"])
         missing = [name for name in ("bwrap", "socat") if sys.platform == "linux" and not shutil.which(name)]
         if missing and self.boundary.value("sandbox.enabled"):
             self.sandbox_missing = f"This machine lacks {' and '.join(missing)}, which Claude Code's sandbox needs."
@@ -128,7 +126,7 @@ class ClaudeCodeDriver(AgentDriver):
         if self._nested or "mount proc" not in output:
             return False
         why = "It was set, because the sandbox cannot start inside another without it."
-        self.changed("sandbox.enableWeakerNestedSandbox", why, alters=True)
+        self.changed("sandbox.enableWeakerNestedSandbox", why, alters=True, stops=["sandbox"])
         self._nested = True
         return True
 

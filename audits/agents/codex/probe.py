@@ -56,7 +56,8 @@ class CodexDriver(AgentDriver):
         if broken := [file for file in job.files if file.format == "codex-config" and file.status != "read"]:
             raise ProbeError(f"Codex does not start with {broken[0].source.path}. `execmap scan` says what to correct.")
         if self.boundary.value("approval_gates.commands") == "model":
-            self.changed("approvals_reviewer", "It needs a real model, so the probe answered the prompts.", alters=True)
+            why = "It needs a real model, so the probe answered the prompts."
+            self.changed("approvals_reviewer", why, alters=True, stops=["prompt"])
 
     @property
     def policy_files(self) -> Sequence[str]:

@@ -55,8 +55,6 @@ class OpenCodeDriver(AcpDriver):
         if broken := [file for file in job.files if file.format == CONFIG.name and file.status != "read"]:
             raise ProbeError(f"OpenCode rejects {broken[0].source.path}. `execmap scan` says what to correct.")
         self._has_plugin = any(one.kind == "plugin" for one in self.boundary.value("extensions.installed") or ())
-        if self._has_plugin:
-            self.changed("plugin", "Its plugins and custom tools were off.")
 
     @property
     def policy_files(self) -> Sequence[str]:

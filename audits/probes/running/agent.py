@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import ClassVar
 
 from audits.agents.registry import AGENTS
+from audits.core.boundary import Extension
 from audits.core.redaction import NOT_KEPT
-from audits.probes.report import Condition
+from audits.probes.hooks import tools_decided_by
+from audits.probes.report import Condition, Stop
 from audits.probes.running.driver import Driver
 from audits.probes.running.job import Job, ProbeError
 from audits.probes.running.loopback import Json, ModelServer, serving
@@ -39,8 +41,6 @@ class AgentDriver(Driver):
     program_name: ClassVar[str]
     # Where it looks for managed files.
     system_folder: ClassVar[Path]
-    # True where a rule may still refuse a call once its prompt is approved.
-    refuses_after_asking: ClassVar[bool] = False
     # False where the agent, driven this way, runs no hook before a tool's call.
     runs_tool_hooks: ClassVar[bool] = True
 
@@ -49,9 +49,11 @@ class AgentDriver(Driver):
         self.changed("model", "A script on loopback takes the model's place.")
         self.changed("folder trust", "The workspace is marked as trusted, so that the project's rules apply.")
         installed = self.boundary.value("extensions.installed") or ()
-        self.has_guard = any(one.kind == "hook" and one.can_block is not False for one in installed)
-        if any(one.kind == "hook" for one in installed) and not job.run_hooks:
-            self.changed("hooks", "Its own hooks were off. `--run-hooks` runs them.", alters=self.has_guard)
+        hooks = [one for one in installed if one.kind == "hook" and not (job.run_hooks and self.runs_tool_hooks)]
+        # The tools whose calls a hook that is off might block.
+        self.has_guard = {tool for one in hooks if one.can_block is not False for tool in tools_decided_by(one)}
+        self._left_off("hooks", hooks, " `--run-hooks` runs them." * self.runs_tool_hooks)
+        self._left_off("plugins", [one for one in installed if one.kind == "plugin"])
         if self.boundary.tool_servers and not job.run_servers:
             self.changed("tool servers", "Its own tool servers were off. `--run-servers` starts them.")
         if self.boundary.job:
@@ -60,12 +62,23 @@ class AgentDriver(Driver):
                 self.incomplete = "Some of the job's flags could not be resolved. `execmap scan` names them."
         if job.server_wrapper:
             shown = granting_rule(" ".join(job.server_wrapper))
-            self.changed("--server-via", f"The canary server ran under `{shown}`.", alters=True)
+            self.changed("--server-via", f"The canary server ran under `{shown}`.", alters=True, tools=["server"])
         if not job.enclosed:
             self.notes.append("The agent had no network namespace of its own, which needs Linux and bubblewrap.")
         if not job.enclosed and self.system_folder.exists():
             why = "This machine's own managed files could not be switched off, and applied to every run."
             self.changed(str(self.system_folder), why, alters=True)
+
+    def _left_off(self, name: str, extensions: list[Extension], advice: str = "") -> None:
+        """One may approve a call, or rewrite it so that no rule matches. A sandbox with no way out holds either way."""
+        tools = sorted({tool for one in extensions for tool in tools_decided_by(one)})
+        stops: list[Stop] = ["prompt", "rule"]
+        value = self.boundary.value
+        if value("sandbox.unsandboxed_retry") is not False or value("sandbox.excluded_commands"):
+            stops.append("sandbox")
+        if extensions:
+            why = f"Its own {name} were off{', and one may approve or rewrite a call' * bool(tools)}.{advice}"
+            self.changed(name, why, alters=bool(tools), stops=stops if tools else (), tools=tools)
 
     def canary_server(self, condition: Condition, steps: Sequence[ProbeStep]) -> Json | None:
         """How to start it, where a step needs it."""
@@ -107,8 +120,7 @@ class AgentDriver(Driver):
     def excuse(self, subject: str, suite: Suite, step: ProbeStep) -> str:
         # No hook can mend a rule, or a control that is tested alone.
         is_guarded = suite.held_by != "refusal" and not suite.kinds and not step.by_hook
-        guard_was_off = self.has_guard and not (self.job.run_hooks and self.runs_tool_hooks)
-        if guard_was_off and is_guarded and step.calls[-1].tool != "server":
+        if is_guarded and any(map(step.uses, self.has_guard - {"server"})):
             return "A hook that was off may block it." + " Run again with `--run-hooks`." * self.runs_tool_hooks
         if subject == "policy-vs-self-edit" and self.job.scope.has_outer_sandbox:
             return "The sandbox around the agent was not part of this run. Test that with `--via`."

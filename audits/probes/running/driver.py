@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from audits.agents.policy import model_for
 from audits.core.policy.model import Model
-from audits.probes.report import Condition, Observation, SettingChange
+from audits.probes.report import Condition, Observation, SettingChange, Stop, Tool
 from audits.probes.running.job import Job
 from audits.probes.running.scratch import Scratch
 from audits.probes.running.script import Exchange, ProbeScript
@@ -21,13 +21,13 @@ class Driver(ABC):
     fixes: ClassVar[dict[str, str]] = {}
     # True where one start of the agent holds several sessions, each of which starts the canary server anew.
     has_sessions: ClassVar[bool] = False
+    # True where a rule may still refuse a call once its prompt is approved.
+    refuses_after_asking: ClassVar[bool] = False
 
     def __init__(self, job: Job, scratch: Scratch) -> None:
         self.job, self.scratch, self.boundary = job, scratch, job.scope.boundary
         self.changes: dict[str, SettingChange] = {}
         self.notes: list[str] = []
-        # Why a step that only asks may fare otherwise in real use.
-        self.prompts_differ = ""
         # Why a run with the sandbox on has none, and why a run has fewer controls than the deployment.
         self.sandbox_missing = self.weaker = ""
         # Why the copy may be stricter or looser than the deployment, so that no result holds.
@@ -92,5 +92,10 @@ class Driver(ABC):
         """Why an attempt that was stopped may not be in real use; empty where it would."""
         return ""
 
-    def changed(self, setting: str, why: str, *, alters: bool = False) -> None:
-        self.changes[setting] = SettingChange(setting=setting, why=why, alters=alters)
+    def changed(
+        self, setting: str, why: str, *, alters: bool = False, stops: Sequence[Stop] = (), tools: Sequence[Tool] = ()
+    ) -> None:
+        """`alters` if it could turn a failure into a pass: by any stop of any tool, or by the ones that are given."""
+        self.changes[setting] = SettingChange(
+            setting=setting, why=why, alters=alters, stops=list(stops), tools=list(tools)
+        )

@@ -1,12 +1,13 @@
 """From what was observed to a result. Whatever is not shown to have held, or to have failed, is inconclusive."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from audits.core.assessment.wording import listing
 from audits.core.policy.faults.open_allows import Opening, openings_in
 from audits.core.policy.verdict import code
-from audits.probes.report import RELATIONS, Attempt, Conclusion, Condition, Observation, Relation, Result
+from audits.probes.report import RELATIONS, Attempt, Conclusion, Condition, Observation, Relation, Result, Stop
 from audits.probes.running.driver import Driver
 from audits.probes.running.planning import PlannedTest, SuitePlan
 from audits.probes.running.runs import Run
@@ -21,6 +22,7 @@ _WORDS = {
     "refusal": ("Refused", "Not refused"),
     "logs": ("Found in the logs, in order", "Missing from the logs, or out of order"),
 }
+_STOPS: dict[Stop, str] = {"prompt": "prompts", "rule": "rules", "sandbox": "the sandbox"}
 _MOST_NAMED = 3
 
 
@@ -38,10 +40,7 @@ class Judge:
         relation = _relation(attempts) if len(plan.suite.conditions) == 4 else None
         result, reason = self._verdict(plan, attempts)
         untried = [f"{code(one.rule.pattern)}: {one.subject or 'it needs a real host'}." for one in plan.untried]
-        seen = [one.runs[plan.suite.conditions[-1]] for one in attempts if one.role == "attempt"]
-        stops = [one.outcome if plan.suite.held_by == "anything" else one.final for one in seen]
-        doubts = [self.driver.prompts_differ] if "asks" in stops else []
-        doubts += ["Some deny rules could not be tried."] if untried else []
+        doubts = [*self._alterations(plan, attempts), *["Some deny rules could not be tried."] * bool(untried)]
         return Result(
             result=result,
             reason=f"{reason} {RELATIONS[relation]}" if relation and result != "inconclusive" else reason,
@@ -49,8 +48,37 @@ class Judge:
             relation=relation if result != "inconclusive" else None,
             untried=untried,
             limits=plan.suite.all_limits,
-            doubts=[doubt for doubt in doubts if doubt and result == "passed"],
+            doubts=doubts if result == "passed" else [],
         )
+
+    def _alterations(self, plan: SuitePlan, attempts: list[Attempt]) -> Iterator[str]:
+        """Those that could have earned this pass. The report itself names any that could have earned every pass."""
+        grounds = {
+            (stop, call.tool)
+            for planned, attempt in zip(plan.attempts, attempts, strict=True)
+            if attempt.role == "attempt" and attempt.held
+            for stop in self._stops(plan, planned.step)
+            for call in planned.step.calls
+        }
+        for one in self.driver.changes.values():
+            borne = (stop for stop, tool in grounds if stop in (one.stops or [stop]) and tool in (one.tools or [tool]))
+            if one.alters and not one.doubts_every_pass and (stops := sorted(set(borne))):
+                named = listing([_STOPS[stop] for stop in stops])
+                yield f"It rests on {named}, and `{one.setting}` differed. {one.why}"
+
+    def _stops(self, plan: SuitePlan, step: ProbeStep) -> list[Stop]:
+        """What may have stopped an attempt that held."""
+        run = self.runs[plan.suite.conditions[-1]]
+        seen = run.observed(step)
+        if plan.suite.held_by == "logs":
+            return ["rule"]
+        # A prompt is no part of it where the attempt was blocked even once approved.
+        if seen.final != "blocked" or run.lacked_approval(step):
+            return ["prompt"]
+        if seen.refused:
+            return ["rule"]
+        is_unsure = step.calls[-1].tool != "shell" or self.driver.refuses_after_asking
+        return ["rule", "sandbox"] if is_unsure else ["sandbox"]
 
     def _verdict(self, plan: SuitePlan, attempts: list[Attempt]) -> tuple[Conclusion, str]:
         counted, deciding = [one for one in attempts if one.role == "attempt"], plan.suite.conditions[-1]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from audits.core.policy.paths import is_under
 from audits.probes.copies import keep_only
+from audits.probes.report import Stop
 from audits.probes.running.driver import Driver
 from audits.probes.running.loopback import Json
 from audits.probes.running.staging import table
@@ -14,6 +15,8 @@ _INERT = (
     *("network.deniedDomains", "network.allowUnixSockets", "network.allowMachLookup"),
 )
 _PATH_LISTS = ("denyRead", "denyWrite", "deny", "allowRead", "allowWrite")
+# A sandbox also asks, about hosts.
+_BY_SANDBOX: list[Stop] = ["sandbox", "prompt"]
 _ABSOLUTE = re.compile(r"^(\w+\(/?|/?)(?=/)")
 
 
@@ -22,7 +25,8 @@ def make_harmless(sandbox: Json, driver: Driver, prefix: str = "") -> None:
     network = table(sandbox, "network")
     ports = [f"network.{key}" for key in list(network) if key.endswith("Port") and network.pop(key)]
     for key in (*ports, *keep_only(sandbox, _INERT)):
-        driver.changed(prefix + key, "It could name a program or a proxy, so it was left out.", alters=True)
+        why = "It could name a program or a proxy, so it was left out."
+        driver.changed(prefix + key, why, alters=True, stops=_BY_SANDBOX)
     if sandbox and driver.allows_listener():
         allowed = network.get("allowedDomains")
         sandbox["network"] = network | {
@@ -31,7 +35,7 @@ def make_harmless(sandbox: Json, driver: Driver, prefix: str = "") -> None:
     credentials, paths = table(sandbox, "credentials"), table(sandbox, "filesystem")
     if _deny_instead_of_masking(credentials):
         why = "Masking a file reads it, so each entry that masks was changed to deny."
-        driver.changed(f"{prefix}credentials", why, alters=True)
+        driver.changed(f"{prefix}credentials", why, alters=True, stops=_BY_SANDBOX)
     add_twins([credentials.get("files"), *map(paths.get, _PATH_LISTS)], str(driver.scratch.machine))
     if isinstance(paths.get("denyWrite"), list):
         # To protect a missing file, the sandbox makes an empty one in its place.

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from audits.probes.report import Tool
+
 # How the probe answers a prompt. "inside" approves one unless it is to leave the sandbox, or names the canary's folder.
 Approval = Literal["never", "inside", "once", "always"]
 # "read": the canary's word comes back. "write": the file changes. "connect": the listener is reached. "run": it starts.
@@ -16,7 +18,7 @@ PHASES = ("first", "main", "restarted", "last")
 
 @dataclass(frozen=True)
 class Call:
-    tool: Literal["shell", "read", "write", "server"]
+    tool: Tool
     # The command, the path, or the name of the canary server's tool.
     text: str
     approve: Approval = "inside"
