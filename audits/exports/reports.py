@@ -82,7 +82,11 @@ def team_report(user: User, selection: Selection) -> dict[str, Any]:
         "steps": do_next(user, selection, catalog),
         "rows": deployment_summaries(user, list(most_urgent)),
         "categories": [
-            (catalog.categories[name].name, [(state, states[state]) for state in COVERAGE if states[state]], states)
+            (
+                catalog.categories[name].short_name,
+                [(state, states[state]) for state in COVERAGE if states[state]],
+                states,
+            )
             for name, states in counted.items()
         ],
         "compositions": [

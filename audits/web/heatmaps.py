@@ -7,12 +7,12 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from audits.core.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT, StateInfo
+from audits.core.assessment.states import ATTESTED, COMPOSITION, COVERAGE, LEFT_OUT, StateInfo
 from audits.core.catalog import Catalog
 from audits.queries.deployments import Selection
 from audits.queries.heatmaps import Cells, HeatmapRow, Seam, Tally
 
-STATES = LEFT_OUT | COMPOSITION | COVERAGE
+STATES = LEFT_OUT | COMPOSITION | COVERAGE | ATTESTED
 # Worst first. Unknown comes before any pass, so that what nobody has said never hides behind one.
 _ORDER = ("failed", "uncovered", "never_tested", "unknown", "partial", "stale")
 _SETTLED = ("declared", "verified", "passed", "not_applicable", "missing")
@@ -57,7 +57,7 @@ class Grid:
     def key(self) -> list[tuple[str, StateInfo]]:
         """The states that its cells show, worst first."""
         shown = {cell.state for _, cells in self.rows for cell in cells if cell}
-        return [(state, STATES[state]) for state in (*_ORDER, *_SETTLED) if state in shown]
+        return [(state, STATES[state]) for state in (*_ORDER, *ATTESTED, *_SETTLED) if state in shown]
 
     @property
     def has_faded_cells(self) -> bool:
@@ -102,7 +102,11 @@ def category_subjects(totals: Cells, catalog: Catalog) -> list[Subject]:
 def composition_subjects(seams: list[Seam], catalog: Catalog) -> list[Subject]:
     def note(seam: Seam) -> str:
         ends = (catalog.categories.get(name) for name in (seam.category, seam.neighbour))
-        return " against ".join(one.short_name for one in ends if one) + (" · required" if seam.tally.required else "")
+        attested = seam.tally["attested"]
+        passes = {"observed by a probe": seam.tally["passed"] - attested, "attested by a person": attested}
+        notes = [" against ".join(one.short_name for one in ends if one), "required" if seam.tally.required else ""]
+        notes += [f"{count:,} pass{'es' * (count > 1)} {how}" for how, count in passes.items() if count]
+        return " · ".join(filter(None, notes))
 
     return _worst_first(
         [
@@ -141,8 +145,10 @@ def _cell(row: str, subject: Subject, tally: Tally | None, query: str, *, is_sin
     if not tally or not tally.total:
         return None
     state, count = state_counts(tally)[0]
+    if state in ("verified", "passed") and tally["attested"]:
+        state, count = "attested", tally["attested"]
     info = STATES[state]
-    word = "attested" if state in ("verified", "passed") and tally["attested"] == count else info.word.lower()
+    word = info.word.lower()
     share = count / tally.total if state in _ORDER else 0
     depth = 1 + (share > 1 / 3) + (share > 2 / 3) if tally.required or state == "failed" or not subject.fades else 0
     words = word if is_single else f"{count:,} of {tally.total:,} {word}"

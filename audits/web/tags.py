@@ -14,7 +14,12 @@ from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
 from audits.actions.withdrawals import is_recent
-from audits.core.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT, VERDICTS, StateInfo
+from audits.core.assessment.baseline import outcome_of
+from audits.core.assessment.results import Coverage
+from audits.core.assessment.states import ATTESTED, COMPOSITION, COVERAGE, LEFT_OUT, VERDICTS, StateInfo
+from audits.core.assessment.wording import MINIMUMS
+from audits.core.boundary.facts import section_title
+from audits.core.boundary.model import LAYER_WORDS
 from audits.core.catalog import Catalog
 from audits.queries.advisories import advisories_since, advisory_feed
 from audits.queries.audits import QueueStatus, queue_status
@@ -24,12 +29,16 @@ from governance.accounts.models import User
 
 register = template.Library()
 register.filter(is_recent)
+register.filter(section_title)
+register.filter("layer_words", lambda layer: LAYER_WORDS[layer])
+register.filter("minimum", lambda least: MINIMUMS[least])
 
 STATES = {
     **LEFT_OUT,
     **COMPOSITION,
     **VERDICTS,
     **COVERAGE,
+    **ATTESTED,
     "inconclusive": StateInfo(0, "Inconclusive", "?", "The test showed nothing either way."),
 }
 _PLURALS = {"falls_short": "fall short", "meets": "meet baseline", "not_assessed": "need answers"}
@@ -103,6 +112,16 @@ def entered(request: HttpRequest, name: str) -> str:
 @register.filter
 def verdict_word(verdict: str) -> str:
     return VERDICTS[verdict].word
+
+
+@register.filter
+def against_baseline(cell: Coverage) -> str:
+    """Whether a required category has what its baseline asks for, and what that is where it has not."""
+    least = cell.required or ""
+    if cell.needs_probe and least == "verified":
+        return "needs a pass that a probe observed"
+    is_met = outcome_of(cell.state, least, of_composition=False) == "meets"
+    return "enough for the baseline" if is_met else f"needs {MINIMUMS[least]}"
 
 
 @register.simple_tag

@@ -41,6 +41,8 @@ LEFT_OUT: dict[str, StateInfo] = {
     "missing": StateInfo(4, "Missing a part", "⊘", "The deployment lacks something that this composition needs."),
     "unknown": StateInfo(4, "Unknown", "?", "Nobody has said whether the deployment has what it needs."),
 }
+# No state of its own: the heatmaps and strips draw a verified or passed cell so where no probe saw the pass.
+ATTESTED = {"attested": StateInfo(3, "Attested", "✓", "A person says that a test passed. No probe observed it.")}
 
 VERDICTS: dict[str, StateInfo] = {
     "falls_short": StateInfo(
