@@ -22,6 +22,8 @@ from governance.accounts.models import User
 from governance.task_dispatch import wake
 
 _REFRESH_EVERY = timedelta(minutes=1)
+# A refresh reads every item, so a campaign waits that long again for each so many.
+_ITEMS_A_MINUTE = 1_000
 
 
 @transaction.atomic
@@ -104,9 +106,7 @@ def end_campaign(*, campaign: Campaign, by: User) -> None:
     _lock(campaign, by)
     verb, pk = "Ended" if campaign.started_at else "Discarded", campaign.pk
     if campaign.started_at:
-        campaign.ended_at = timezone.now()
-        campaign.save(update_fields=["ended_at"])
-        campaign.tickets.update(due_at=None, digest="", remark="")
+        _stop(campaign)
     else:
         campaign.delete()
     log_event(by, "campaign.ended", f"{verb} the campaign “{campaign}”", campaign=pk)
@@ -117,11 +117,18 @@ def refresh_due_campaign() -> bool:
     due = Campaign.objects.filter(ended_at=None, refresh_at__lte=timezone.now())
     if not (campaign := due.order_by("refresh_at").first()):
         return False
-    if due.filter(pk=campaign.pk).update(refresh_at=timezone.now() + _REFRESH_EVERY):
+    wait = _REFRESH_EVERY * (1 + campaign.items.count() // _ITEMS_A_MINUTE)
+    if due.filter(pk=campaign.pk).update(refresh_at=timezone.now() + wait):
         with transaction.atomic():
             if locked := Campaign.objects.select_for_update().filter(pk=campaign.pk, ended_at=None).first():
                 _refresh(locked)
     return True
+
+
+def _stop(campaign: Campaign) -> None:
+    campaign.ended_at = timezone.now()
+    campaign.save(update_fields=["ended_at"])
+    campaign.tickets.update(due_at=None, digest="", remark="")
 
 
 def _lock(campaign: Campaign, by: User) -> None:
@@ -143,6 +150,11 @@ def _fill(campaign: Campaign, fields: dict[str, Any]) -> None:
 def _refresh(campaign: Campaign) -> None:
     """Adds the deployments that have come to have the fault, queues outdated previews, and logs what has changed."""
     cause, now = CampaignCause(campaign), timezone.now()
+    if cause.is_withdrawn:
+        _stop(campaign)
+        summary = f"Ended the campaign “{campaign}”, because its advisory was withdrawn"
+        log_event(EXECMAP, "campaign.ended", summary, campaign=campaign.pk)
+        return
     joining = list(cause.affected().exclude(pk__in=campaign.items.values("deployment")).values_list("pk", flat=True))
     CampaignItem.objects.bulk_create(CampaignItem(campaign=campaign, deployment_id=pk) for pk in joining)
 

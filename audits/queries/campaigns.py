@@ -1,16 +1,18 @@
 """Who has a campaign's fault, and how far each team has come. Every status is read from the latest audits."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Value, When
+from django.utils import timezone
 
 from audits.core.assessment.changes import finding_name
 from audits.core.assessment.findings import GAP_RULES
 from audits.core.catalog import Catalog
-from audits.models import Campaign, CampaignItem, CampaignTicket, Deployment, Finding, Lifecycle, Place
+from audits.models import AdvisoryRecord, Campaign, CampaignItem, CampaignTicket, Deployment, Finding, Lifecycle, Place
 from audits.models.findings import FindingQuerySet, is_accepted
 from audits.queries.deployments import Selection
 from audits.queries.exposure import EXPOSED, Exposure, find_exposure
@@ -52,6 +54,17 @@ class CampaignCause:
         """Raises TermsError for a search that cannot be read."""
         return find_exposure(User(role=Role.AUDITOR), self.campaign.search, Selection()).only(*EXPOSED)
 
+    @cached_property
+    def is_withdrawn(self) -> bool:
+        """Whether it is about an advisory that has been withdrawn. Then nothing matches, though nobody has fixed it."""
+        one = self.campaign
+        named = self.exposure.advisories if one.search else ()
+        if one.key and one.rule in _ADVISORY_RULES:
+            message = Finding.objects.filter(key=one.key).values_list("message", flat=True).first() or ""
+            held = AdvisoryRecord.objects.filter(names__name__in=re.findall(r"[\w-]+", message.upper()))
+            named = [row.advisory for row in held]
+        return bool(named) and all(advisory.withdrawn for advisory in named)
+
     def findings(self) -> FindingQuerySet:
         one = self.campaign
         return _unfixed().filter(Q(key=one.key) if one.key else Q(rule=one.rule, subject=one.subject))
@@ -70,6 +83,9 @@ class CampaignCause:
 
     def items(self) -> QuerySet[Any]:
         """Each with its `status`."""
+        items = CampaignItem.objects.filter(campaign=self.campaign)
+        if self.is_withdrawn:
+            return items.annotate(status=F("logged_status"))
         is_present, is_open = self._search_conditions() if self.campaign.search else self._finding_conditions()
         status = Case(
             When(deployment__lifecycle=Lifecycle.RETIRED, then=Value(Status.RETIRED)),
@@ -77,13 +93,17 @@ class CampaignCause:
             When(is_present, then=Value(Status.ACCEPTED)),
             default=Value(Status.FIXED),
         )
-        return CampaignItem.objects.filter(campaign=self.campaign).annotate(status=status)
+        return items.annotate(status=status)
 
     def _finding_conditions(self) -> tuple[Q, Q]:
         found, rule = self.findings(), self.campaign.rule
         if rule in GAP_RULES:
             # An untested control that has turned into a gap has not been fixed.
             found = _unfixed().filter(rule__in={rule, "baseline-gap"}, subject=self.campaign.subject)
+        elif rule in _ADVISORY_RULES:
+            # A further advisory, or a pin to an affected version, closes one finding and opens another.
+            since = self.campaign.started_at or timezone.now()
+            found |= _unfixed().filter(rule__in=_ADVISORY_RULES, opened_at__gte=since)
         found = found.filter(deployment=OuterRef("deployment"))
         return Q(Exists(found)), Q(Exists(found.exclude(is_accepted())))
 

@@ -1,21 +1,27 @@
 """Campaigns without a forge: items, reminders, scope and confirmations."""
 
+import json
 from datetime import timedelta
 
 import pytest
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
+from audits import tasks
 from audits.actions.acceptances import decide_acceptances, request_acceptances
+from audits.actions.advisories import import_advisories
 from audits.actions.campaign_tickets import edited_files
 from audits.actions.campaigns import change_campaign, confirm_campaign, end_campaign
+from audits.actions.deployments import register_deployment
 from audits.actions.sources import add_source
-from audits.models import Deployment, Event, Repository, Source
+from audits.models import Campaign, Deployment, Event, Repository, Source
 from audits.notifications.summary_content import summary_sections
 from audits.pipeline.actors import COMMAND_LINE
 from audits.queries.sources import connection_of
+from audits.reading import SourceFile
 from audits.sources.markdown import as_shown, inert_prose
 from audits.sources.types import RemoteRepository
+from tests.advisories.records import read, record
 from tests.campaigns.conftest import FAULTY, MENDED, RULE, statuses, work
 from tests.sources.test_sync import sync
 from tests.support.repositories import make_repository
@@ -50,6 +56,29 @@ def test_a_search_closes_when_its_match_is_gone(register, draft):
     assert statuses(campaign) == {"checkout": "open"}
     register(MENDED)
     assert statuses(campaign) == {"checkout": "fixed"}
+
+
+def test_a_change_of_advisories_fixes_nothing(org, draft):
+    def advise(*records):
+        import_advisories(advisories=read(*records), source="test", by=org.security)
+        while tasks.take_audits():
+            pass
+        work()
+
+    servers = {"mcpServers": {"docs": {"command": "npx", "args": ["demo@1.0.0"]}}}
+    files = [SourceFile(".mcp.json", json.dumps(servers))]
+    advise(record())
+    made = register_deployment(team=org.team, slug="checkout", files=files, agent="claude-code", by=org.owner)
+    key = made.deployment.findings.get(rule="advisory-match").key
+    campaigns = [draft(search="TEST-1"), draft(key=key, rule="")]
+    for campaign in campaigns:
+        confirm_campaign(campaign=campaign, by=org.security)
+    advise(record("TEST-2"))
+    assert made.deployment.findings.get(key=key).closed_at
+    assert list(map(statuses, campaigns)) == [{"checkout": "open"}] * 2
+    advise(*(record(name, withdrawn="2026-02-02T03:04:05Z") for name in ("TEST-1", "TEST-2")))
+    assert list(map(statuses, campaigns)) == [{"checkout": "open"}] * 2
+    assert not Campaign.objects.running().exists()
 
 
 def test_a_team_sees_and_hears_only_of_its_own(org, register, draft, client, api, clock):

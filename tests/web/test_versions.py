@@ -61,6 +61,8 @@ UNVERSIONED = {
     "base.html": "signs out",
     "parts/kept_form.html": "discards one's own unsaved input",
     "start.html": "adds",
+    "campaigns/detail.html": "ends a campaign, which is refused once it has ended",
+    "campaigns/preview.html": "the preview is the version: each ticket is confirmed by its digest",
     "catalog/add_kind.html": "adds",
     "evidence/record.html": "adds, and names the revision tested",
     "procurement/home.html": "adds",
