@@ -84,7 +84,8 @@ def _split(text: str) -> list[str]:
 def _shown(path: str, lines: list[str], sign: str, *, is_kept: bool) -> list[_Line]:
     if is_kept:
         hidden = [is_hidden(line) or bool(_EMPTIED_COMMENT.search(line.rstrip())) for line in lines]
-        return [_Line(sign, line, not unknown, unknown) for line, unknown in zip(lines, hidden, strict=True)]
+        # The real first line may start with a byte order mark, so it is no context.
+        return [_Line(sign, line, not hidden[at], hidden[at] or not at) for at, line in enumerate(lines)]
     text = "".join(lines)
     kept, redacted = (iter(one.split("\n")) for one in (kept_text(SourceFile(path, text)), redact(normalise(text))))
     shown = []

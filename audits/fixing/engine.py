@@ -19,7 +19,7 @@ from audits.reading import InputError, SourceFile
 from audits.reading.places import folder_of, is_within
 from audits.reading.registry import format_by_path
 
-# These say what a sandbox does not hold. That was as open before there was one, and no edit of a project closes it.
+# These say what a sandbox does not hold. They are not new where the gap that asked for the sandbox stood for them.
 LIMITS_OF_A_SANDBOX = ("egress-not-enforced", "tool-server-outside-sandbox")
 # How many further proposals may mend what one brings to light.
 _MOST_REPAIRS = 12
@@ -213,16 +213,21 @@ def _new_faults(old: State, new: State) -> list[Finding]:
 
 
 def _harm(old: list[State], new: list[State]) -> int:
-    faults = (fault for was, now in zip(old, new, strict=True) for fault in _new_faults(was, now))
-    return sum(1 + len(fault.about or ()) for fault in faults if fault.rule not in LIMITS_OF_A_SANDBOX)
+    return sum(
+        1 + len(fault.about or ())
+        for was, now in zip(old, new, strict=True)
+        for fault in _new_faults(was, now)
+        if not (fault.rule in LIMITS_OF_A_SANDBOX and _asks_for_a_sandbox(was))
+    )
+
+
+def _asks_for_a_sandbox(state: State) -> bool:
+    return any(one.rule in GAP_RULES and one.subject in ("isolation", "egress") for one in state.findings.values())
 
 
 def _is_better(old: list[State], new: list[State], index: int) -> bool:
-    helped = [finding for finding in old[index].findings.values() if _is_helped(finding, old[index], new[index])]
-    # A sandbox's limits are worth hearing of only if the baseline asks for the sandbox, or it closes more.
-    if len(helped) <= len(_new_faults(old[index], new[index])) and all(one.rule not in GAP_RULES for one in helped):
-        return False
-    return not _is_worse(old, new)
+    helps = any(_is_helped(finding, old[index], new[index]) for finding in old[index].findings.values())
+    return helps and not _is_worse(old, new)
 
 
 def _is_worse(old: list[State], new: list[State]) -> bool:
@@ -265,10 +270,14 @@ def _change(index: int, trial: _Trial, old: list[State], closed: list[FindingOf]
         holes = [finding for finding in was.findings.values() if kinds.intersection(finding.holes)]
         return any(_is_helped(finding, was, now) for finding in (one.finding, *holes))
 
+    limits = (
+        f"This stays open, and is then reported apart: {one.message}"
+        for one in _new_faults(old[index], trial.states[index])
+    )
     return Change(
         target=index,
         summary=" ".join(dict.fromkeys(proposal.summary for proposal in trial.proposals)),
         edits=tuple(edit for proposal in trial.proposals for edit in proposal.edits),
-        effects=tuple(dict.fromkeys(proposal.effect for proposal in trial.proposals if proposal.effect)),
+        effects=(*dict.fromkeys(proposal.effect for proposal in trial.proposals if proposal.effect), *limits),
         closes=tuple(filter(helps, closed)),
     )

@@ -3,6 +3,8 @@
 import sys
 from typing import Any, NamedTuple
 
+from audits.core.assessment.changes import finding_name
+from audits.core.catalog import load_catalog
 from audits.fixing import WHO, Plan
 from audits.fixing.results import FindingOf
 from governance.cli.fix_files import PatchedFile
@@ -111,6 +113,13 @@ def _notes(outcome: Outcome) -> Page:
             f"{done} {counted(len(files), 'file')}, which closes {len(closed)} of "
             f"{counted(len(plan.before), 'finding')}. Open afterwards: {len(plan.after)}."
         )
+        known = {(at, one.key) for at, one in plan.before}
+        if apart := [one for at, one in plan.after if (at, one.key) not in known]:
+            names = dict.fromkeys(finding_name(load_catalog(), one.title, one.subject) for one in apart)
+            page.add(
+                f"Of those, {len(apart)} had no entry before: {'; '.join(names)}. No weakness is new. "
+                "Each was part of another finding or an open question, or is a test of a control that was missing."
+            )
     else:
         page.add(f"Nothing to change. Open findings: {len(plan.after)}.")
     if any(not one.tier for one in report.deployments):

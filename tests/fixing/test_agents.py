@@ -169,3 +169,15 @@ def test_removing_a_blanket_rule_does_not_wake_a_wider_one():
     result = fixed({".gemini/settings.json": {"tools": {"allowed": ["run_shell_command", "run_shell_command(git)"]}}})
     assert "approvals-off" in result.closed
     assert decide(State(targets_in(result.texts, "high")[0]).boundary, "git commit -c x").decision != "allow"
+
+
+def test_what_a_sandbox_leaves_open_is_named_before_it_and_by_the_change():
+    files = {".claude/settings.json": {"permissions": {"deny": ["Read(./.env)"], "allow": ["Bash(grep:*)"]}}}
+    files[".mcp.json"] = _server(command="hub")
+    done = fixed(files, "medium")
+    [gap] = [one for _, one in done.plan.before if "Isolation: uncovered" in one.message]
+    assert all(words in gap.message for words in ("unlisted host", "tool servers run unconfined"))
+    assert {"egress-not-enforced", "tool-server-outside-sandbox"} <= done.left
+    assert sum("stays open" in effect for change in done.plan.changes for effect in change.effects) == 2
+    plan = fixed(files, None).plan
+    assert {one.key for _, one in plan.after} <= {one.key for _, one in plan.before}

@@ -46,6 +46,15 @@ def test_the_download_fits_the_real_file_and_closes_the_finding(org, as_user, ap
     assert api(org.owner).get(f"/api/v1/findings/{finding.pk}/patch/").json()["diff"] == ""
 
 
+def test_the_patch_fits_a_file_with_a_byte_order_mark_and_no_last_line_end(tmp_path):
+    text, real = json.dumps({"permissions": SETTINGS["permissions"]}, indent="\t"), tmp_path / PATH
+    real.parent.mkdir()
+    real.write_text(text, encoding="utf-8-sig")
+    diff = patch_of(SourceFile(PATH, text)).text
+    subprocess.run(["git", "apply", "--ignore-whitespace"], input=diff.encode(), cwd=tmp_path, check=True)
+    assert "Bash(python:*)" not in json.loads(real.read_bytes())["permissions"]["allow"]
+
+
 def test_a_line_that_was_not_kept_gives_edits_in_words_and_no_download():
     patch = patch_of(SourceFile(PATH, json.dumps(SETTINGS)))
     assert patch.text == ""

@@ -139,6 +139,9 @@ def _tool_servers(boundary: Boundary) -> Iterator[Fault]:
             message = f"Tool server `{server.name}` has no fixed version, so any start may run new code."
             fix = f"Name an exact version or hash of {f'`{package}`' if package else 'the program'}"
             fix += f" in the command that starts `{server.name}`."
+            # npx prefers the project's own copy, but fetches the newest wherever that is not installed.
+            if split_command(server.address or "")[:2] == ["npx", package]:
+                fix += " If the project's lock file pins it, put `--no-install` after `npx` instead."
             yield _fault(
                 boundary,
                 "tool-server-unpinned",

@@ -1,9 +1,10 @@
 """Words a fix so that it names the file, and the agent's own key and value."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from audits.core.agent_spec import AgentSpec
 from audits.core.assessment.results import Coverage
+from audits.core.assessment.wording import code_list
 from audits.core.boundary import Boundary, Fault
 
 # Their file shows where the fault was seen, but the fix is no edit of it.
@@ -37,7 +38,18 @@ def gap_worded(gap: Fault, coverage: Mapping[str, Coverage], boundary: Boundary,
         edit = "network-open"
     elif gap.cause == "access-control":
         edit = _BY_GATE.get(boundary.value("approval_gates.commands"), "")
-    return worded(gap.model_copy(update={"edit": edit}), boundary, agent)
+    also = _also_open(coverage, boundary) if (gap.cause, edit) == ("isolation", "sandbox-off") else ()
+    return worded(gap.model_copy(update={"edit": edit, "message": " ".join([gap.message, *also])}), boundary, agent)
+
+
+def _also_open(coverage: Mapping[str, Coverage], boundary: Boundary) -> Iterator[str]:
+    """What is open without a sandbox, and may be a finding of its own once there is one."""
+    if (egress := coverage.get("egress")) and all(one.strength != "primary" for one in egress.controls):
+        yield "Nothing is known to refuse an unlisted host."
+    if names := sorted(
+        one.name for one in boundary.tool_servers or () if one.transport == "local" and not one.confined
+    ):
+        yield f"These tool servers run unconfined, and a sandbox for commands will not hold them: {code_list(names)}."
 
 
 def _settings_file(boundary: Boundary, agent: AgentSpec) -> str:
