@@ -73,7 +73,8 @@ class CodexFixer(Fixer):
         if self._never_asks:
             # Nobody could approve an install, so the network closes only if the registries are known.
             edits += network.edits if self._knows_hosts else self.set(_NETWORK, value=True)
-            yield Proposal("Turn the sandbox on.", edits, f"{SANDBOXED} Leaving it is refused.")
+            reach = network.effect if self._knows_hosts else "The network stays open."
+            yield Proposal("Turn the sandbox on.", edits, f"{SANDBOXED} {reach} Leaving it is refused.")
 
     @property
     def _never_asks(self) -> bool:

@@ -9,7 +9,12 @@ from audits.core.boundary import Boundary, Fault
 
 # Their file shows where the fault was seen, but the fix is no edit of it.
 NOT_EDITS = ("advisory-match", "answer-conflict", "files-not-read")
-_BY_GATE = {"none": "approvals-off", "model": "approvals-off", "outside-sandbox": "sandbox-approves"}
+_BY_GATE = {
+    "none": "approvals-off",
+    "model": "approvals-off",
+    "outside-sandbox": "sandbox-approves",
+    "sandbox-only": "never-asks",
+}
 
 
 def worded(fault: Fault, boundary: Boundary, agent: AgentSpec) -> Fault:
