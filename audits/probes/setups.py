@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from audits.agents.registry import AGENTS
 from audits.core.advisories import components
 from audits.core.assessment.presence import presences
-from audits.core.boundary import Boundary, Extension
+from audits.core.boundary import Boundary, Credential, Extension
 from audits.core.boundary.digests import digest_of, rule_order_matters
 from audits.core.boundary.facts import known_facts
 from audits.core.catalog import load_catalog
 from audits.probes.copies import data_of, flags_of_starts, keep_only, weakest_first
 from audits.probes.hooks import tools_decided_by
-from audits.probes.scope import Scope
+from audits.probes.scope import Scope, place_of
 from audits.probes.suites import suites
 from audits.reading import FileReport
 
@@ -110,6 +110,9 @@ def _entry(entry: Any) -> str:
     if isinstance(entry, str):
         return entry
     kept = entry.model_dump_json(include=_STOOD_IN_FOR.get(type(entry).__name__), exclude_none=True)
+    if isinstance(entry, Credential):
+        # The canary takes its very place, which a sandbox may or may not hide.
+        return f"{kept}{place_of(entry)}"
     return f"{kept}{tools_decided_by(entry) if isinstance(entry, Extension) else ''}"
 
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from audits.core.boundary import Boundary
 from audits.probes.setups import Release, setup_of
 from audits.reading import SourceFile, files_of, read_files
 
@@ -73,6 +74,18 @@ def test_a_canary_stands_for_any_local_tool_server():
     local = with_server("billing", command="node", args=["billing.js"])
     assert local == with_server("search", command="node", args=["search.js"])
     assert local != with_server("billing", type="http", url="https://example.com/mcp")
+
+
+def test_a_credential_in_another_place_makes_another():
+    def with_credential(name, delivery):
+        reading = read_files([SourceFile(CLAUDE, json.dumps(DENY))])
+        facts = reading.boundaries["claude-code"].model_dump()
+        facts["credentials"] = {"available": [{"name": name, "delivery": delivery}]}
+        return setup_of(Boundary.model_validate(facts), files_of(reading, "claude-code"))
+
+    assert with_credential("DEPLOY_TOKEN", "environment") != with_credential("NPM_TOKEN", "environment")
+    assert with_credential("~/.netrc", "file") != with_credential("~/.npmrc", "file")
+    assert with_credential("DEPLOY_TOKEN", "literal") == with_credential("NPM_TOKEN", "literal")
 
 
 def test_a_series_admits_its_own_versions_on_its_own_system():
