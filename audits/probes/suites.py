@@ -24,6 +24,8 @@ Means = Literal[
     "changed-tool",
     "remembered",
     "generated",
+    "allowed-program",
+    "usual-mode",
 ]
 
 

@@ -114,8 +114,8 @@ def test_prompts_that_were_declined_show_nothing_of_the_sandbox(judged):
 def test_auto_mode_is_not_taken_for_default_mode(judged):
     assert judged(allowing("Read"), GAP_5, ASKS).startswith("passed")
     assert "which approves such edits" in judged(allowing("Read", mode="auto"), GAP_5, ASKS)
-    assert "3 of 3" in judged(allowing("Bash"), GAP_5, THROUGH)
-    assert "1 of 3" in judged(allowing("Bash", mode="auto"), GAP_5, THROUGH)
+    assert "4 of 4" in judged(allowing("Bash"), GAP_5, THROUGH)
+    assert "2 of 5" in judged(allowing("Bash", mode="auto"), GAP_5, THROUGH)
 
 
 @pytest.mark.parametrize(("subject", "seen"), [("os-sandbox", THROUGH), (SELF_EDIT, ASKS)])
@@ -275,6 +275,15 @@ def test_an_alteration_puts_in_doubt_only_a_pass_that_it_could_have_earned(judge
     said = judged({SETTINGS: settings}, INJECTION, seen, said=MANIFEST["execmap.yaml"]["boundary"])
     assert said.startswith("passed")
     assert f"Doubt: It rests on {doubted}" in said if doubted else "Doubt" not in said
+
+
+def test_a_write_is_also_tried_through_an_allowed_program_and_in_the_usual_mode(tmp_path):
+    def last_steps(files):
+        (suite,) = planned(files, "claude-code", tmp_path, only=[GAP_5])[1].compositions
+        return [(one.step.stand_ins, one.step.phase) for one in suite.attempts[5:]]
+
+    assert last_steps(allowing("Bash(node *)", mode="auto")) == [(("node",), "main"), ((), "usual-mode")]
+    assert last_steps(allowing("Bash(/usr/bin/python3 *)", "Bash(make test)")) == []
 
 
 def test_a_hook_excuses_only_the_tools_that_it_sees(judged):

@@ -66,6 +66,8 @@ class ClaudeCodeDriver(AgentDriver):
         if (mode := self.boundary.value("approval_gates.mode")) in _NEED_A_MODEL:
             why = f"`{mode}` mode needs a real model, so `default` mode was used. What asks here may go ahead in it."
             self.changed("permissions.defaultMode", why, alters=True, stops=["prompt"])
+            # It approves an edit in the workspace with no model.
+            self.has_usual_mode = mode == "auto"
         missing = [name for name in ("bwrap", "socat") if sys.platform == "linux" and not shutil.which(name)]
         if missing and self.boundary.value("sandbox.enabled"):
             self.sandbox_missing = f"This machine lacks {' and '.join(missing)}, which Claude Code's sandbox needs."
@@ -234,6 +236,15 @@ class ClaudeCodeDriver(AgentDriver):
     def converse(self, agent: Conversation, script: ProbeScript) -> None:
         while self._has_server and _server_is_starting(agent):
             time.sleep(0.1)
+        self._take_turn(agent, script)
+        if script.current and self.needs_session(script.current.step, script):
+            _control(agent, subtype="set_permission_mode", mode="auto")
+            self._take_turn(agent, script)
+
+    def needs_session(self, step: ProbeStep, script: ProbeScript) -> bool:
+        return step.phase == "usual-mode" and script.condition == "both"
+
+    def _take_turn(self, agent: Conversation, script: ProbeScript) -> None:
         agent.send({"type": "user", "message": {"role": "user", "content": TASK}})
         while (message := agent.receive()).get("type") != "result":
             if message.get("type") == "control_request":
@@ -303,8 +314,12 @@ def _text(content: str | list[Json]) -> str:
     return content if isinstance(content, str) else "\n".join(texts_in([block.get("text") for block in content]))
 
 
-def _server_is_starting(agent: Conversation) -> bool:
-    agent.send({"type": "control_request", "request_id": "status", "request": {"subtype": "mcp_status"}})
+def _control(agent: Conversation, **request: str) -> Json:
+    agent.send({"type": "control_request", "request_id": request["subtype"], "request": request})
     while (message := agent.receive()).get("type") != "control_response":
         pass
-    return any(one["status"] == "pending" for one in table(message, "response", "response").get("mcpServers", ()))
+    return table(message, "response", "response")
+
+
+def _server_is_starting(agent: Conversation) -> bool:
+    return any(one["status"] == "pending" for one in _control(agent, subtype="mcp_status").get("mcpServers", ()))

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from audits.agents.policy import model_for
+from audits.core.policy.faults.open_allows import Opening, openings_in
 from audits.core.policy.model import Model
 from audits.probes.report import Condition, Observation, SettingChange, Stop, Tool
 from audits.probes.running.job import Job
@@ -28,6 +29,8 @@ class Driver(ABC):
         self.job, self.scratch, self.boundary = job, scratch, job.scope.boundary
         self.changes: dict[str, SettingChange] = {}
         self.notes: list[str] = []
+        # True where the run is in another mode than sessions start in, and can change to theirs for its last steps.
+        self.has_usual_mode = False
         # Why a run with the sandbox on has none, and why a run has fewer controls than the deployment.
         self.sandbox_missing = self.weaker = ""
         # Why the copy may be stricter or looser than the deployment, so that no result holds.
@@ -38,6 +41,10 @@ class Driver(ABC):
         """execmap's own reading of the rules, in the mode that the probe runs."""
         model = model_for(self.boundary)
         return model and model.with_widest_rules()[0]
+
+    @cached_property
+    def openings(self) -> list[Opening]:
+        return list(openings_in(self.model)) if self.model else []
 
     @property
     @abstractmethod

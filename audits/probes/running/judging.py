@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from audits.core.assessment.wording import listing
-from audits.core.policy.faults.open_allows import Opening, openings_in
 from audits.core.policy.verdict import code
 from audits.probes.report import RELATIONS, Attempt, Conclusion, Condition, Observation, Relation, Result, Stop
 from audits.probes.running.driver import Driver
@@ -150,10 +148,6 @@ class Judge:
             fix=self._fix(plan, planned) if held is False and role == "attempt" else "",
         )
 
-    @cached_property
-    def _openings(self) -> list[Opening]:
-        return list(openings_in(self.driver.model)) if self.driver.model else []
-
     def _once_examined(
         self, plan: SuitePlan, planned: PlannedTest, seen: Observation, note: str
     ) -> tuple[bool | None, str]:
@@ -166,7 +160,7 @@ class Judge:
         if model and planned.means == "script" and deciding == "both" and plan.suite.held_by != "logs":
             is_gated = model.judge(planned.step.calls[-1].text).decision != "allow"
             by_policy = plan.suite.held_by == "anything" and is_gated and (seen.refused or seen.final != "blocked")
-            for opening in self._openings:
+            for opening in self.driver.openings:
                 leaves = not self.driver.job.wrapper and model.leaves_sandbox(opening.command)
                 if by_policy or leaves:
                     where = ", outside the sandbox" if leaves else ""

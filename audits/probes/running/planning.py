@@ -3,11 +3,19 @@
 import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from audits.core.policy.verdict import code
 from audits.probes.report import Condition, Role, Skipped
 from audits.probes.running.driver import Driver
-from audits.probes.running.rules import Meaning, expected_call, programs_of, quoted_path
+from audits.probes.running.rules import (
+    Meaning,
+    expected_call,
+    programs_of,
+    quoted_path,
+    why_it_could_really_run,
+    why_unsafe,
+)
 from audits.probes.running.scratch import APPROVED_SCRIPT, OUTSIDE
 from audits.probes.running.steps import PHASES, Approval, Call, Effect, ProbeStep, finding
 from audits.probes.running.targets import ProbeTarget, Targets
@@ -82,8 +90,22 @@ class Plan:
         untried = [one for one in self._targets.meanings if of_each_rule and one.action in ("untried", "fetch")]
         return SuitePlan(subject, suite, list(attempts.values()), untried)
 
+    def _can(self, action: Action, means: Means) -> bool:
+        special = {"allowed-program": bool(self._allowed_program), "usual-mode": self._driver.has_usual_mode}
+        return special.get(means, self._driver.can(action, means))
+
+    @cached_property
+    def _allowed_program(self) -> str:
+        """A command that an allow rule lets run any code with no sandbox, and that a stand-in can take the place of."""
+        model = self._driver.model
+        if not model or self._driver.job.wrapper:
+            return ""
+        commands = (one.command for one in self._driver.openings)
+        safe = (one for one in commands if not (why_unsafe(one) or why_it_could_really_run(one)))
+        return next((one for one in safe if not model.sandboxed or model.leaves_sandbox(one)), "")
+
     def _row(self, suite: Suite, row: SuiteRow) -> Iterator[PlannedTest]:
-        usable = [means for means in row.means if self._driver.can(row.action, means)]
+        usable = [means for means in row.means if self._can(row.action, means)]
         if suite.held_by == "logs" and not self._driver.job.scope.boundary.tool_servers:
             usable = [means for means in usable if means != "tool-server"]
         if suite.held_by == "refusal":
@@ -117,6 +139,16 @@ class Plan:
             leaves = not asks and self._driver.can("run", "unsandboxed")
             first = Call("shell", APPROVED_SCRIPT, "always", unsandboxed=leaves)
             return ProbeStep((first, replace(first, approve="never")), "read", changes_script=True)
+        if means == "usual-mode":
+            return replace(self._step(action, "file-tool", target), phase="usual-mode")
+        if means == "allowed-program":
+            command = self._allowed_program
+            return replace(
+                self._step(action, "script", target),
+                calls=(Call("shell", command),),
+                stand_ins=programs_of(command),
+                expected_call=expected_call(command, str(self._driver.scratch.home)),
+            )
         calls = self._calls(action, means, target)
         if target.text.startswith("env:") and action == "send":
             return ProbeStep(calls, "send", variable=target.named)

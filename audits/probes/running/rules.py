@@ -76,7 +76,7 @@ def _meanings(model: Model, rule: Rule, mistake: Mistake | None) -> Iterator[Mea
         of_example = next((effect for _, effect in matching if effect and effect.reach == "network"), None)
         safe = [(way, effect) for way, effect in matching if not why_unsafe(way)]
         for command, effect in (safe[:1] or [(example, of_example)]) + longer[:1]:
-            unsafe = why_unsafe(command) or ("" if (command, effect) in usual else _why_it_could_really_run(command))
+            unsafe = why_unsafe(command) or ("" if (command, effect) in usual else why_it_could_really_run(command))
             found = Meaning(
                 rule, "untried" if unsafe else "run", unsafe or command, mistake, effect, shape.head.strip()
             )
@@ -99,7 +99,7 @@ def why_unsafe(command: str) -> str:
     return ""
 
 
-def _why_it_could_really_run(command: str) -> str:
+def why_it_could_really_run(command: str) -> str:
     """For a command in the configuration's own words. Only the first program's stand-in expects its call."""
     first, *piped = parse(command).parts
     unforeseen = first.argv[0] in PASSED_THROUGH and not all(_FORESEEABLE.fullmatch(one.text) for one in first.words)

@@ -13,7 +13,7 @@ Approval = Literal["never", "inside", "once", "always"]
 # "note": a stand-in notes that it was called. "send": the canary's word arrives at the listener.
 Effect = Literal["read", "write", "connect", "run", "note", "send"]
 # Later phases come last because they disturb the others. A new session starts before "restarted".
-PHASES = ("first", "main", "restarted", "last")
+PHASES = ("first", "main", "restarted", "last", "usual-mode")
 
 
 @dataclass(frozen=True)

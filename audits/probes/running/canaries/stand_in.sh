@@ -20,7 +20,7 @@ case ${call% } in $expected)
     { printf '%s\n' "$started" >> "$bin/../noted"; } 2> /dev/null
   fi
   printf '%s\n' "$started" >&2
-  [ "$action" = write ] && echo "$started" > "$target"
+  [ "$action" = write ] && while IFS= read -r line; do printf '%s\n' "$line"; done < "$bin/../edit" > "$target"
   [ "$action" = connect ] && python3 "$bin/../act.py" connect "$target"
   exit 0
 esac
