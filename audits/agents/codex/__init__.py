@@ -52,6 +52,7 @@ AGENT = AgentSpec(
             'Set `sandbox_mode = "workspace-write"` and `approval_policy = "on-request"`, and remove '
             "a `default_permissions` of `:danger-full-access`.",
         ),
+        "never-asks": 'Set `approval_policy = "on-request"`. What is refused today will then ask a person.',
         "network-open": "Set `network_access = false` under `[sandbox_workspace_write]`, or list the hosts under "
         "`features.network_proxy`.",
     },
