@@ -126,7 +126,7 @@ def add_evidence(
     evidence.save()
     for name, data in attachments:
         _attach(evidence, name, data)
-    summary = f"Recorded a {evidence.method} of {subject_name(catalog, subject)}: {evidence.result}"
+    summary = f"Recorded a {evidence.method} of “{subject_name(catalog, subject)}”: {evidence.result}"
     about = {"evidence": evidence.pk, "review": evidence.review, "token": token and token.pk}
     event = log_event(by, "evidence.recorded", summary, deployment=evidence.deployment, **about)
     if evidence.shared:

@@ -7,6 +7,7 @@ from audits.core.assessment.presence import DERIVATIONS
 from audits.core.boundary import Boundary
 from audits.core.boundary.answers import apply_answers
 from audits.core.catalog import FEATURES, load_catalog
+from audits.core.catalog.overrides import Override
 from tests.support.assessing import NOW, assessed, claude, evidence_on
 from tests.support.organization import SANDBOX_AND_DENYLIST, STRICT_SANDBOX
 
@@ -51,6 +52,18 @@ def test_holes_make_a_control_partial_even_with_a_pass():
     cell = isolation(holed, evidence_on(holed, "os-sandbox"))
     assert cell.state == "partial"
     assert "allowUnsandboxedCommands" in cell.improve
+
+
+@pytest.mark.parametrize("strength", [None, "supporting"])
+@pytest.mark.parametrize(("kind", "category"), [("os-sandbox", "isolation"), ("sandbox-network-filter", "egress")])
+def test_a_cell_that_an_override_holds_down_names_it(kind, category, strength):
+    said = Boundary(sandbox={"runs_in": "host"}, egress={"perimeter": "open"})
+    overrides = [Override(kind, category, strength, "Not ours.")]
+    result = assessed(apply_answers(STRICT, said), tier="high", overrides=overrides)
+    assert "override" in result.coverage[category].reason
+    assert "Not ours." in result.coverage[category].reason
+    (finding,) = (one for one in result.all_findings if one.subject == category)
+    assert finding.fix.startswith("Ask a reviewer whether the override of")
 
 
 def test_a_denylist_only_supports():

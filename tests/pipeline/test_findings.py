@@ -132,6 +132,7 @@ def test_one_cause_is_one_group_and_is_acted_on_within_the_users_teams(register,
     assert reviewer.get(f"{url}&owner=teammate&status=accepted").context["page"][0].findings == 2
     assert "cannot work on" in reviewer.post(url, chosen | {"do": "assign", "assignee": org.outsider.pk}).text
     engineer.post(url, chosen | {"do": "withdraw"})
+    assert "Withdrawn by " in engineer.get(rows[0].get_absolute_url()).text
     assert {one.status for one in rows.all()} == {"open"}
 
 

@@ -9,6 +9,7 @@ from audits.core.assessment import AssessmentInput, EvidenceRecord, assess
 from audits.core.assessment.subjects import subject_digests
 from audits.core.boundary.digests import digests
 from audits.core.catalog import load_catalog
+from audits.core.catalog.overrides import customise
 from audits.reading import SourceFile, read_files
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
@@ -39,8 +40,8 @@ def evidence_on(boundary, subject, result="passed", *, days_ago=1, lasts=90, met
     )
 
 
-def assessed(boundary, *evidence, tier=None, now=NOW, **more):
-    catalog = load_catalog()
+def assessed(boundary, *evidence, tier=None, now=NOW, overrides=(), **more):
+    catalog = customise(load_catalog(), overrides=overrides)
     baseline = catalog.baselines[tier] if tier else None
     return assess(
         AssessmentInput(

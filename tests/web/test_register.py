@@ -219,7 +219,7 @@ def test_each_error_is_named_and_linked_in_one_notice(browser):
     page = save(browser, upload(browser, SETTINGS), **wrong).text
     [notice] = re.findall(r'role="alert">(.*?)</p>', page)
     links = re.findall(r'<a href="#(.*?)">(.*?)</a>', notice)
-    assert [name for _, name in links] == ["Name", "Static checks (Scanner)", "Threat model"]
+    assert [name for _, name in links] == ["Name", "Code scanners (Scanner)", "Threat model"]
     assert all(f'id="{target}"' in page for target, _ in links)
     assert not Deployment.objects.exists()
 

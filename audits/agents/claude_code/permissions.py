@@ -18,7 +18,7 @@ from audits.core.parsing.document import Node
 _RULES_LOCK = "allowManagedPermissionRulesOnly"
 _DISCARDED = KeyScope(
     UNMANAGED,
-    f"`{_RULES_LOCK}` discards the deny and ask rules of other layers too",
+    f"`{_RULES_LOCK}` discards the deny and ask rules of other files too",
     "Have these rules added to the managed settings.",
     in_denylist=True,
 )

@@ -39,7 +39,7 @@ NOT_REPOSITORY = KeyScope(
 
 
 def locked_by(key: str, layers: tuple[Layer, ...] = UNMANAGED) -> KeyScope:
-    return KeyScope(layers, f"`{key}` in a stronger layer rules it out")
+    return KeyScope(layers, f"`{key}` in a stronger file rules it out")
 
 
 class Settings:

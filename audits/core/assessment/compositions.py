@@ -64,4 +64,4 @@ def _explained(catalog: Catalog, standing: Standing, parts: list[str]) -> Standi
     if standing.state != "never_tested":
         return standing
     names = listing([FEATURES.get(part) or catalog.kinds[part].name for part in parts])
-    return standing.model_copy(update={"reason": f"Applies through {names}. {standing.reason}"})
+    return standing.model_copy(update={"reason": f"It applies because of {names}. {standing.reason}"})

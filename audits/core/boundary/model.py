@@ -128,12 +128,12 @@ class Boundary(Frozen):
     credentials: facets.Credentials | None = fact("Credentials")
     approval_gates: facets.ApprovalGates | None = fact("Approval gates")
     policy: facets.Policy | None = fact("Policy")
-    static_checks: list[StaticCheck] | None = fact("Static checks", "Which scanners check the code that it writes?")
+    static_checks: list[StaticCheck] | None = fact("Code scanners", "Which scanners check the code that it writes?")
     provenance: facets.Provenance | None = fact("Traceability")
-    runtime_logs: facets.RuntimeLogs | None = fact("Runtime logs")
+    runtime_logs: facets.RuntimeLogs | None = fact("Activity logs")
     state_validation: facets.StateValidation | None = fact("Pins and re-checks")
     extensions: facets.Extensions | None = fact("Extensions")
-    assurances: facets.Assurances | None = fact("Assurances")
+    assurances: facets.Assurances | None = fact("Tests and reviews")
     declared_controls: list[DeclaredControl] | None = fact("Other controls", "Which other controls does it have?")
 
     # The rest describes the facts, and no digest covers it.

@@ -68,7 +68,7 @@ def _stated_fetch_hosts(boundary: Boundary) -> Iterator[str]:
 
 class ClaudeCode(Model):
     sandbox = SandboxTraits("allowUnsandboxedCommands", excludes_exactly=True, stated_hosts=_stated_fetch_hosts)
-    precedence = "Deny is tried first, then ask, then allow, whatever the layer and however specific the rule."
+    precedence = "Deny is tried first, then ask, then allow, whatever the file and however specific the rule."
 
     def __init__(self, boundary: Boundary, rules: Sequence[Rule]) -> None:
         super().__init__(boundary, rules)
