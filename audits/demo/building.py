@@ -21,6 +21,7 @@ from audits.core.boundary import Boundary
 from audits.core.boundary.answers import overlay
 from audits.core.catalog import load_catalog
 from audits.demo.campaigns import STARTED_DAYS_AGO, start_campaign
+from audits.demo.probes import record_made_up_passes
 from audits.models import Deployment, Repository, Review, Source
 from audits.pipeline.actors import EXECMAP, log_event
 from audits.pipeline.queue import take_queued_audits
@@ -174,6 +175,8 @@ class _Demo:
                 pushed=what.get("pushed", False),
                 by=engineer,
             )
+        elif "observed" in what:
+            record_made_up_passes(deployment, what["observed"], engineer, reviewer)
         elif "accept" in what:
             self._accept(deployment, what, engineer, reviewer)
         elif "lifecycle" in what:

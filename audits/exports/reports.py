@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from audits.core.assessment.changes import finding_name
 from audits.core.assessment.expiry import as_of
-from audits.core.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT
+from audits.core.assessment.states import ATTESTED, COMPOSITION, COVERAGE, LEFT_OUT
 from audits.core.assessment.subjects import subject_name
 from audits.core.boundary import Boundary, Origin
 from audits.core.boundary.facts import conflict_in_words, describe, fact_specs, section_title
@@ -27,7 +27,7 @@ from audits.queries.totals import count_outdated, total
 from governance.accounts.models import User
 
 _MOST_CAUSES, _MOST_DEPLOYMENTS = 100, 1000
-_LEGEND = {"Categories": COVERAGE, "Compositions": COMPOSITION | LEFT_OUT}
+_LEGEND = {"Categories": COVERAGE | ATTESTED, "Compositions": COMPOSITION | LEFT_OUT}
 
 
 def _common(moment: datetime) -> dict[str, Any]:

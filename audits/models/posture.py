@@ -8,6 +8,7 @@ from django.db import models
 from django.utils import timezone
 
 from audits.core.assessment import expiry
+from audits.core.assessment.passes import basis_now
 from audits.core.assessment.results import Assessment
 from audits.core.assessment.wording import day
 from audits.core.boundary import Fault
@@ -20,7 +21,10 @@ from audits.models.seals import Sealed
 def summary_of(assessment: Assessment) -> dict[str, Any]:
     """The states and counts that a list of deployments shows."""
     return {
-        "states": {name: cell.state for name, cell in assessment.coverage.items()},
+        "states": {
+            name: "attested" if basis_now(cell) == "attested" else cell.state
+            for name, cell in assessment.coverage.items()
+        },
         "never_tested": sum(seam.state == "never_tested" for seam in assessment.compositions.values()),
         "open_findings": len(assessment.findings),
         "failures": assessment.failed_tests,

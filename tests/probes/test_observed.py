@@ -56,6 +56,17 @@ def test_a_typed_pass_cannot_pose_as_a_probes(deployment, org):
         record_evidence(deployment=deployment, **test, external_id=f"probe:a:{GAP_2}", by=org.security)
 
 
+def test_the_lists_tell_them_apart(deployment, record, as_user, org):
+    observe(deployment, org.security)
+    record(deployment, SELF_EDIT)
+    record(deployment, "os-sandbox")
+    client = as_user(org.security)
+    page = client.get("/compositions/").text
+    assert "1 pass observed by a probe" in page
+    assert "1 pass attested by a person" in page
+    assert 'title="Isolation: attested"' in client.get("/deployments/").text
+
+
 def test_every_export_tells_them_apart(deployment, record, api, org):
     observe(deployment, org.security)
     record(deployment, SELF_EDIT)
@@ -66,6 +77,7 @@ def test_every_export_tells_them_apart(deployment, record, api, org):
 
     (row,) = csv.DictReader(io.StringIO(fetched("exports/compositions.csv").decode("utf-8-sig")))
     assert (row[GAP_2], row[SELF_EDIT], row["observed"], row["attested"]) == ("passed", "passed", GAP_2, SELF_EDIT)
+    assert f"{load_catalog().compositions[GAP_2].name}: passed" in row["in_words"]
     seams = {one["id"]: one for one in json.loads(fetched("heatmaps/compositions/"))["compositions"]}
     assert (seams[GAP_2]["attested"], seams[SELF_EDIT]["attested"]) == (0, 1)
     (component, *_) = json.loads(fetched("exports/cyclonedx.json"))["components"]
