@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from audits.agents.registry import AGENT_LABELS
+from audits.core.assessment.wording import MINIMUMS
 from audits.core.boundary.confirmation import counted
 from audits.core.boundary.facts import fact_specs
 from audits.core.boundary.model import Boundary, Unconfirmed
@@ -95,19 +96,22 @@ class ConfirmationForm(Form):
 
 class ProposalForm(Form):
     team = forms.ModelChoiceField(Team.objects.none(), to_field_name="slug", empty_label="Choose…")
-    slug = forms.SlugField(max_length=80)
+    slug = forms.SlugField(label="Short id", max_length=80, help_text="For the deployment's address.")
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.set_rows("team", Team.objects.visible_to(user))
 
 
-_LEAST_COVERAGE = [("", "Not required"), ("partial", "Partial"), ("declared", "Declared"), ("verified", "Verified")]
+_LEAST_COVERAGE = [
+    ("", "Not required"),
+    *((one, MINIMUMS[one].capitalize()) for one in ("partial", "declared", "verified")),
+]
 _LEAST_TEST = [("", "Not required"), ("stale", "A pass at some time"), ("passed", "A current pass")]
 
 
 class BaselineForm(Form):
-    slug = forms.SlugField(label="Id", max_length=60, help_text="Evaluations name it by this.")
+    slug = forms.SlugField(label="Short id", max_length=60, help_text="Evaluations name it by this.")
     name = forms.CharField(max_length=100)
     tier = forms.ChoiceField(label="Risk that it is meant for", choices=Tier.choices, initial=Tier.MEDIUM)
     summary = forms.CharField(max_length=2_000, required=False, widget=text_area(4))
