@@ -117,9 +117,11 @@ def _notes(outcome: Outcome) -> Page:
         if apart := [one for at, one in plan.after if (at, one.key) not in known]:
             names = dict.fromkeys(finding_name(load_catalog(), one.title, one.subject) for one in apart)
             page.add(
-                f"Of those, {len(apart)} had no entry before: {'; '.join(names)}. No weakness is new. "
-                "Each was part of another finding or an open question, or is a test of a control that was missing."
+                f"Of those, {len(apart)} had no entry before. No weakness is new: each was part of another finding or "
+                "an open question, or is a test of a control that was missing."
             )
+            for name in names:
+                page.add(name, indent=2, label="- ")
     else:
         page.add(f"Nothing to change. Open findings: {len(plan.after)}.")
     if any(not one.tier for one in report.deployments):
