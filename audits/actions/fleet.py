@@ -140,7 +140,8 @@ def renew_lease(*, lease: UUID, token: Token) -> bool:
 
 
 def give_up_lease(*, lease: UUID, token: Token) -> bool:
-    return bool(_held(lease, token).update(lease=None, leased_until=None))
+    """It keeps a lease that nobody holds, and so goes last: it may be what ended the run."""
+    return bool(_held(lease, token).update(lease=uuid4(), leased_until=None))
 
 
 @transaction.atomic
