@@ -25,10 +25,13 @@ from audits.api.preconditions import CONDITIONAL, etag, tagged, unchanged
 from audits.exports.downloads import download
 from audits.models import Attachment, Evidence
 from audits.models.evidence import EVIDENCE_DAYS
+from audits.pipeline.queue import current_assessment
 from audits.probes.report import ProbeReport
+from audits.queries.catalog import current_catalog
 from audits.queries.deployments import get_deployment
 from audits.queries.evidence import visible_evidence
 from audits.queries.log import current_head
+from audits.queries.probe_advice import probe_advice
 from governance.accounts.models import Token
 
 # It is inconclusive, so that trying it on a real deployment verifies nothing.
@@ -259,9 +262,27 @@ def pushed_reply(request: Request, pushed: Pushed) -> Any:
     return PushedProbeSerializer(reply).data
 
 
+class ProbeAdviceSerializer(serializers.Serializer[Any]):
+    fleet_command = serializers.CharField(allow_blank=True, help_text="Tests it for every deployment of the agent.")
+    command = serializers.CharField(allow_blank=True, help_text="Tests it in this deployment's repository.")
+    obstacle = serializers.CharField(allow_blank=True, help_text="Why a fleet's run cannot test it, or left it open.")
+    release = serializers.CharField(help_text="Which version and system a result must come from.")
+
+
+class DeploymentProbesSerializer(serializers.Serializer[Any]):
+    compositions = serializers.DictField(child=ProbeAdviceSerializer())
+
+
 class ProbeReports(APIView):
     scope = "evidence"
     permission_classes = [ReadsDetails]
+
+    @extend_schema(operation_id="probes_retrieve", tags=["evidence"], responses=DeploymentProbesSerializer)
+    def get(self, request: Request, team: str, slug: str) -> Response:
+        """For each composition that applies, the commands that test it, or why it is untested."""
+        deployment = get_deployment(caller(request), team, slug)
+        advice = probe_advice(deployment, current_assessment(deployment).compositions, current_catalog())
+        return Response(DeploymentProbesSerializer({"compositions": advice}).data)
 
     @extend_schema(
         operation_id="probes_create",

@@ -112,10 +112,13 @@ def test_runners_share_the_work_worst_first_and_take_over_from_a_dead_one(regist
     assert alive.lease()["setup"] == lost["setup"]
 
 
-def test_an_inconclusive_test_says_why_and_waits_for_a_change(org, deployment, runner, as_user):
+def test_an_inconclusive_test_says_why_and_waits_for_a_change(org, deployment, runner, as_user, api):
     assert "--fleet" in cell(as_user(org.owner), deployment)
     runner().probe("inconclusive", text="This machine lacks socat.")
     assert "The last run was inconclusive. This machine lacks socat." in cell(as_user(org.owner), deployment)
+    advice = api(org.owner).get("/api/v1/teams/payments/deployments/checkout/probes/").json()["compositions"][GAP_2]
+    assert advice["obstacle"] == "The last run was inconclusive. This machine lacks socat."
+    assert advice["fleet_command"] == "execmap probe --fleet --agent claude-code"
     assert runner().lease() is None
     runner(equipment="with-socat").probe()
     assert runner().lease() is None

@@ -54,7 +54,7 @@ RIGHTS = {
     "revoke_token": (NOBODY, REVIEWERS | {"owner"}),
     "log": (OVERSEERS, NOBODY),
     "api:deployment": (TEAM_READERS, TEAM_WRITERS),
-    "api:probes": (NOBODY, TEAM_WRITERS),
+    "api:probes": (TEAM_READERS, TEAM_WRITERS),
     "api:evidence_list": (READERS, TEAM_WRITERS),
 }
 
