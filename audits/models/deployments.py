@@ -167,7 +167,7 @@ class Deployment(Sealed):
     def __str__(self) -> str:
         return self.name
 
-    def get_agent_display(self) -> str:
+    def get_agent_display(self) -> str:  # type: ignore[no-redef]
         return self.agent and label_of(self.agent, in_ci=self.place == Place.CI)
 
     def save(self, *args: Any, **kwargs: Any) -> None:
