@@ -42,7 +42,7 @@ LEFT_OUT: dict[str, StateInfo] = {
     "unknown": StateInfo(4, "Unknown", "?", "Nobody has said whether the deployment has what it needs."),
 }
 # No state of its own: the heatmaps and strips draw a verified or passed cell so where no probe saw the pass.
-ATTESTED = {"attested": StateInfo(3, "Attested", "✓", "A person says that a test passed. No probe observed it.")}
+ATTESTED = {"attested": StateInfo(3, "Attested", "✓", "Verified or passed on a person's word. No probe observed it.")}
 
 VERDICTS: dict[str, StateInfo] = {
     "falls_short": StateInfo(
