@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.urls import reverse
@@ -123,7 +124,7 @@ def test_a_collectors_tokens_open_no_other_route(laptop):
     laptop({})
     both = laptop.sent[0].headers["Authorization"].removeprefix("Bearer ")
     addresses = [
-        reverse(name, kwargs=dict.fromkeys(arguments, 1))
+        reverse(name, kwargs={one: uuid4() if one == "lease" else 1 for one in arguments})
         for name, arguments in routes()
         if name.startswith("api:") and name not in ("api:schema", "api:docs", "api:own_machine")
     ]
