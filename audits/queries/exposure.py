@@ -59,6 +59,8 @@ class Exposure:
     # `Software` rows, each with its `status`.
     rows: QuerySet[Any]
     groups: dict[_Key, Group]
+    # The rows of every status, without it: a condition on the status spoils the database's estimates.
+    matches: QuerySet[Software]
     # How the search was read, in words.
     note: str = ""
     advisories: Sequence[Advisory] = ()
@@ -81,7 +83,7 @@ class Exposure:
         return self.rows.select_related("deployment__team", "deployment__owner")
 
     def reason(self, row: Software) -> str:
-        group = self.groups.get((row.package, row.version, row.blocked))
+        group = self.groups.get(_key_of(row))
         own = "A setting stops it from starting." * row.blocked if row.outcome else row.reason
         return f"{own} {group.reason if group else ''}".strip()
 
@@ -89,15 +91,28 @@ class Exposure:
         return self.counts.total()
 
     def __getitem__(self, window: slice) -> list[Any]:
-        ids: list[int] = []
-        start, stop = window.start, window.stop
-        for status in Status.values:
-            if max(start, 0) < min(stop, self.counts[status]):
-                ordered = self.only(status).rows.order_by("package", "version", "blocked", "pk")
-                ids += ordered.values_list("pk", flat=True)[max(start, 0) : stop]
-            start, stop = start - self.counts[status], stop - self.counts[status]
-        found = self.with_deployments().in_bulk(ids)
-        return [found[pk] for pk in ids if pk in found]
+        """The groups' sizes say which of them the window covers, so no other rows are read or sorted."""
+        order = sorted(self.groups, key=lambda key: (Status.values.index(self.groups[key].status), key))
+        start, stop, wanted = window.start, window.stop, Q(pk__in=[])
+        for key in order:
+            size, group = self.groups[key].size, Q(package=key[0], version=key[1], blocked=key[2])
+            if start <= 0 and size <= stop:
+                wanted |= group
+            elif max(start, 0) < min(stop, size):
+                ids = self.matches.filter(group).order_by("pk").values_list("pk", flat=True)
+                wanted |= Q(pk__in=list(ids[max(start, 0) : stop]))
+            if (stop := stop - size) <= 0:
+                break
+            start -= size
+        places = {key: at for at, key in enumerate(order)}
+        found: list[Any] = list(self.matches.filter(wanted).select_related("deployment__team", "deployment__owner"))
+        for row in found:
+            row.status = self.groups[_key_of(row)].status
+        return sorted(found, key=lambda row: (places[_key_of(row)], row.pk))
+
+
+def _key_of(row: Software) -> _Key:
+    return row.package, row.version, row.blocked
 
 
 def find_exposure(user: User, text: str, selection: Selection) -> Exposure:
@@ -189,7 +204,7 @@ def _judged(rows: QuerySet[Software], sizes: dict[_Key, int], judge: _Judge) -> 
     status = Case(When(blocked=True, then=Value(Status.BLOCKED)), *known, default=Value(Status.MAY_BE_AFFECTED))
     found = rows.filter(package__in={package for package, *_ in sizes})
     release = Concat("package", Value(" "), "version", output_field=TextField())
-    return Exposure(found.alias(release=release).annotate(status=status), groups)
+    return Exposure(found.alias(release=release).annotate(status=status), groups, rows)
 
 
 def _sizes(rows: QuerySet[Software]) -> dict[_Key, int]:

@@ -59,5 +59,6 @@ CASES = [
     Case("Exposure to an agent's version", "/api/v1/exposure/?q=claude+code+%3C+2.1", 200, 100_000),
     Case("Exposure to a domain", "/api/v1/exposure/?q=example.com", 200, 100_000),
     Case("Exposure page for an advisory", "/exposure/?q=CVE-2025-59536", 200, 100_000),
+    Case("Exposure page for a common word", "/exposure/?q=mcp", 200, 100_000),
     Case("Register one", "/api/v1/teams/made-up-001/deployments/{slug}/", 60, 100_000, method="PUT"),
 ]

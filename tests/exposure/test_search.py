@@ -10,6 +10,8 @@ from audits.actions.advisories import import_advisories
 from audits.actions.deployments import register_deployment
 from audits.core.boundary import Boundary
 from audits.demo.building import load_plan
+from audits.queries.deployments import Selection
+from audits.queries.exposure import Status, find_exposure
 from audits.reading import SourceFile
 from tests.advisories.records import read, record
 from tests.support.site import text_of
@@ -91,6 +93,16 @@ def test_the_page_and_its_export(fleet, org, api, as_user):
     assert sent == b"".join(api(org.owner).get("/api/v1/exports/exposure.csv?q=docs-mcp").streaming_content)
     rows = list(csv.DictReader(sent.decode("utf-8-sig").splitlines()))
     assert [(row["status"], row["name"], row["line"]) for row in rows] == [(s, "'=docs", "3") for s in (YES, NO, MAYBE)]
+
+
+def test_pages_of_any_size_give_each_row_once_and_worst_first(fleet, org):
+    found = find_exposure(org.auditor, "docs", Selection())
+    whole = [(row.pk, row.status) for row in found[0 : len(found)]]
+    assert sorted(whole) == sorted(found.rows.values_list("pk", "status"))
+    assert whole == sorted(whole, key=lambda row: Status.values.index(row[1]))
+    assert max(group.size for group in found.groups.values()) > 2
+    for size in (1, 2, 4):
+        assert [(row.pk, row.status) for at in range(0, len(found), size) for row in found[at : at + size]] == whole
 
 
 def test_a_credential_is_found_by_the_variable_that_it_comes_from(org, api):
