@@ -209,6 +209,34 @@ def test_a_mention_is_not_a_run(script):
     assert [(one.files, one.boundaries) for one in readings(workflow(runs(script)))] == [([], {})]
 
 
+SCRIPTS = {
+    "ci/review.sh": '#!/usr/bin/env bash\nmysql -pdamson\n./scripts/gemini -y\ncodex exec "$@" "Review it"\n',
+    "ci/mode.sh": 'codex exec --sandbox "$MODE" x\n',
+    "ci/outer.sh": "./ci/outer.sh\n./ci/mode.sh\n",
+    "scripts/gemini": "#!/usr/bin/env python3\ngemini = 1\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("script", "gates"),
+    [
+        ("./ci/review.sh --yolo", ["none"]),
+        ("bash -e ci/review.sh --full-auto", ["sandbox-only"]),
+        ("MODE=danger-full-access sh ./ci/mode.sh", ["none"]),
+        ("./scripts/gemini -y x && codex exec --yolo x", ["none"]),
+        ("./codex exec --yolo x", ["none"]),
+        ("./scripts/gemini -y x", []),
+        ("shellcheck ci/review.sh && ./ci/outer.sh", []),
+    ],
+)
+def test_a_script_file_counts_by_what_it_runs(script, gates):
+    gitlab = {".gitlab-ci.yml": f"review:\n  run:\n    - name: go\n      script: {script}\n"}
+    for files in (workflow(runs(script)), gitlab):
+        found = jobs(files | SCRIPTS)
+        assert [one.reading.boundaries[one.agent].value("approval_gates.commands") for one in found] == gates
+        assert not any("damson" in file.text for one in found for file in one.files)
+
+
 def test_one_install_pins_several_agents():
     script = "npm i -g @openai/codex@0.40.0 @google/gemini-cli@0.9.0\ncodex exec x\ngemini -p x"
     versions = {one.agent: one.reading.boundaries[one.agent].agent.version for one in jobs(workflow(runs(script)))}

@@ -19,7 +19,7 @@ from audits.core.redaction import is_hidden, redact
 from audits.reading.jobs import github, gitlab
 from audits.reading.jobs.keeping import Kept
 from audits.reading.jobs.runs import Run
-from audits.reading.jobs.scripts import programs
+from audits.reading.jobs.scripts import programs, script_files
 from audits.reading.keeping import kept_text
 from audits.reading.places import folder_of
 
@@ -27,6 +27,8 @@ _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml$")
 _ACTION = re.compile(r"(?:.*/)?action\.ya?ml")
 _USES = re.compile(r"^[^#\n]*?\buses[\"']?: *+[\"']?([\w./@-]++)", re.MULTILINE)
 _LONGEST_NAME = 500
+# Any other file that a step names may be a large program, which a browser should not send.
+_TEXT_FILES = (".yml", ".yaml", ".json", ".sh", ".bash")
 # The files that a browser is told to send from a dropped folder.
 USUAL_PATHS = (
     *(f".github/{name}.{end}" for name in ("workflows/*", "**/action") for end in ("yml", "yaml")),
@@ -51,7 +53,7 @@ class FoundJob(NamedTuple):
 
     @property
     def paths(self) -> set[str]:
-        return {*self.kept.files, *self.kept.named}
+        return {*self.kept.files, *self.kept.named, *self.kept.script_files}
 
 
 @dataclass
@@ -94,7 +96,7 @@ def survey(paths: Collection[str], text_of: TextOf, only: str = "") -> Survey:
     @cache
     def normal(path: str) -> str | None:
         if (text := text_of(path) if path in paths else None) is None:
-            found.absent.add(path)
+            found.absent.update([path] if path.endswith(_TEXT_FILES) else [])
             return None
         check_file_size(path, len(text))
         return normalise(text)
@@ -149,7 +151,7 @@ def _gitlab_jobs(paths: Collection[str], text_of: TextOf, found: Survey) -> _Rea
     if missing := [name for name, _ in whole.missing]:
         found.absent.update(name.lstrip("/") for name in missing)
         found.notes[gitlab.MAIN_FILE] = f"It includes {listed(missing)}. Whether that runs an agent is unknown."
-    if any(mention().search(file.source.text) for file in whole.kept.files.values()):
+    if any(_may_start_one(file.source.text, text_of) for file in whole.kept.files.values()):
         for name in filter(whole.runs, names):
             yield name, lambda: FoundJob(kept := Kept(text_of), gitlab.Pipeline(kept, paths).runs(name))  # noqa: B023
 
@@ -158,7 +160,13 @@ def _names_an_agent(path: str, text_of: TextOf, seen: set[str]) -> bool:
     seen.add(path)
     text = text_of(path) or ""
     local = [one for uses in _USES.findall(text) if uses.startswith("./") for one in github.action_paths(uses)]
-    return bool(mention().search(text)) or any(one not in seen and _names_an_agent(one, text_of, seen) for one in local)
+    return _may_start_one(text, text_of) or any(
+        one not in seen and _names_an_agent(one, text_of, seen) for one in local
+    )
+
+
+def _may_start_one(text: str, text_of: TextOf) -> bool:
+    return bool(mention().search(text) or script_files(text, text_of))
 
 
 @cache

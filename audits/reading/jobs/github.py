@@ -19,7 +19,7 @@ from audits.reading.jobs.expressions import UNKNOWN, any_of
 from audits.reading.jobs.keeping import Kept
 from audits.reading.jobs.outsiders import OUTSIDE_CODE, Event, events_of, is_outside_text
 from audits.reading.jobs.runs import Run
-from audits.reading.jobs.scripts import Shell, Unresolved, cut_script, programs
+from audits.reading.jobs.scripts import Shell, Unresolved, cut_step, programs
 
 _HOSTED = re.compile(r"(?:ubuntu|windows|macos)-(?:latest|\d[\d.]*+)(?:-(?:arm|intel|x?large))?")
 _CLONES = re.compile(r"\b(?:gh pr checkout|gh repo clone|git clone)\b")
@@ -187,7 +187,7 @@ class Workflows:
             start = Start(_Step(self.kept, self.unresolved, environment, versions, uses, given=given), uses)
             known[1](start)
             yield known[0], start
-        elif not step.get("shell").as_text.startswith(("python", "node")) and (lines := cut_script(script.as_text)):
+        elif not step.get("shell").as_text.startswith(("python", "node")) and (lines := cut_step(script, self.kept)):
             shell = Shell(self.kept, self.unresolved, environment, versions, script)
             yield from shell.starts(context.text(script, "\n".join(lines)), script)
 

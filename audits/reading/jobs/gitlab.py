@@ -14,7 +14,7 @@ from audits.core.redaction import is_credential_name
 from audits.reading.jobs.expressions import UNKNOWN
 from audits.reading.jobs.keeping import Kept
 from audits.reading.jobs.runs import Run
-from audits.reading.jobs.scripts import Shell, Unresolved, cut_script
+from audits.reading.jobs.scripts import Shell, Unresolved, cut_step
 from audits.reading.keeping.values import bare_address
 
 MAIN_FILE = ".gitlab-ci.yml"
@@ -93,7 +93,9 @@ class Pipeline:
     def runs(self, name: str) -> list[Run]:
         job = merged([self._extended(self.root.get(name)), self.root.get("default")])
         variables = merged([job.get("variables"), self.root.get("variables")]).entries
-        lines = [line for key in _SCRIPTS for line in self._flat(job.get(key) or self.root.get(key))]
+        scripts = [job.get(key) or self.root.get(key) for key in _SCRIPTS]
+        scripts[2:2] = (step.get("script") for step in self._flat(job.get("run")))
+        lines = [line for script in scripts for line in self._flat(script)]
 
         def environment(variable: str, depth: int = 0) -> tuple[str, Node] | None:
             def inner(found: re.Match[str]) -> str:
@@ -106,7 +108,7 @@ class Pipeline:
 
         shell, runs = Shell(self.kept, self.unresolved, environment, dict[AgentName, Given](), job), []
         for line in lines:
-            commands = cut_script(line.as_text) or ([line.as_text] if line.as_text.startswith("export ") else [])
+            commands = cut_step(line, self.kept) or ([line.as_text] if line.as_text.startswith("export ") else [])
             for agent, start in shell.starts(self._text(line, "\n".join(commands)), line):
                 self.kept.add(" ".join(start.kept))
                 runs += [Run(agent, start)] if start.is_run else []

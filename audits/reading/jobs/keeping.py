@@ -46,6 +46,8 @@ class Kept:
     files: dict[str, ConfigFile] = field(default_factory=dict)
     # The kept text of each settings file that a step names.
     named: dict[str, str] = field(default_factory=dict)
+    # The script files that the steps run and that name an agent. Their commands are kept in the step.
+    script_files: set[str] = field(default_factory=set)
     _words: set[str] = field(default_factory=lambda: set(_SYNTAX))
     _texts: dict[tuple[str, Span | None], str] = field(default_factory=dict)
     _references: dict[tuple[str, Span | None], str] = field(default_factory=dict)
@@ -105,6 +107,7 @@ class Kept:
     def update(self, other: "Kept") -> None:
         self.files |= other.files
         self.named |= other.named
+        self.script_files |= other.script_files
         self._words |= other._words
         self._scripts |= other._scripts
         self._endings |= other._endings

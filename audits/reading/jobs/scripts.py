@@ -1,6 +1,7 @@
 """Finds where a step's shell script starts or installs an agent."""
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,7 @@ from audits.core.boundary import AgentName
 from audits.core.ci import Given, Start
 from audits.core.parsing.document import Node
 from audits.core.parsing.launchers import program_name
+from audits.core.parsing.types import InputError
 from audits.core.policy import shell
 from audits.core.policy.programs import FILE_WRITERS, SHELLS, WRAPPERS, only_reads, unwrapped
 from audits.core.redaction import NOT_KEPT
@@ -33,6 +35,9 @@ _POWERSHELL = re.compile(r" `\n|^[ \t]*+\$\w++ = ", re.MULTILINE)
 _MASK = re.compile(r"__expression_(\d++)__")
 _COMMENT_LINE = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
 _PACKAGE = re.compile(r"(@?[^@]*+)(?:@(.*))?", re.DOTALL)
+_PATH = re.compile(r"[\w./-]++")
+_SHELL_SCRIPT = re.compile(r"(?!#!)|#!.*\b(?:ba|z|da|k)?sh\b")
+_ARGUMENTS = re.compile(r'"\$@"|"\$\{@\}"|\$[@*]')
 _MOST_SHELLS = 3
 
 
@@ -66,10 +71,34 @@ class Unresolved:
         return [self.given(word, node, bare=True) for word in words]
 
 
-def cut_script(text: str, depth: int = 0) -> list[str]:
-    """The commands that start or install an agent, each with the variables that it is given."""
-    if not _may_run().search(text):
-        return []
+def script_files(text: str, text_of: Callable[[str], str | None]) -> dict[str, str]:
+    """The repository's files that the text may run and that name an agent, by the word that stands for each."""
+    found = {}
+    for word in {word for word in _PATH.findall(text) if word.startswith("./") or word.endswith((".sh", ".bash"))}:
+        try:
+            script = text_of(posixpath.normpath(word))
+        except InputError:
+            continue
+        if script is not None and _may_run().search(f"{word} {script}"):
+            found[word] = script
+    return found
+
+
+def cut_step(node: Node, kept: Kept) -> list[str]:
+    """As `cut_script`, with the commands of each script file that it runs in that one's place."""
+
+    def own(word: str) -> str | None:
+        if (script := script_files(word, kept.text_of).get(word)) is not None:
+            kept.script_files.add(posixpath.normpath(word))
+            kept.spend(node, len(script))
+        return script
+
+    names_agent = _may_run().search(node.as_text) or script_files(node.as_text, kept.text_of)
+    return cut_script(node.as_text, own) if names_agent else []
+
+
+def cut_script(text: str, own: Callable[[str], str | None], depth: int = 0) -> list[str]:
+    """The commands that start or install an agent, each with its variables. `own` gives a script file's text."""
     expressions: list[str] = []
 
     def mask(found: re.Match[str]) -> str:
@@ -84,13 +113,28 @@ def cut_script(text: str, depth: int = 0) -> list[str]:
         words = _innermost(part.words)
         argv = [word.value for word in words]
         if depth < _MOST_SHELLS and (inner := _script_in(argv, part.full_text)):
-            lines += cut_script(unmask(inner), depth + 1)
+            lines += cut_script(unmask(inner), own, depth + 1)
+        elif (script := own(argv[at := _file_at(argv)]) if argv else None) is not None:
+            # It is the repository's own program, whatever its name. The files that it runs in turn are not opened.
+            if at or _SHELL_SCRIPT.match(script):
+                given = unmask(" ".join(map(_spelled, words[at + 1 :])))
+                exports = unmask("".join(f"export {one}\n" for one in part.assignments))
+                lines += cut_script(
+                    exports + given.join(_ARGUMENTS.split(script)), lambda word: own(word) and "", depth
+                )
         elif argv[:1] == ["export"]:
             lines.append(unmask(part.text))
         elif _agent_at(argv) is not None:
             assigned = [*part.assignments, *(word.text for word in part.words[: -len(words)] if "=" in word.text[1:])]
             lines.append(unmask(" ".join([*(one for one in assigned if one[0] != "-"), *map(_spelled, words)])))
     return lines if any(not line.startswith("export ") for line in lines) else []
+
+
+def _file_at(argv: list[str]) -> int:
+    """Which word names the file that runs, as in `bash -e review.sh`."""
+    is_shell = program_name(argv[0]) in SHELLS or argv[0] in ("source", ".")
+    operands = (at for at in range(1, len(argv)) if argv[at][:1] != "-" and argv[at] != "pipefail")
+    return next(operands, 0) if is_shell else 0
 
 
 def _script_in(argv: list[str], text: str) -> str:
