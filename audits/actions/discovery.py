@@ -20,7 +20,7 @@ from audits.pipeline.revisions import OutdatedError, repeat_if_outdated, require
 from audits.queries.catalog import current_catalog
 from audits.queries.deployments import deployment_named
 from audits.queries.log import current_head
-from audits.queries.pushes import holds_one_of, is_local, is_place_trusted
+from audits.queries.pushes import has_named, holds_all, is_local, is_place_trusted
 from audits.reading.deployments import FoundDeployment
 
 
@@ -29,7 +29,7 @@ def store_found(repository: Repository, found: FoundDeployment, owners: Owners, 
     """Returns the ids of its records. There are several where somebody pushed it under several slugs."""
     owner = owners.of(found)
     if not (records := _records_of(repository, found, owner) or _named(found, owner)):
-        return [_register(repository, found, None, owner, by).pk]
+        return _pushed_alike(repository, found, owner) or [_register(repository, found, None, owner, by).pk]
     records = _without_stand_in(records, by)
     for deployment in records:
         follow_owner(deployment, owner, by=by)
@@ -56,15 +56,26 @@ def note_seen(ids: list[int]) -> None:
         take_if_few(back)
 
 
-def _records_of(repository: Repository, found: FoundDeployment, owner: Owner) -> list[Deployment]:
-    """Anyone can name a place in a push, so that alone does not get a team the repository's files."""
+def _from_here(repository: Repository, found: FoundDeployment) -> list[Deployment]:
     others = [found.pushed_from(place) for place in (repository.other_place, repository.former_place) if place]
     from_here = Q(pushed_from=found.pushed_from(repository.place)) | Q(pushed_from__in=others, repository=None)
-    same = list(Deployment.objects.filter(from_here, agent=found.agent, machine=None).select_related("team"))
+    return list(Deployment.objects.filter(from_here, agent=found.agent, machine=None).select_related("team"))
+
+
+def _records_of(repository: Repository, found: FoundDeployment, owner: Owner) -> list[Deployment]:
+    """Anyone can name a place in a push, so that alone does not get a team the repository's files."""
+    same = _from_here(repository, found)
     trusted = list(filter(is_place_trusted, same))
     teams = {owner.team, *(one.team for one in trusted)}
     is_unowned = owner.team_from == Discovery.TeamFrom.DEFAULT and not any(map(_has_owner, trusted))
-    return [one for one in same if one.team in teams or (is_unowned and holds_one_of(one, found.files))]
+    return [one for one in same if one.team in teams or (is_unowned and has_named(one, repository.commit))]
+
+
+def _pushed_alike(repository: Repository, found: FoundDeployment, owner: Owner) -> list[int]:
+    """Pushed records that hold all its files. They may be a guess, so they stand for it but are given nothing."""
+    same = _from_here(repository, found) if owner.team_from == Discovery.TeamFrom.DEFAULT else []
+    active = (one for one in same if one.lifecycle == Lifecycle.ACTIVE)
+    return [one.pk for one in active if holds_all(one.current_revision().own_files(), found.files)]
 
 
 def _has_owner(deployment: Deployment) -> bool:

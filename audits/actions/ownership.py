@@ -23,7 +23,7 @@ from audits.pipeline.totals import recount
 from audits.pipeline.versions import require_unchanged
 from audits.queries.catalog import current_catalog
 from audits.queries.deployments import deployment_named
-from audits.queries.pushes import Sender, discovered_for, holds_one_of
+from audits.queries.pushes import Sender, discovered_for, holds_all, places_around
 from audits.reading import SourceFile
 from audits.reading.deployments import FoundDeployment
 from audits.reading.places import folder_of
@@ -163,14 +163,32 @@ def claim_by_push(*, team: Team, slug: str, sender: Sender, files: Sequence[Sour
             return
         if not Team.objects.writable_by(by).filter(pk=deployment.team_id).exists():
             is_unowned = deployment.discovery.team_from == TeamFrom.DEFAULT
-            if not (is_unowned and holds_one_of(deployment, files)):
+            can_read = Repository.objects.filter(deployments=deployment, commit__in=sender.commits).exists()
+            shown = (file for revision in deployment.revisions.all() for file in revision.own_files())
+            if not (is_unowned and (can_read or holds_all(files, shown))):
                 raise conflict(
                     "A source has already recorded this agent for another team. Ask a security reviewer to assign it "
                     "to yours.",
                     "pushed_from",
                 )
+            if not can_read:
+                # The files may be a guess, so the team gets no later ones until it names a commit.
+                changes = {"repository": [str(deployment.repository), ""]}
+                deployment.repository = None
+                log_event(by, "deployment.changed", "A push took it over", deployment=deployment, changes=changes)
         moved = _move(deployment, team, TeamFrom.PERSON, by, "" if sender.any_slug else slug)
     take_if_few(moved)
+
+
+def note_push(*, deployment: Deployment, sender: Sender, by: User) -> None:
+    """Has the next sync look at a pushed deployment that it does not keep, and perhaps join it. This is not logged."""
+    require_writer(by, deployment.team)
+    if deployment.repository_id:
+        return
+    if sender.commits:
+        Discovery.objects.update_or_create(deployment=deployment, defaults={"pushed_commits": list(sender.commits)})
+    places = [name for place in sender.places for name in places_around(place)]
+    Repository.objects.filter(place__in=places).update(read_with="")
 
 
 def _move(deployment: Deployment, team: Team, team_from: str, by: Actor, slug: str = "") -> list[int]:

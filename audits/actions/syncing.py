@@ -147,12 +147,14 @@ def _store(claim: Claim, fetched: Fetched) -> dict[str, Any]:
         if repository.status == Status.AGENTS:
             note_seen([one.pk for one in _present(repository)])
         return {}
+    repository.commit = snapshot.head.commit
     readings = read_repository(snapshot.files)
     found = deployments_in(readings, repository.name.rpartition("/")[2])
     if found and repository.source.adds_teams:
         add_forge_teams(fetched.forge_teams, by=by)
     owners = Owners(repository, snapshot.codeowners, fetched.forge_teams, by)
-    errors, stored = [str(error) for error in errors_in(readings)], []
+    listed = {file.path for one in found for file in one.unread}
+    errors, stored = [str(error) for error in errors_in(readings) if error.file not in listed], []
     for one in found:
         try:
             stored += [] if one.errors else store_found(repository, one, owners, by=by)

@@ -15,7 +15,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from audits.actions.deployments import register_deployment
-from audits.actions.ownership import claim_by_push
+from audits.actions.ownership import claim_by_push, note_push
 from audits.actions.retirement import note_present
 from audits.agents.registry import AGENT_LABELS
 from audits.api.advisories import AdvisoryFeedSerializer
@@ -198,6 +198,13 @@ class DeploymentInputSerializer(SenderSerializer):
         help_text="With `files`: the CI job, as in `.github/workflows/triage.yml#triage`. Needed for a new deployment, "
         "unless the files hold one job and no agent's settings.",
     )
+    commits = serializers.ListField(
+        child=serializers.RegexField(r"\A[0-9a-f]{40,64}\Z"),
+        max_length=10,
+        required=False,
+        help_text="With `pushed_from`: ids of the checkout's commits. The one that a source has read proves access to "
+        "the repository. They are never shown.",
+    )
     boundary = BoundaryField(
         required=False,
         help_text="Facts that you vouch for. They replace earlier answers. What only repeats the deployment's files, "
@@ -336,6 +343,7 @@ class DeploymentDetail(APIView):
             note_present(deployment=saved.deployment, by=caller(request))
         described = _described(request, saved.deployment, saved.files) | {"revised": saved.revised}
         if sender:
+            note_push(deployment=saved.deployment, sender=sender, by=caller(request))
             described["from_same_repository"] = count_pushed_alongside(caller(request), saved.deployment, folder)
         return tagged(described, _tag(saved.deployment), status=201 if saved.created else 200)
 
@@ -343,8 +351,8 @@ class DeploymentDetail(APIView):
 def _take_sender(given: dict[str, Any]) -> Sender | None:
     """Removes its keys from `given`, apart from `agent`."""
     places = [redact(storable(one)) for one in (given.pop("pushed_from", ""), *given.pop("moved_from", ()))]
-    any_slug = given.pop("any_slug", False)
-    return with_current_name(Sender(places[0], given["agent"], places[1:], any_slug)) if places[0] else None
+    any_slug, commits = given.pop("any_slug", False), given.pop("commits", ())
+    return with_current_name(Sender(places[0], given["agent"], places[1:], any_slug, commits)) if places[0] else None
 
 
 def _details_of_push(team: Team, slug: str, external_id: str, sender: Sender) -> dict[str, str]:

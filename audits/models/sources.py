@@ -148,6 +148,8 @@ class Discovery(models.Model):
     retired_from = models.CharField(max_length=10, blank=True)
     # A reviewer has chosen to keep it without its files.
     is_kept = models.BooleanField(default=False)
+    # The commits that its last push named. They are never shown, since knowing one proves access to the repository.
+    pushed_commits = models.JSONField(default=list)
 
     objects = TeamScoped["Discovery"].as_manager()
 

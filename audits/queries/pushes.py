@@ -1,6 +1,6 @@
 """Finds the deployment that a push is meant for, by the repository and folder that it comes from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from django.core.exceptions import ValidationError
@@ -23,6 +23,7 @@ class Sender:
     moved_from: Sequence[str] = ()
     # True where the caller only made the slug up from a folder's name.
     any_slug: bool = False
+    commits: Sequence[str] = ()
 
     @property
     def places(self) -> list[str]:
@@ -33,10 +34,15 @@ def is_local(place: str) -> bool:
     return place.startswith(_LOCAL)
 
 
+def places_around(place: str) -> list[str]:
+    """The names that its repository may have."""
+    parts = place.split("/")
+    return ["/".join(parts[:end]) for end in range(2, len(parts) + 1)]
+
+
 def current_name(place: str) -> str:
     """A clone may have a repository's ssh address or its former name. This gives the name that a sync uses."""
-    parts = place.split("/")
-    starts = ["/".join(parts[:end]) for end in range(2, len(parts) + 1)]
+    starts = places_around(place)
     named = Q(place__in=starts) | Q(other_place__in=starts) | Q(former_place__in=starts)
     known = list(Repository.objects.covered().filter(named).values_list("place", "other_place", "former_place")[:2])
     if len(known) != 1:
@@ -70,10 +76,14 @@ def is_place_trusted(deployment: Deployment) -> bool:
     return bool(last and (not last.user or last.user.is_reviewer))
 
 
-def holds_one_of(deployment: Deployment, files: Sequence[SourceFile]) -> bool:
-    """Having one of a repository's files shows that a team can read it, unless the file is as good as empty."""
-    stored = {(file.path, file.text) for file in deployment.current_revision().own_files()}
-    return any((file.path, file.text) in stored for file in files if any(map(str.isalpha, file.text)))
+def has_named(deployment: Deployment, commit: str) -> bool:
+    """Whether its last push named the commit. Unlike a file, that cannot be guessed."""
+    named = Discovery.objects.filter(deployment=deployment).values_list("pushed_commits", flat=True).first()
+    return commit in (named or ())
+
+
+def holds_all(held: Iterable[SourceFile], files: Iterable[SourceFile]) -> bool:
+    return {(file.path, file.text) for file in files} <= {(file.path, file.text) for file in held}
 
 
 def _changeable_below(user: User, place: str) -> QuerySet[Deployment]:

@@ -5,11 +5,14 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from audits.agents.registry import AGENTS
 from audits.core.boundary import AgentName
 from audits.core.boundary.digests import digest_of
 from audits.core.formats.manifest import MANIFEST
+from audits.core.formats.unread import listing
 from audits.core.parsing.types import TOP, InputError, Reading, SourceFile
 from audits.core.redaction import redact
+from audits.reading.loading import load_file
 from audits.reading.places import is_within
 from audits.reading.reading import errors_of, files_of, for_folder, read_files, read_folders
 from audits.reading.remotes import within
@@ -29,18 +32,22 @@ class FoundDeployment:
     team: str
     # The rest of what they say: name, tier, environment, product and external_id.
     details: dict[str, str]
+    # Its files and folders that could not be opened. Its `files` name them in a list.
+    unread: tuple[SourceFile, ...] = ()
 
     @property
     def files(self) -> list[SourceFile]:
         """The kept text of its files, ready for `register_deployment`."""
         folder = "" if self.reading.folder == TOP else self.reading.folder
-        sources = (one.source for one in files_of(self.reading, self.agent))
+        sources = [one.source for one in files_of(self.reading, self.agent) if not one.source.unread]
+        sources += [load_file(listing(self.unread)).source] if self.unread else []
         return [SourceFile(one.path, one.text, folder=folder, job=self.reading.job) for one in sources]
 
     @property
     def errors(self) -> list[InputError]:
         """With any, do not register it: leaving a broken file out would remove what it said."""
-        return errors_of(self.reading, self.agent)
+        listed = {file.path for file in self.unread}
+        return [error for error in errors_of(self.reading, self.agent) if error.file not in listed]
 
     def pushed_from(self, place: str) -> str:
         """`place` names the repository, as `remote_name` gives it."""
@@ -58,7 +65,17 @@ def read_repository(
 def deployments_in(readings: Sequence[Reading], repository: str) -> list[FoundDeployment]:
     """Each agent of each reading. `repository` is the repository's own name, without its owner."""
     alone = has_one_folder(readings)
-    return [identify(one, agent, repository, alone=alone) for one in readings for agent in one.boundaries]
+    unread = {file.source.path: file.source for one in readings for file in one.files if file.source.unread}
+    found = (identify(one, agent, repository, alone=alone) for one in readings for agent in one.boundaries)
+    return [replace(one, unread=_among(unread, one.reading, one.agent)) for one in found]
+
+
+def _among(unread: Mapping[str, SourceFile], reading: Reading, agent: AgentName) -> tuple[SourceFile, ...]:
+    """The agent's own files among them, and whatever lies in its folders."""
+    own = {file.source.path for file in files_of(reading, agent)}
+    start = "" if reading.folder == TOP else f"{reading.folder}/"
+    folders = tuple(f"{start}{name}/" for name in (AGENTS[agent].folder, ".agents") if name)
+    return tuple(unread[path] for path in sorted(unread) if path in own or f"{path}/".startswith(folders))
 
 
 def has_one_folder(readings: Sequence[Reading]) -> bool:

@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 
 from audits.agents.registry import AGENTS
-from audits.core.formats import devcontainer, hook_scripts, installs, manifest, mcp_json, skills, srt, workflows
+from audits.core.formats import devcontainer, hook_scripts, installs, manifest, mcp_json, skills, srt, unread, workflows
 from audits.core.parsing.document import ConfigFile
 from audits.core.parsing.limits import LimitError
 from audits.core.parsing.paths import layer_of, matches, plain_path
@@ -25,6 +25,7 @@ SHARED_IMPORTERS = (
     installs.importer(AGENTS),
     manifest.importer(AGENTS),
     workflows.IMPORTER,
+    unread.IMPORTER,
 )
 
 

@@ -5,6 +5,7 @@ It reads Git's files and runs nothing: many CI images have no `git`, or a checko
 
 import configparser
 import os
+import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -26,13 +27,29 @@ def project_folder(path: Path) -> Path:
 def places_of(path: Path) -> tuple[str, str]:
     """PATH's name, such as `github.com/acme/shop/app`, and the one that it has or had without a remote."""
     folder = project_folder(path)
-    checkout = next((one for one in (folder, *folder.parents) if os.path.lexists(one / ".git")), folder)
+    checkout = _checkout_of(folder)
     inside = folder.relative_to(checkout).as_posix()
     git_folder = _git_folder(checkout)
     # Many people's home folders can be clones of one repository.
     is_home = str(checkout) == os.path.realpath(os.path.expanduser("~"))  # noqa: PTH111 (Path.home may raise)
     local = _local_name(git_folder)
     return within(local if is_home else _repository(git_folder), inside), within(local, inside)
+
+
+def commits_of(path: Path) -> list[str]:
+    """The commit that is checked out and that of `origin`'s default branch, as far as Git's files give them."""
+    checkout = _checkout_of(project_folder(path))
+    own, shared = _own_git_folder(checkout), _git_folder(checkout)
+    packed = {line.partition(" ")[2]: line.partition(" ")[0] for line in _text(shared / "packed-refs").splitlines()}
+    found = []
+    for head in (own / "HEAD", shared / "refs/remotes/origin/HEAD"):
+        name = _text(head).removeprefix("ref:").strip()
+        found.append(_text(shared / name).strip() or packed.get(name, "") if name.startswith("refs/") else name)
+    return [one for one in dict.fromkeys(found) if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", one)]
+
+
+def _checkout_of(folder: Path) -> Path:
+    return next((one for one in (folder, *folder.parents) if os.path.lexists(one / ".git")), folder)
 
 
 def names_of_repository(path: Path) -> tuple[str, str]:
@@ -60,11 +77,14 @@ def _local_name(git_folder: Path) -> str:
 
 def _git_folder(checkout: Path) -> Path:
     """Where the repository's settings are. A linked work tree and a submodule only point there."""
-    if not os.path.lexists(folder := checkout / ".git"):
+    if not os.path.lexists(checkout / ".git"):
         return checkout
-    if pointer := _text(folder).removeprefix("gitdir:").strip():
-        folder = checkout / pointer
+    folder = _own_git_folder(checkout)
     return Path(os.path.realpath(folder / _text(folder / "commondir").strip()))
+
+
+def _own_git_folder(checkout: Path) -> Path:
+    return checkout / (_text(checkout / ".git").removeprefix("gitdir:").strip() or ".git")
 
 
 def _remote(git_folder: Path) -> str:

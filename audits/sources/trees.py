@@ -1,8 +1,10 @@
 """Reads the agents' files of a remote repository's default branch, as a scan of its checkout would."""
 
 import posixpath
+from bisect import bisect_left
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +18,11 @@ from audits.sources.types import Connection, SourceError
 
 # About half a million files.
 MAX_LISTING_BYTES = 64 * 1024 * 1024
-_NOT_FOLLOWED = {b"120000": "it is a link, and is not followed", b"160000": "it is a submodule, and is not followed"}
+_LINK = b"120000"
+_NOT_FOLLOWED = {_LINK: "it is a link, and is not followed", b"160000": "it is a submodule, and is not followed"}
+# For one path, since each may cost a fetch.
+_MOST_HOPS = 8
+_MOST_LINKED_FILES = 20_000
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _Result = TypeVar("_Result")
 
@@ -72,6 +78,7 @@ class Tree:
         self.executables: set[str] = set()
         # Links and submodules, each with the reason.
         self.not_followed: dict[str, str] = {}
+        self._links: dict[str, str] = {}
         for entry in listing.read_bytes().split(b"\0")[:-1]:
             about, _, name = entry.partition(b"\t")
             (mode, _, blob), path = about.split(), name.decode(errors="surrogateescape")
@@ -79,6 +86,8 @@ class Tree:
                 self.not_followed[path] = _NOT_FOLLOWED[mode]
             else:
                 self.ids[path] = blob.decode()
+            if mode == _LINK:
+                self._links[path] = blob.decode()
             if mode == b"100755":
                 self.executables.add(path)
         # The file, offset and size at which each blob was unpacked.
@@ -104,8 +113,37 @@ class Tree:
     def fetch(self, path: str, most: int) -> bytes | None:
         """The file's first bytes. Call it inside `reading`, since a blob that is not yet here is None as well."""
         self.refuse_links(path := posixpath.normpath(path))
-        if not (blob := self.ids.get(path)):
-            return None
+        return self._blob(blob, path, most) if (blob := self.ids.get(path)) else None
+
+    def target(self, path: str) -> str:
+        """Where the path leads among the commit's own names. It stays as it is unless its links can be resolved."""
+        done: list[str] = []
+        rest, hops = path.split("/")[::-1], 0
+        while rest:
+            if (name := rest.pop()) == ".." and done:
+                done.pop()
+            elif name not in ("", "."):
+                done.append(name)
+            if blob := self._links.get("/".join(done)):
+                text = (self._blob(blob, path, 4096) or b"/").decode(errors="surrogateescape")
+                if text.startswith("/") or (hops := hops + 1) > _MOST_HOPS:
+                    return path
+                done.pop()
+                rest += text.split("/")[::-1]
+            if done == [".."]:
+                return path
+        return "/".join(done)
+
+    def below(self, folder: str) -> list[str]:
+        """The files, links and submodules in a folder, without its name."""
+        start, stop = (bisect_left(self._paths, folder + end) for end in "/0")
+        return [path.removeprefix(folder) for path in self._paths[start:stop]]
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return sorted((*self.ids, *self.not_followed))
+
+    def _blob(self, blob: str, path: str, most: int) -> bytes | None:
         if blob not in self._unpacked:
             self._wanted.add(blob)
             return None
@@ -143,13 +181,28 @@ def _is_scanned(path: str) -> bool:
 
 
 def _agent_files(tree: Tree) -> list[SourceFile]:
-    files = select(list(filter(_is_scanned, (*tree.ids, *tree.not_followed))), tree.fetch)
-    hiding = {
-        path: reason
-        for path, reason in tree.not_followed.items()
-        if is_in_agents_folder(f"{path}/") and _is_scanned(f"{path}/file")
-    }
-    return with_unread_folders(files, hiding)
+    """A link that leads to a file or folder of the same commit is read as that. Any other is named as unread."""
+    paths, hiding = [*tree.ids, *tree.not_followed], {}
+    pending, most = list(tree.not_followed), len(paths) + _MOST_LINKED_FILES
+    while pending:
+        if not (is_in_agents_folder(f"{(path := pending.pop())}/") and _is_scanned(f"{path}/file")):
+            continue
+        target = tree.target(path)
+        inside = [] if path.startswith(f"{target}/") or len(paths) > most else tree.below(target)
+        if inside and len(paths) + len(inside) <= most:
+            paths += (path + name for name in inside)
+            pending += (path + name for name in inside if target + name in tree.not_followed)
+        elif target not in tree.ids:
+            hiding[path] = tree.not_followed.get(path, _NOT_FOLLOWED[_LINK])
+
+    def fetch(path: str, most: int) -> bytes | None:
+        if (target := tree.target(path)) in tree.ids:
+            return tree.fetch(target, most)
+        # What a linked folder lacks is not there. Any other link hides something.
+        folder, _, name = path.rpartition("/")
+        return tree.fetch(f"{real}/{name}" if tree.below(real := tree.target(folder)) else path, most)
+
+    return with_unread_folders(select(list(filter(_is_scanned, paths)), fetch), hiding)
 
 
 def _codeowners(tree: Tree, connection: Connection) -> str:

@@ -87,6 +87,28 @@ def test_links_submodules_and_lfs_are_named_and_not_followed(tmp_path):
     assert {snapshot.codeowners, *(file.text for file in snapshot.files)} == {""}
 
 
+def test_a_link_inside_the_commit_is_read_as_a_scan_reads_it(tmp_path):
+    links = {
+        ".claude": "config/claude",
+        ".mcp.json": "./config/next.json",
+        "config/next.json": "../.claude/../servers",
+        ".codex/skills/a": "../../config/claude/skills/a",
+    }
+    files = {
+        "config/claude/settings.json": json.dumps(HOOKS),
+        "config/claude/skills/a/SKILL.md": "---\nname: a\n---\n",
+        "config/servers": '{"mcpServers": {"a": {"command": "npx"}}}',
+    }
+    url = make_repository(tmp_path / "shop", files | {path: Entry(120000, to) for path, to in links.items()})
+    git(tmp_path, "clone", "shop", "checkout")
+    snapshot = read_repository(LOCAL, url)
+    assert snapshot.files == read_folder(tmp_path / "checkout")
+    assert {SETTINGS, ".mcp.json", ".codex/skills/a/SKILL.md"} <= {file.path for file in snapshot.files if file.text}
+    broken = {".claude": ".", ".mcp.json": ".mcp.json", ".codex/skills/a": "../../../shop/config"}
+    add_commit(tmp_path / "shop", {path: Entry(120000, to) for path, to in broken.items()})
+    assert {reason.partition(":")[0] for reason in read_repository(LOCAL, url).partial} == set(broken)
+
+
 def test_an_empty_repository_differs_from_one_whose_default_branch_is_missing(tmp_path):
     url = make_repository(tmp_path / "shop")
     assert read_repository(LOCAL, url) == trees.Snapshot(git_module.Head("", ""), [])

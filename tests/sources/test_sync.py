@@ -17,7 +17,7 @@ from audits.actions.sources import add_source, change_source, remove_source
 from audits.core.boundary import Boundary
 from audits.models import Audit, Deployment, Event, Repository, Source
 from audits.pipeline.actors import COMMAND_LINE
-from audits.sources.checkouts import places_of
+from audits.sources.checkouts import commits_of, places_of
 from audits.sources.forges.addresses import Addresses
 from audits.sources.types import RemoteRepository, SourceError
 from governance.accounts.actions.teams import add_team
@@ -167,6 +167,24 @@ def test_what_a_link_hides_is_named_and_retires_no_job(source, tmp_path):
     assert (job.lifecycle, bool(job.discovery.gone_at)) == ("active", True)
 
 
+def test_an_agent_is_on_the_map_with_what_a_link_hides_unknown(source):
+    hidden = {
+        ".mcp.json": "tool_servers",
+        "api/.claude/skills": "extensions.installed",
+        "web/.claude/settings.local.json": "sandbox.enabled",
+        "zoo/.claude/settings.json": "sandbox.enabled",
+    }
+    known = {f"{folder}{SETTINGS}": AGENT[SETTINGS] for folder in ("", "api/", "web/", "yard/")}
+    source(shop=known | dict.fromkeys(hidden, Entry(120000, "/elsewhere")))
+    assert statuses() == {"shop": "agents"}
+    top, api, web, whole, zoo = Deployment.objects.order_by("pushed_from")
+    for deployment, (path, fact) in zip((top, api, web, zoo), hidden.items(), strict=True):
+        boundary = deployment.current_revision().boundary
+        assert boundary.value(fact) is None
+        assert f"What {path} holds is unknown, since it was not read." in boundary.assumptions
+    assert None not in map(whole.current_revision().boundary.value, ("extensions.installed", "sandbox.enabled"))
+
+
 def test_a_clone_of_a_local_repository_has_its_place(source, tmp_path):
     source(shop=AGENT)
     git(tmp_path, "clone", "shop", "copy")
@@ -302,18 +320,19 @@ def forge(org, tmp_path, monkeypatch):
     return forge
 
 
-def push(client, place, *, team="search", slug="shop-claude-code", files=AGENT):
+def push(client, place, *, team="search", slug="shop-claude-code", files=AGENT, commits=()):
     body = {"agent": "claude-code", "pushed_from": place, "any_slug": slug == "shop-claude-code", "files": files}
-    return client.put(f"/api/v1/teams/{team}/deployments/{slug}/", body)
+    return client.put(f"/api/v1/teams/{team}/deployments/{slug}/", body | {"commits": commits})
 
 
 @pytest.mark.parametrize("host", ["git.example.com", "code.example.com"])
 @pytest.mark.parametrize("push_first", [True, False])
-def test_pushed_and_discovered_are_one_record_also_after_a_rename(forge, org, api, host, push_first):
+def test_pushed_and_discovered_are_one_record_also_after_a_rename(forge, org, api, tmp_path, host, push_first):
     client = api(org.outsider)
     if not push_first:
         forge()
-    push(client, f"{host}/acme/shop", slug="checkout")
+    git(tmp_path, "clone", "shop", "copy")
+    push(client, f"{host}/acme/shop", slug="checkout", commits=commits_of(tmp_path / "copy"))
     forge()
     assert the("team__slug", "slug", "revision_number") == ("search", "checkout", 1)
     forge("acme/store")
@@ -350,6 +369,32 @@ def test_a_push_before_the_first_sync_gets_no_files_until_a_reviewer_says(forge,
     forge()
     assert teams_that_hold("private") == ["search"]
     assert Deployment.objects.active().get().events.last().user == org.outsider
+
+
+@pytest.mark.parametrize("push_first", [True, False])
+def test_guessed_files_get_a_team_no_others_and_a_commit_does(forge, org, api, tmp_path, push_first):
+    client, place = api(org.outsider), "git.example.com/acme/shop"
+    if not push_first:
+        forge()
+    push(client, place, commits=["0" * 40])
+    forge()
+    assert the("team__slug") == "search"
+    assert client.get("/api/v1/repositories/").json()["results"] == []
+    add_commit(tmp_path / "shop", {".mcp.json": '{"mcpServers": {"private": {"command": "db"}}}'})
+    forge()
+    assert teams_that_hold("private") == ["payments"]
+    git(tmp_path, "clone", "shop", "copy")
+    git(tmp_path / "copy", "checkout", "--orphan", "other")
+    push(client, place, commits=commits_of(tmp_path / "copy"))
+    forge()
+    assert (teams_that_hold("private"), Deployment.objects.active().count()) == (["search"], 1)
+
+
+def test_a_push_gets_no_record_that_holds_or_held_a_file_that_it_lacks(forge, org, api, tmp_path):
+    for text in ('{"mcpServers": {"private": {"command": "db"}}}', None):
+        add_commit(tmp_path / "shop", {".mcp.json": text})
+        forge()
+        assert push(api(org.outsider), "git.example.com/acme/shop").status_code == 409
 
 
 def test_a_reviewers_push_is_joined_whatever_it_holds(forge, org, api):

@@ -13,6 +13,7 @@ from audits.core.boundary.job import Job
 from audits.core.boundary.model import entry_path
 from audits.core.ci import Given, Settings
 from audits.core.formats.manifest import MANIFEST
+from audits.core.formats.unread import forget_protections
 from audits.core.parsing.common_faults import report_secrets
 from audits.core.parsing.document import ConfigFile, Node, listed
 from audits.core.parsing.launchers import identify
@@ -26,10 +27,6 @@ from audits.reading.loading import load_file
 
 # Nobody is there to answer.
 _UNATTENDED = {"human": "refuse", "outside-sandbox": "sandbox-only"}
-_SET_BY_FLAGS = (
-    *("approval_gates.mode", "approval_gates.commands", "approval_gates.edits"),
-    *("sandbox.enabled", "egress.sandbox_network"),
-)
 _MOST_RUNS = 20
 
 # Runs the importers on some files, for a version of the agent.
@@ -81,8 +78,8 @@ def _of_run(run: Run, project: list[ConfigFile], build: Build) -> Boundary:
             builder.set(fact, gate, builder.origins[fact])
     doubts = [*start.doubts, *(one.given for one in run.unread if not one.format.shared)]
     _set_facts(builder, [*run.facts, *_of_outsiders(run), *_unresolved(run), *start.facts])
-    if doubts and builder.get("approval_gates.commands") != "none":
-        _forget_protections(builder)
+    if doubts:
+        forget_protections(builder)
     if run.unread and not builder.get("tool_servers"):
         builder.forget("tool_servers")
     # The importers speak of workstations, whose flags are never known.
@@ -150,15 +147,6 @@ def _name(given: Given) -> str:
     is_path = given.text.endswith(".json") and not is_hidden(given.text)
     names = list(given.unresolved) or ([given.text] if is_path else [])
     return f"{listed(names) if names else 'a value'} in `{given.node.name.rpartition('.')[2]}`"
-
-
-def _forget_protections(builder: BoundaryBuilder) -> None:
-    """What is not resolved may switch any of them off. It cannot take back what is allowed."""
-    for fact in _SET_BY_FLAGS:
-        builder.forget(fact)
-    for rule in builder.get("policy.rules") or ():
-        if rule.is_protection:
-            builder.remove("policy.rules", rule)
 
 
 def _assumptions(run: Run, job: Job) -> Iterator[str]:
