@@ -83,6 +83,18 @@ def test_dead_rules_with_one_cause_are_one_finding():
     assert all(f"with `Bash({kind}0 *)`" in finding.fix for kind in rules)
 
 
+def test_the_writable_mounts_of_one_container_are_one_finding():
+    paths = ["${localEnv:HOME}/" + name for name in (".claude", ".codex", ".bashrc")]
+    mounts = [f"source={path},target=/mnt/{number},type=bind" for number, path in enumerate(paths)]
+    container = json.dumps({"image": "a", "mounts": mounts, "privileged": True})
+    [reading] = read_folders([SourceFile(SETTINGS, "{}"), SourceFile(".devcontainer/devcontainer.json", container)])
+    result = assessed(reading.boundaries["claude-code"])
+    mounted, privileged = (one for one in result.findings if one.rule == "container-reaches-host")
+    assert [len(result.with_parts(one)) for one in (mounted, privileged)] == [3, 1]
+    assert all(name in mounted.fix for name in ("/.claude", "/.codex", "/.bashrc"))
+    assert mounted.fix.endswith("in a VM of its own.")
+
+
 def test_a_way_round_a_deny_rule_goes_with_the_allow_rule_that_opens_it():
     boundary = claude({"permissions": {"defaultMode": "default", "allow": ["Bash(sh:*)"], "deny": ["Bash(curl:*)"]}})
     assert [one.rule for one in assessed(boundary, tier="low").findings] == ["allow-runs-anything"]

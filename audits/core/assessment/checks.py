@@ -10,7 +10,7 @@ from audits.core.boundary.answers import is_answer
 from audits.core.boundary.base import Item
 from audits.core.boundary.facts import conflict_in_words, describe, fact_specs, known_facts
 from audits.core.boundary.model import entry_path
-from audits.core.boundary.reach import admits_any_host
+from audits.core.boundary.reach import WRITABLE_MOUNT, admits_any_host
 from audits.core.parsing.launchers import identify, split_command
 from audits.core.policy.containment import Containment, is_stated
 from audits.core.redaction import has_marker
@@ -80,7 +80,7 @@ def _fault(
 
 def _exits(boundary: Boundary, containment: Containment) -> Iterator[Fault]:
     for one in (*containment.sandbox_exits, *containment.container_exits):
-        yield _fault(
+        fault = _fault(
             boundary,
             one.rule,
             one.cause,
@@ -91,6 +91,8 @@ def _exits(boundary: Boundary, containment: Containment) -> Iterator[Fault]:
             fix=one.fix,
             about=one.about,
         )
+        is_mount = one.rule == "container-reaches-host" and one.cause.startswith(WRITABLE_MOUNT)
+        yield fault.model_copy(update={"edit": f"mounts of {fault.file}"}) if is_mount else fault
 
 
 def _network(boundary: Boundary, agent: AgentSpec) -> Iterator[Fault]:

@@ -57,7 +57,8 @@ def _with_parts(finding: Finding, parts: Sequence[Finding]) -> Finding:
     # The fix of another rule says the same in other words.
     fixes = [finding.fix, *(one.fix for one in own if one.rule == finding.rule and not one.subject)]
     steps = dict.fromkeys(step for fix in fixes for step in _NEXT_SENTENCE.split(fix))
-    return finding.model_copy(update={"message": message, "fix": " ".join(steps)})
+    alternatives_last = sorted(steps, key=lambda step: step.startswith("Or "))
+    return finding.model_copy(update={"message": message, "fix": " ".join(alternatives_last)})
 
 
 def edits_with_effects(

@@ -47,6 +47,7 @@ _HOST_SEPARATORS = re.compile(r"[,;|\n()]| (?:and|or|plus|/|\+|&) ")
 # A wildcard over one of these is as wide as one over `com`.
 _COUNTRY_SUFFIX = re.compile(r"(?:com?|org|net)\.[a-z]{2}")
 _WIDEST_NARROW_NETWORK = 8
+WRITABLE_MOUNT = "a writable mount of"
 
 
 def is_engine_socket(path: str) -> bool:
@@ -77,10 +78,10 @@ def mount_reaches_host(source: str, target: str = "", *, read_only: bool) -> str
         return "a mount of the host's whole file system, with its sockets" if _absolute(source) == "/" else None
     reached = write_reaches(source)
     if reached in ("the home folder", "every home folder"):
-        return f"a writable mount of the home folder ({source})"
+        return f"{WRITABLE_MOUNT} the home folder ({source})"
     if reached and _absolute(source) in ("/", "/etc"):
-        return f"a writable mount of the host's {source}"
-    return reached and f"a writable mount of {reached} on the host ({source})"
+        return f"{WRITABLE_MOUNT} the host's {source}"
+    return reached and f"{WRITABLE_MOUNT} {reached} on the host ({source})"
 
 
 def admits_any_host(entry: str) -> bool:
