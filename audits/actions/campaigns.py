@@ -6,17 +6,17 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, OuterRef, Q, Subquery
 from django.utils import timezone
 
 from audits.core.advisories.search_terms import TermsError
 from audits.core.assessment.wording import listing
 from audits.core.boundary.base import storable
 from audits.core.redaction import redact
-from audits.models import Campaign, CampaignItem, CampaignTicket, Finding, Repository
+from audits.models import Audit, Campaign, CampaignItem, CampaignTicket, Finding, Repository
 from audits.pipeline.actors import EXECMAP, log_event, log_events, new_event, require_reviewer
 from audits.pipeline.versions import require_unchanged
-from audits.queries.campaigns import CampaignCause
+from audits.queries.campaigns import CampaignCause, Status
 from audits.queries.ticket_previews import preview_inputs
 from governance.accounts.models import User
 from governance.task_dispatch import wake
@@ -24,6 +24,7 @@ from governance.task_dispatch import wake
 _REFRESH_EVERY = timedelta(minutes=1)
 # A refresh reads every item, so a campaign waits that long again for each so many.
 _ITEMS_A_MINUTE = 1_000
+_FAULTY = (Status.OPEN, Status.ACCEPTED)
 
 
 @transaction.atomic
@@ -102,11 +103,14 @@ def confirm_campaign(
 
 @transaction.atomic
 def end_campaign(*, campaign: Campaign, by: User) -> None:
-    """Stops its sending and its reminders. What was sent stays on the forges. A draft is removed."""
+    """Stops its sending and its reminders. Its items and what was sent stay as they are. A draft is removed."""
     _lock(campaign, by)
     verb, pk = "Ended" if campaign.started_at else "Discarded", campaign.pk
     if campaign.started_at:
-        _stop(campaign)
+        _log_statuses(CampaignCause(campaign))
+        campaign.ended_at = timezone.now()
+        campaign.save(update_fields=["ended_at"])
+        campaign.tickets.update(due_at=None, digest="", remark="")
     else:
         campaign.delete()
     log_event(by, "campaign.ended", f"{verb} the campaign “{campaign}”", campaign=pk)
@@ -123,12 +127,6 @@ def refresh_due_campaign() -> bool:
             if locked := Campaign.objects.select_for_update().filter(pk=campaign.pk, ended_at=None).first():
                 _refresh(locked)
     return True
-
-
-def _stop(campaign: Campaign) -> None:
-    campaign.ended_at = timezone.now()
-    campaign.save(update_fields=["ended_at"])
-    campaign.tickets.update(due_at=None, digest="", remark="")
 
 
 def _lock(campaign: Campaign, by: User) -> None:
@@ -150,11 +148,6 @@ def _fill(campaign: Campaign, fields: dict[str, Any]) -> None:
 def _refresh(campaign: Campaign) -> None:
     """Adds the deployments that have come to have the fault, queues outdated previews, and logs what has changed."""
     cause, now = CampaignCause(campaign), timezone.now()
-    if cause.is_withdrawn:
-        _stop(campaign)
-        summary = f"Ended the campaign “{campaign}”, because its advisory was withdrawn"
-        log_event(EXECMAP, "campaign.ended", summary, campaign=campaign.pk)
-        return
     joining = list(cause.affected().exclude(pk__in=campaign.items.values("deployment")).values_list("pk", flat=True))
     CampaignItem.objects.bulk_create(CampaignItem(campaign=campaign, deployment_id=pk) for pk in joining)
 
@@ -169,11 +162,18 @@ def _refresh(campaign: Campaign) -> None:
     campaign.tickets.filter(pk__in=outdated).update(previewed_from="", due_at=now, attempts=0)
     if campaign.tickets.filter(due_at__lte=timezone.now()).exists():
         wake("run_campaigns")
+    _log_statuses(cause)
 
+
+def _log_statuses(cause: CampaignCause) -> None:
+    campaign, now = cause.campaign, timezone.now()
+    latest = Subquery(Audit.objects.filter(deployment=OuterRef("deployment")).order_by("-pk").values("pk")[:1])
+    faulty = cause.items().filter(Q(faulty_audit=None) | Q(faulty_audit__lt=latest), status__in=_FAULTY)
+    campaign.items.filter(pk__in=faulty.values("pk")).update(faulty_audit=latest)
     events = []
     for item in cause.items().exclude(logged_status=F("status")).select_related("deployment"):
         campaign.items.filter(pk=item.pk).update(logged_status=item.status, changed_at=now)
-        summary = f"{'Open again' if item.status == 'open' else item.status.capitalize()} in the campaign “{campaign}”"
+        summary = f"{'Open again' if item.status == 'open' else Status(item.status).label} in the campaign “{campaign}”"
         data = {"campaign": campaign.pk, "status": str(item.status)}
         events.append(new_event(EXECMAP, "campaign.item", summary, deployment=item.deployment, **data))
     if events and campaign.started_at:

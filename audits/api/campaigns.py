@@ -56,6 +56,7 @@ class ProgressSerializer(serializers.Serializer[Any]):
     fixed = serializers.IntegerField()
     accepted = serializers.IntegerField()
     retired = serializers.IntegerField()
+    no_longer_applies = serializers.IntegerField(help_text="The fault went, but no audit shows a fix.")
 
 
 class CampaignSerializer(CampaignDraftSerializer):

@@ -8,6 +8,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from audits.models.audits import Audit
 from audits.models.base import TeamScoped
 from audits.models.deployments import Deployment
 from audits.models.sources import Repository
@@ -73,19 +74,22 @@ class Campaign(models.Model):
 
 
 class CampaignItem(models.Model):
-    """One deployment that has had the fault. Its status is read from its latest audit, and is not stored."""
+    """One deployment that has had the fault. While the campaign lasts, its status is read from its audits."""
 
     class Status(models.TextChoices):
         OPEN = "open"
         FIXED = "fixed"
         ACCEPTED = "accepted"
         RETIRED = "retired"
+        NO_LONGER_APPLIES = "no_longer_applies", "No longer applies"
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="items", db_index=False)
     deployment = models.ForeignKey(Deployment, models.PROTECT, related_name="+")
     # What the log last said of it, and since when.
-    logged_status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
+    logged_status = models.CharField(max_length=20, choices=Status, default=Status.OPEN)
     changed_at = models.DateTimeField(default=timezone.now)
+    # Its latest audit when it was last seen to have the fault. The audits after it say why the fault went.
+    faulty_audit = models.ForeignKey(Audit, models.PROTECT, null=True, related_name="+", db_index=False)
 
     objects: ClassVar = TeamScoped["CampaignItem"].as_manager()
 

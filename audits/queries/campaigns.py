@@ -1,18 +1,17 @@
 """Who has a campaign's fault, and how far each team has come. Every status is read from the latest audits."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, CharField, Count, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
 
 from audits.core.assessment.changes import finding_name
 from audits.core.assessment.findings import GAP_RULES
 from audits.core.catalog import Catalog
-from audits.models import AdvisoryRecord, Campaign, CampaignItem, CampaignTicket, Deployment, Finding, Lifecycle, Place
+from audits.models import Audit, Campaign, CampaignItem, CampaignTicket, Deployment, Finding, Lifecycle, Place, Trigger
 from audits.models.findings import FindingQuerySet, is_accepted
 from audits.queries.deployments import Selection
 from audits.queries.exposure import EXPOSED, Exposure, find_exposure
@@ -20,6 +19,9 @@ from governance.accounts.models import Role, User
 
 Status = CampaignItem.Status
 _ADVISORY_RULES = ("advisory-match", "advisory-possible")
+# Audits that follow a change in the deployment, and those that follow a change in what is asked of it.
+_OWN_CHANGES = (Trigger.REVISION, Trigger.INHERITED, Trigger.EVIDENCE, Trigger.SILENCE)
+_OTHER_DEMANDS = (Trigger.ADVISORY, Trigger.CATALOG, Trigger.RULING)
 
 
 class Detail(NamedTuple):
@@ -54,17 +56,6 @@ class CampaignCause:
         """Raises TermsError for a search that cannot be read."""
         return find_exposure(User(role=Role.AUDITOR), self.campaign.search, Selection()).only(*EXPOSED)
 
-    @cached_property
-    def is_withdrawn(self) -> bool:
-        """Whether it is about an advisory that has been withdrawn. Then nothing matches, though nobody has fixed it."""
-        one = self.campaign
-        named = self.exposure.advisories if one.search else ()
-        if one.key and one.rule in _ADVISORY_RULES:
-            message = Finding.objects.filter(key=one.key).values_list("message", flat=True).first() or ""
-            held = AdvisoryRecord.objects.filter(names__name__in=re.findall(r"[\w-]+", message.upper()))
-            named = [row.advisory for row in held]
-        return bool(named) and all(advisory.withdrawn for advisory in named)
-
     def findings(self) -> FindingQuerySet:
         one = self.campaign
         return _unfixed().filter(Q(key=one.key) if one.key else Q(rule=one.rule, subject=one.subject))
@@ -84,16 +75,29 @@ class CampaignCause:
     def items(self) -> QuerySet[Any]:
         """Each with its `status`."""
         items = CampaignItem.objects.filter(campaign=self.campaign)
-        if self.is_withdrawn:
+        if self.campaign.ended_at:
             return items.annotate(status=F("logged_status"))
         is_present, is_open = self._search_conditions() if self.campaign.search else self._finding_conditions()
         status = Case(
             When(deployment__lifecycle=Lifecycle.RETIRED, then=Value(Status.RETIRED)),
             When(is_open, then=Value(Status.OPEN)),
             When(is_present, then=Value(Status.ACCEPTED)),
-            default=Value(Status.FIXED),
+            # Why it went is settled once, so that a later push of something else does not pass for its fix.
+            When(logged_status__in=(Status.FIXED, Status.NO_LONGER_APPLIES), then=F("logged_status")),
+            When(self._went_by_own_change(), then=Value(Status.FIXED)),
+            default=Value(Status.NO_LONGER_APPLIES),
+            output_field=CharField(),
         )
         return items.annotate(status=status)
+
+    def _went_by_own_change(self) -> Q:
+        """Where what is asked of it changed too, it cannot be told which took the fault away, so that is no fix."""
+        since = Audit.objects.filter(deployment=OuterRef("deployment"), pk__gt=OuterRef("faulty_audit"))
+        other_demand = Q(trigger__in=_OTHER_DEMANDS) & ~Q(changes=[])
+        if self.campaign.rule in GAP_RULES:
+            # A push can bring another tier along with its files.
+            other_demand |= ~Q(tier=OuterRef("faulty_audit__tier"))
+        return Q(Exists(since.filter(trigger__in=_OWN_CHANGES)), ~Exists(since.filter(other_demand)))
 
     def _finding_conditions(self) -> tuple[Q, Q]:
         found, rule = self.findings(), self.campaign.rule
@@ -149,6 +153,7 @@ class Progress(NamedTuple):
     fixed: int
     accepted: int
     retired: int
+    no_longer_applies: int
 
     @property
     def total(self) -> int:
@@ -156,7 +161,7 @@ class Progress(NamedTuple):
 
     @property
     def closed(self) -> int:
-        return self.fixed + self.accepted + self.retired
+        return self.fixed + self.accepted + self.retired + self.no_longer_applies
 
 
 def visible_items(cause: CampaignCause, user: User) -> QuerySet[Any]:

@@ -14,7 +14,7 @@ from audits.actions.campaign_tickets import edited_files
 from audits.actions.campaigns import change_campaign, confirm_campaign, end_campaign
 from audits.actions.deployments import register_deployment
 from audits.actions.sources import add_source
-from audits.models import Campaign, Deployment, Event, Repository, Source
+from audits.models import Deployment, Event, Repository, Source
 from audits.notifications.summary_content import summary_sections
 from audits.pipeline.actors import COMMAND_LINE
 from audits.queries.sources import connection_of
@@ -58,7 +58,7 @@ def test_a_search_closes_when_its_match_is_gone(register, draft):
     assert statuses(campaign) == {"checkout": "fixed"}
 
 
-def test_a_change_of_advisories_fixes_nothing(org, draft):
+def test_a_change_of_advisories_fixes_nothing(org, draft, client):
     def advise(*records):
         import_advisories(advisories=read(*records), source="test", by=org.security)
         while tasks.take_audits():
@@ -67,18 +67,39 @@ def test_a_change_of_advisories_fixes_nothing(org, draft):
 
     servers = {"mcpServers": {"docs": {"command": "npx", "args": ["demo@1.0.0"]}}}
     files = [SourceFile(".mcp.json", json.dumps(servers))]
-    advise(record())
+    # With no record of it left, a search for the package could not tell.
+    advise(record(), record("TEST-0", events="introduced 0, fixed 0.5.0"))
     made = register_deployment(team=org.team, slug="checkout", files=files, agent="claude-code", by=org.owner)
     key = made.deployment.findings.get(rule="advisory-match").key
-    campaigns = [draft(search="TEST-1"), draft(key=key, rule="")]
+    campaigns = [draft(search="TEST-1"), draft(key=key, rule=""), draft(search="demo"), draft(rule="advisory-match")]
     for campaign in campaigns:
         confirm_campaign(campaign=campaign, by=org.security)
     advise(record("TEST-2"))
     assert made.deployment.findings.get(key=key).closed_at
-    assert list(map(statuses, campaigns)) == [{"checkout": "open"}] * 2
+    assert list(map(statuses, campaigns)) == [{"checkout": "open"}] * 4
     advise(*(record(name, withdrawn="2026-02-02T03:04:05Z") for name in ("TEST-1", "TEST-2")))
-    assert list(map(statuses, campaigns)) == [{"checkout": "open"}] * 2
-    assert not Campaign.objects.running().exists()
+    files.append(SourceFile(".claude/settings.json", json.dumps(MENDED)))
+    register_deployment(team=org.team, slug="checkout", files=files, agent="claude-code", by=org.owner)
+    assert list(map(statuses, campaigns)) == [{"checkout": "no_longer_applies"}] * 4
+    client.force_login(org.owner)
+    page = client.get(campaigns[0].get_absolute_url()).text
+    assert "– No longer applies" in page
+    assert "✓ Fixed" not in page
+
+
+def test_a_tier_that_stops_asking_fixes_nothing(org, register, draft):
+    unsandboxed = {"sandbox": {"enabled": False}}
+    for slug in ("lowered", "pushed", "mended", "late"):
+        register(unsandboxed, slug=slug, tier="high")
+    campaign = draft(rule="baseline-gap", subject="isolation")
+    confirm_campaign(campaign=campaign, by=org.security)
+    register(None, slug="lowered", tier="low", by=org.security)
+    register(unsandboxed | {"permissions": {"deny": ["Bash(curl:*)"]}}, slug="pushed", tier="low", by=org.security)
+    register(MENDED, slug="mended")
+    end_campaign(campaign=campaign, by=org.security)
+    register(None, slug="late", tier="low", by=org.security)
+    gone = "no_longer_applies"
+    assert statuses(campaign) == {"lowered": gone, "pushed": gone, "mended": "fixed", "late": "open"}
 
 
 def test_a_team_sees_and_hears_only_of_its_own(org, register, draft, client, api, clock):
@@ -101,7 +122,8 @@ def test_a_team_sees_and_hears_only_of_its_own(org, register, draft, client, api
     assert "0 of 1 closed" in page
     assert not any(name in page for name in ("Theirs", org.other_team.name))
     [listed] = api(org.owner).get("/api/v1/campaigns/").json()["results"]
-    assert listed["teams"] == [{"team": "payments", "open": 1, "fixed": 0, "accepted": 0, "retired": 0}]
+    closed = {"fixed": 0, "accepted": 0, "retired": 0, "no_longer_applies": 0}
+    assert listed["teams"] == [{"team": "payments", "open": 1, **closed}]
     asked = [("fix that a campaign asks for", "Ours")]
     assert [reminders(org.owner, days) for days in (0.5, 1, 1, 4, 2)] == [asked, [], asked, [], asked]
     assert reminders(org.owner, 1) == [("campaign fix overdue", "Ours")]

@@ -26,7 +26,6 @@ from audits.web.views.common import form_page, page_of, sent
 
 _USUAL_TIME = timedelta(days=14)
 _CAMPAIGNS_ON_A_PAGE = 20
-_WITHDRAWN = "Its advisory was withdrawn, which ends the campaign. Each deployment is shown as it stood then."
 
 
 def _campaign(request: Request, pk: int) -> Campaign:
@@ -111,7 +110,7 @@ def campaign(request: Request, pk: int) -> HttpResponse:
     context = {
         "campaign": one,
         "about": cause.name(current_catalog()),
-        "search_note": _WITHDRAWN if cause.is_withdrawn else cause.exposure.note if one.search else "",
+        "search_note": cause.exposure.note if one.search else "",
         "total": total,
         "teams": teams,
         "page": page,
