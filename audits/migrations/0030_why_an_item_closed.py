@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("audits", "0028_shared_answers"),
+        ("audits", "0029_pushed_commits"),
     ]
 
     operations = [
