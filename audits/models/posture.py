@@ -21,10 +21,8 @@ from audits.models.seals import Sealed
 def summary_of(assessment: Assessment) -> dict[str, Any]:
     """The states and counts that a list of deployments shows."""
     return {
-        "states": {
-            name: "attested" if basis_now(cell) == "attested" else cell.state
-            for name, cell in assessment.coverage.items()
-        },
+        "states": {name: cell.state for name, cell in assessment.coverage.items()},
+        "attested": [name for name, cell in assessment.coverage.items() if basis_now(cell) == "attested"],
         "never_tested": sum(seam.state == "never_tested" for seam in assessment.compositions.values()),
         "open_findings": len(assessment.findings),
         "failures": assessment.failed_tests,

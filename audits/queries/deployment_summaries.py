@@ -14,7 +14,14 @@ from audits.models.posture import summary_of
 from governance.accounts.models import User
 
 _DETAILS = ("team__slug", "team__name", "slug", "name", "tier", "agent", "product", "environment", "lifecycle", "place")
-_HIDDEN: dict[str, Any] = {"environment": "", "states": {}, "never_tested": 0, "unknown_seams": 0, "open_findings": 0}
+_HIDDEN: dict[str, Any] = {
+    "environment": "",
+    "states": {},
+    "attested": [],
+    "never_tested": 0,
+    "unknown_seams": 0,
+    "open_findings": 0,
+}
 
 
 class DeploymentSummary(NamedTuple):
@@ -31,6 +38,8 @@ class DeploymentSummary(NamedTuple):
     lifecycle: str
     place: str
     states: dict[str, str]
+    # The verified categories whose pass no probe observed.
+    attested: list[str]
     never_tested: int
     open_findings: int
     failures: int

@@ -23,6 +23,7 @@ from audits.core.boundary.model import LAYER_WORDS
 from audits.core.catalog import Catalog
 from audits.queries.advisories import advisories_since, advisory_feed
 from audits.queries.audits import QueueStatus, queue_status
+from audits.queries.deployment_summaries import DeploymentSummary
 from audits.web.form_fields import form_data, hidden_fields
 from audits.web.versions import version_inputs
 from governance.accounts.models import User
@@ -72,8 +73,9 @@ def bar(counts: Sequence[tuple[str, int]]) -> dict[str, Any]:
 
 
 @register.inclusion_tag("parts/strip.html")
-def strip(states: Mapping[str, str], catalog: Catalog) -> dict[str, Any]:
+def strip(row: DeploymentSummary, catalog: Catalog) -> dict[str, Any]:
     """A glyph for the state of each category."""
+    states = row.states | dict.fromkeys(row.attested, "attested")
     named = [(one.short_name, states.get(one.id, "unknown")) for one in catalog.categories.values()]
     return {"categories": [(name, state, STATES[state]) for name, state in named]}
 
