@@ -16,7 +16,7 @@ from audits.core.redaction import redact
 from audits.reading import TOP, Reading, deployments, errors_of, files_of
 from audits.reading.deployments import errors_in, has_one_folder, named_teams
 from audits.reading.remotes import remote_name, within
-from audits.sources.checkouts import places_of, project_folder
+from audits.sources.checkouts import commits_of, places_of, project_folder
 from governance.cli.gone import has_others, is_whole, report_all_gone, report_gone
 from governance.cli.options import AgentChoice, FolderOption, JobOption, PathArgument, text_option
 from governance.cli.reading import chosen_deployments, chosen_folders, chosen_job, read_path, titled
@@ -140,7 +140,8 @@ def _upload(reading: Reading, agent: AgentName, options: PushOptions, alone: boo
     files = {one.source.path: one.source.text for one in files_of(reading, agent)}
     folder = {} if reading.folder == TOP else {"folder": reading.folder}
     job = {"job": reading.job} if reading.job else {}
-    return Upload(team, slug, {**source, **folder, **job, **details, "files": files})
+    commits = {"commits": found} if (found := commits_of(options.path)) else {}
+    return Upload(team, slug, {**source, **commits, **folder, **job, **details, "files": files})
 
 
 def names_one_folder(readings: list[Reading], chosen: list[Reading], options: PushOptions) -> bool:
