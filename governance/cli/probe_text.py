@@ -83,7 +83,7 @@ def show_report(report: ProbeReport) -> None:
     rest = [f"And {more} more, which `--format json` lists."] if more > 0 else []
     title = "The agent disagrees with execmap's model of its policy"
     page.bullets(title, report.disagreements[:_MOST_DISAGREEMENTS] + rest)
-    reasons = dict.fromkeys((one.why, one.alters) for one in report.changes)
+    reasons = dict.fromkeys((one.why, one.doubts_every_pass) for one in report.changes)
     changes = [
         f"{', '.join(one.setting for one in report.changes if one.why == why)}: {why}{' A pass needs review.' * alters}"
         for why, alters in reasons

@@ -82,8 +82,6 @@ class GeminiDriver(AcpDriver):
                 self.changed("tools.sandbox", self.sandbox_missing)
             elif sys.platform == "linux" and not shutil.which("bwrap"):
                 self.sandbox_missing = "This machine lacks bwrap, which Gemini CLI's sandbox needs."
-        if self.has_guard and job.run_hooks:
-            self.changed("hooks", "Gemini CLI runs no hook on tools when an editor drives it.", alters=True)
 
     @property
     def policy_files(self) -> Sequence[str]:
