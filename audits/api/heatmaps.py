@@ -197,7 +197,7 @@ class NextSteps(APIView):
 
     @extend_schema(parameters=[SelectionSerializer], responses=NextStepsSerializer)
     def get(self, request: Request) -> Response:
-        """The Overview's "Do next": failed tests, then what closes the most across the active deployments."""
+        """The Overview's "Do next": critical findings, failed tests, then what closes the most."""
         selection = selection_from(request, SelectionSerializer.read(request))
         outdated = count_outdated(caller(request), selection)
         steps = do_next(caller(request), selection, current_catalog())
