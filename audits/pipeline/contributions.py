@@ -97,13 +97,20 @@ def _counts(
         if named := catalog.compositions.get(name):
             seams[f"{name} {named.category} {named.neighbour}"] = _cell(left_out)
     steps: Counter[str] = Counter()
+    critical: Counts = {}
     for finding in assessment.findings:
         if not finding.accepted_until:
-            steps[f"{finding.rule} {finding.subject}"] += weights[finding.key]
+            steps[step := f"{finding.rule} {finding.subject}"] += weights[finding.key]
+            if finding.severity == "critical":
+                critical[step] = {"critical": 1}
     return {
         "categories": {name: _cell(one) for name, one in assessment.coverage.items()},
         "compositions": seams,
-        "steps": {step: {"weight": weight, "deployments": 1} for step, weight in steps.items() if weight},
+        "steps": {
+            step: {"weight": weight, "deployments": 1} | critical.get(step, {})
+            for step, weight in steps.items()
+            if weight
+        },
         "verdicts": verdicts,
         "questions": {
             fact: {"cells": 1, "required": 1} if cell.required else {"cells": 1}

@@ -1,4 +1,4 @@
-"""The one thing to do next for a deployment: fix, answer or probe."""
+"""The one thing to do next for a deployment: fix, answer or test."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from audits.core.assessment import Assessment
 from audits.core.assessment.findings import GAP_RULES, is_grave
+from audits.core.assessment.merging import own_message
 from audits.core.assessment.results import Finding
 from audits.core.boundary.facts import fact_specs
 from audits.core.catalog import Catalog
@@ -16,7 +17,7 @@ _NO_FILE = "No file can say this, so a person has to."
 
 
 class DeploymentStep(NamedTuple):
-    verb: Literal["Fix", "Answer", "Probe"]
+    verb: Literal["Fix", "Answer", "Test"]
     what: str
     how: str
     url: str
@@ -34,7 +35,7 @@ def _steps(deployment: Deployment, assessment: Assessment, catalog: Catalog) -> 
 
     def fix(finding: Finding) -> DeploymentStep:
         category = catalog.categories.get(finding.subject) if finding.rule in GAP_RULES else None
-        what = f"{category.short_name} is weaker than its baseline asks." if category else finding.message
+        what = f"{category.short_name} is weaker than its baseline asks." if category else own_message(finding)
         return DeploymentStep("Fix", what, finding.fix, f"{page('deployment_findings')}#{finding.key}")
 
     def answer(subject: str) -> DeploymentStep:
@@ -50,7 +51,7 @@ def _steps(deployment: Deployment, assessment: Assessment, catalog: Catalog) -> 
             what, how = seam.name, "No current test shows that. Run one, and record its result."
         else:
             what, how = "Its baseline asks for a passing test.", assessment.coverage[subject].improve
-        return DeploymentStep("Probe", what, how, page("deployment_cell", subject))
+        return DeploymentStep("Test", what, how, page("deployment_cell", subject))
 
     todo = [one for one in assessment.findings if not one.accepted_until]
     only_untested = {name for name, one in assessment.coverage.items() if one.state in ("declared", "stale")}

@@ -7,8 +7,8 @@ from operator import or_
 
 from django.db.models import Count, Q
 
+from audits.core.assessment.changes import finding_name
 from audits.core.assessment.states import VERDICTS
-from audits.core.assessment.subjects import subject_name
 from audits.core.boundary.facts import known_facts
 from audits.core.catalog import Catalog
 from audits.models import (
@@ -111,6 +111,8 @@ class NextStep:
     subject: str
     title: str
     deployments: int
+    # On how many of them it is critical.
+    critical: int
     # The weightiest finding of the group.
     example: Finding
 
@@ -131,25 +133,22 @@ def _example(user: User, selection: Selection, rule: str, subject: str) -> Findi
 
 
 def do_next(user: User, selection: Selection, catalog: Catalog) -> list[NextStep]:
-    """Failed tests, then the fixes and tests that close the most weight across the selected deployments."""
+    """Critical findings, failed tests, then what closes the most weight across the selected deployments."""
     groups = [
-        (rule, subject, measures["weight"], measures["deployments"])
+        (rule, subject, measures["weight"], measures["deployments"], measures.get("critical", 0))
         for name, measures in total(user, selection, "steps").items()
         for rule, subject in [name.split(" ")]
     ]
     ranked = sorted(groups, key=lambda group: (-group[2], group[0], group[1]))
-    # Failures lead, but may not crowd out everything else.
+    critical = [group for group in ranked if group[4]]
+    # Failures come next, but may not crowd out everything else.
     failures = [group for group in ranked if group[0] == "test-failed"][: _MOST_STEPS // 3]
     steps = []
-    for rule, subject, _, count in [*failures, *(group for group in ranked if group not in failures)][:_MOST_STEPS]:
+    for rule, subject, _, count, critical_count in list(dict.fromkeys([*critical, *failures, *ranked]))[:_MOST_STEPS]:
         if not (example := _example(user, selection, rule, subject)):
             continue  # The last one closed a moment ago.
         action = catalog.rules[rule].action.rstrip(".") if rule in catalog.rules else example.title
-        steps.append(
-            NextStep(
-                rule, subject, f"{action}: {subject_name(catalog, subject)}" if subject else action, count, example
-            )
-        )
+        steps.append(NextStep(rule, subject, finding_name(catalog, action, subject), count, critical_count, example))
     return steps
 
 

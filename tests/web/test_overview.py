@@ -11,6 +11,9 @@ from audits.actions.acceptances import decide_acceptances, request_acceptances
 from audits.core.boundary import Boundary
 from audits.models import Posture
 from tests.support.organization import STRICT_SANDBOX
+from tests.support.workflows import JOB, runs, workflow
+
+OPEN_AGENT = "KEY=${{ secrets.DEPLOY_KEY }} claude -p --dangerously-skip-permissions triage"
 
 
 def test_do_next_puts_failures_first_then_weighs_by_tier(org, register, record, as_user):
@@ -20,6 +23,15 @@ def test_do_next_puts_failures_first_then_weighs_by_tier(org, register, record, 
         register({"sandbox": STRICT_SANDBOX | {"allowUnsandboxedCommands": True}}, slug=f"low-{number}", tier="low")
     steps = [step.rule for step, _ in as_user(org.security).get("/").context["steps"]]
     assert steps[:2] == ["test-failed", "sandbox-fails-open"]
+
+
+def test_a_critical_finding_leads_whatever_it_weighs(org, api, register, record, as_user):
+    record(register(slug="failing", tier="critical"), result="failed")
+    body = {"files": workflow(runs(OPEN_AGENT)), "job": JOB, "tier": "low", "name": "Triage bot"}
+    api(org.owner).put("/api/v1/teams/payments/deployments/bot/", body, format="json")
+    page = as_user(org.security).get("/")
+    assert [step.rule for step, _ in page.context["steps"]][:2] == ["agent-open-to-outsiders", "test-failed"]
+    assert "<b>Outsiders can start this agent</b>: critical in Triage bot" in page.text
 
 
 def test_a_steps_example_is_the_graver_of_two_that_weigh_the_same(org, register, as_user):

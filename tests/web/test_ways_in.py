@@ -45,7 +45,7 @@ def test_engineer_sees_own_deployments_with_their_next_steps(org, register, as_u
     register(None, slug="untested", answers=ANSWERED)
     register(slug="theirs", team=org.other_team)
     rows = as_user(org.owner).get("/deployments/yours/").context["rows"]
-    assert {one.slug: step.verb for one, step in rows} == {"unsaid": "Answer", "untested": "Probe", "open": "Fix"}
+    assert {one.slug: step.verb for one, step in rows} == {"unsaid": "Answer", "untested": "Test", "open": "Fix"}
     assert rows[-1][0].slug == "open"
 
 

@@ -58,6 +58,7 @@ def overview(request: Request) -> HttpResponse:
         "filters": query_of(selection),
         "findings": finding_counts(user, selection, catalog),
         "steps": [(step, _step_url(step, selection)) for step in next_steps],
+        "critical": [(step, _step_url(step, selection)) for step in next_steps if step.critical][:2],
         "questions": [one for one, _ in questions[:3]],
         **_summary(counts, categories, compositions),
         **_heatmaps(request, selection, catalog, counts, categories, compositions),
