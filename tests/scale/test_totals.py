@@ -163,6 +163,7 @@ def check_findings(user, selection, active):
             groups[f"{finding.rule} {finding.subject}"].append(finding)
     assert total(user, selection, "steps") == {
         name: {"weight": sum(one.weight for one in group), "deployments": len({one.deployment_id for one in group})}
+        | ({"critical": len(on)} if (on := {one.deployment_id for one in group if one.severity == "critical"}) else {})
         for name, group in groups.items()
     }
     counts, verdicts = headline(user, selection), Counter(one.current_verdict for one in active)
