@@ -35,7 +35,7 @@ def _steps(deployment: Deployment, assessment: Assessment, catalog: Catalog) -> 
 
     def fix(finding: Finding) -> DeploymentStep:
         category = catalog.categories.get(finding.subject) if finding.rule in GAP_RULES else None
-        what = f"{category.short_name} is weaker than its baseline asks." if category else own_message(finding)
+        what = f"{category.short_name}: weaker than its baseline asks." if category else own_message(finding)
         return DeploymentStep("Fix", what, finding.fix, f"{page('deployment_findings')}#{finding.key}")
 
     def answer(subject: str) -> DeploymentStep:

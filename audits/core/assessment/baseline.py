@@ -7,7 +7,7 @@ from typing import NamedTuple
 from audits.core.assessment.findings import GAP_RULES, QUESTION, acceptance_ends, with_blockers
 from audits.core.assessment.results import Assessment, CompositionResult, Coverage, Finding, Judgement, LeftOut
 from audits.core.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT, VERDICTS, StateInfo, Verdict
-from audits.core.assessment.wording import MEND, MINIMUMS
+from audits.core.assessment.wording import GLOSSES, MEND, MINIMUMS
 from audits.core.boundary import Fault, Severity
 from audits.core.catalog.schema import Baseline, Catalog
 
@@ -49,7 +49,10 @@ class Requirement(NamedTuple):
     def in_words(self) -> str:
         if self.needs_probe:
             return f"{self.name}: a person attested the pass. The baseline asks for one that a probe observed."
-        return f"{self.name}: {self.states[self.state].word.lower()}. The baseline asks for {MINIMUMS[self.least]}."
+        gloss = f" ({GLOSSES[self.state]})" if self.state in GLOSSES else ""
+        return (
+            f"{self.name}: {self.states[self.state].word.lower()}{gloss}. The baseline asks for {MINIMUMS[self.least]}."
+        )
 
 
 def requirements(

@@ -13,6 +13,13 @@ MINIMUMS = {
     "stale": "a pass",
     "passed": "a current pass",
 }
+# For the states whose own word does not explain itself.
+GLOSSES = {
+    "unknown": "nobody has said",
+    "partial": "what is there has holes, or only helps",
+    "declared": "in place, never tested",
+    "stale": "its pass no longer counts",
+}
 _MOST_LISTED = 6
 
 

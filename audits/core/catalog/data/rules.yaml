@@ -158,7 +158,7 @@ answer-conflict:
 # The actions of the rules below are followed by the name of a category, control or composition.
 test-failed:
   title: Test failed
-  action: Fix what failed its test
+  action: Close the hole that a test found
   summary: >-
     A control or composition did not hold when it was tested. A later pass clears this. Switching the control off
     does not, unless a reviewer then closes the failure.
