@@ -84,7 +84,7 @@ class FleetEvidencePack(Download):
         responses={(200, MEDIA_TYPES["zip"]): OpenApiTypes.BINARY},
     )
     def get(self, request: Request) -> StreamingHttpResponse:
-        """A zip of the evidence pack of each deployment's last audit as of a day, with an index and SHA-256 hashes."""
+        """A zip of each deployment's evidence pack as of a day, with an index and SHA-256 hashes."""
         given = PackSelectionSerializer.read(request)
         return fleet_pack(caller(request), selection_from(request, given), given.get("as_of"))
 
