@@ -26,6 +26,7 @@ SUMMARY = DeploymentSummary(
     "proposed",
     "repository",
     {"mcp": "failed"},
+    [],
     1,
     2,
     3,
