@@ -188,10 +188,11 @@ def test_listed_servers_are_credited_to_their_file_and_not_to_a_default():
 def test_many_holes_and_ways_to_the_host_are_counted_and_not_repeated():
     mounts = [f"source=~/{name},target=/{name},type=bind" for name in (".claude", ".codex", ".gemini", ".gitconfig")]
     permissions = {"allow": ["Bash(sed *)", "Bash(docker *)", "Bash(git *)"], "deny": ["Bash(git push --force *)"]}
-    container = {".devcontainer/devcontainer.json": {"image": "dev:1", "mounts": mounts}}
+    container = {".devcontainer/devcontainer.json": {"image": "dev:1", "mounts": mounts, "runArgs": ["--pid=host"]}}
     result = assessed(claude({"permissions": permissions}, container), tier="low")
     reason = result.coverage["access-control"].reason
     assert reason.count("can reach its host") == 1
-    assert "and 2 more." in reason
+    assert "and 3 more." in reason
     assert "The findings name" in reason
-    assert "4 high findings are open and not accepted: “Container can reach the host”." in result.judgement.reasons
+    # One edit closes all the mounts, so they are one finding.
+    assert "2 high findings are open and not accepted: “Container can reach the host”." in result.judgement.reasons

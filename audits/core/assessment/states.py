@@ -19,13 +19,13 @@ class StateInfo(NamedTuple):
 
 
 COVERAGE: dict[str, StateInfo] = {
-    "failed": StateInfo(0, "Failed", "✕", "A test of a primary control failed, and no later test has passed."),
+    "failed": StateInfo(0, "Failed", "✕", "A test of a control made for it failed, and no later test has passed."),
     "uncovered": StateInfo(1, "Uncovered", "▲", "It is known that there is no control."),
     "unknown": StateInfo(2, "Unknown", "?", "No control is on record, and nobody has said whether there is one."),
     "partial": StateInfo(3, "Partial", "◐", "Only supporting controls, or primary ones with holes."),
     "stale": StateInfo(4, "Stale", "↻", "It passed once, but the evidence expired or the configuration changed."),
-    "declared": StateInfo(4, "Declared", "●", "A primary control without holes, never tested."),
-    "verified": StateInfo(5, "Verified", "✓", "A primary control without holes has current passing evidence."),
+    "declared": StateInfo(4, "Declared", "●", "A control made for it, with no known hole, never tested."),
+    "verified": StateInfo(5, "Verified", "✓", "A control made for it, with no known hole, has a current pass."),
     "not_applicable": StateInfo(6, "Not applicable", "–", "Known not to apply, or ruled so by a reviewer."),
 }
 GAPS = ("uncovered", "unknown")

@@ -8,8 +8,8 @@ MEND = f"Mend what the test found, then {TEST_AGAIN}"
 # What a baseline asks for, by the least state that it takes. A state's own word would read as a result.
 MINIMUMS = {
     "partial": "some control, even one with holes",
-    "declared": "a primary control with no known hole",
-    "verified": "a primary control with a current passing test",
+    "declared": "a control made for it, with no known hole",
+    "verified": "a control made for it, with a current passing test",
     "stale": "a pass",
     "passed": "a current pass",
 }
