@@ -10,6 +10,8 @@ from audits.core.boundary import Boundary, Fault
 # Their file shows where the fault was seen, but the fix is no edit of it.
 NOT_EDITS = ("advisory-match", "answer-conflict", "files-not-read")
 _BY_GATE = {
+    # Nobody has said who approves, and the same setting says so.
+    None: "approvals-off",
     "none": "approvals-off",
     "model": "approvals-off",
     "outside-sandbox": "sandbox-approves",
