@@ -20,6 +20,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("demo")]
 
 # No link that the test follows leads to these. Their templates are among the files that are compared.
 UNLINKED = {"accept_invitation", "edit_kind", "kept_form", "reset_password", "shared_control"}
+# It opens one page of each kind and sends no form, and the demo plans no managed file.
+UNLINKED |= {"download_patch", "finding_tracking", "planned_file"}
 LINK = re.compile(r'(?:href="|src="|action="(?=[^"]*/explain/))(/[^"]*)"')
 
 

@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 # Only reached when a test is about to fail.
-PATIENCE_SECONDS = 90
+# Building the demo beside other tests takes 80 s on two cores.
+PATIENCE_SECONDS = 240
 
 
 def wait_for(condition, what):
