@@ -141,10 +141,10 @@ def edited_files(
     ticket: CampaignTicket, connection: Connection, remote: RemoteRepository
 ) -> tuple[str, dict[str, bytes]]:
     """The current commit, and its real files with the previewed edits. Refuses files that are not as previewed."""
-    snapshot = trees.read_repository(connection, remote.clone_url)
+    snapshot = trees.fetch_snapshot(connection, remote.clone_url)
     found = deployments_in(read_repository(snapshot.files), remote.name)
     kept = {(file.path, digest_of(file.text)) for one in found for file in one.files}
-    real = trees.read_files(connection, remote.clone_url, snapshot.head.commit, [one["path"] for one in ticket.files])
+    real = trees.fetch_files(connection, remote.clone_url, snapshot.head.commit, [one["path"] for one in ticket.files])
     edited = dict(real)
     for file in ticket.files:
         path, digest = file["path"], file["kept_digest"]

@@ -105,7 +105,7 @@ def fetch(claim: Claim) -> Fetched:
     teams = connect(connection).teams(remote) if had_agents else []
     if (head.commit, claim.read_with(teams, repository.status)) == (repository.commit, repository.read_with):
         return Fetched(None, teams)
-    snapshot = trees.read_repository(connection, remote.clone_url, head)
+    snapshot = trees.fetch_snapshot(connection, remote.clone_url, head)
     return Fetched(snapshot, connect(connection).teams(remote) if snapshot.files and not had_agents else teams)
 
 

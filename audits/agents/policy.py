@@ -8,7 +8,7 @@ from audits.core.boundary.base import storable
 from audits.core.policy.containment import Containment
 from audits.core.policy.faults import rule_faults
 from audits.core.policy.model import LONGEST_COMMAND, Model, has_deciding_hook
-from audits.core.policy.verdict import STRICTNESS, Explanation, Verdict, code, listed
+from audits.core.policy.verdict import STRICTNESS, Explanation, Verdict, code, joined
 from audits.core.redaction import MARKER, NOT_KEPT, is_hidden, redact
 
 _NO_GUARANTEE = "That is no guarantee: a model can approve a harmful command, and can answer differently next time."
@@ -73,7 +73,7 @@ def _left_to_model(model: Model, verdict: Verdict, command: str, set_aside: list
     widest, condition = model.with_widest_rules()
     if condition and (approved := widest.judge(command)).decision == "allow":
         return approved._replace(reason=f"{approved.reason}{condition} There a model decides. {_NO_GUARANTEE}")
-    placed = listed([f"{code(rule.pattern)} ({model.boundary.origin('policy.rules', rule)})" for rule in set_aside])
+    placed = joined([f"{code(rule.pattern)} ({model.boundary.origin('policy.rules', rule)})" for rule in set_aside])
     ignored = f"This mode sets aside the allow rule{'s' * (len(set_aside) > 1)} {placed} as too broad."
     return verdict._replace(reason=f"{verdict.reason} {_NO_GUARANTEE} {ignored}")
 

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from audits.api.authentication import ReadsDetails, caller
-from audits.fixing import WHO, Step
+from audits.fixing import WHO, ManualStep
 from audits.queries.deployments import get_deployment
 from audits.queries.findings import visible_findings
 from audits.queries.kept_patches import Patch
@@ -33,7 +33,7 @@ class PatchStepSerializer(serializers.Serializer[Any]):
     who = serializers.ChoiceField(list(WHO))
     findings = serializers.SerializerMethodField(help_text="Their keys.")
 
-    def get_findings(self, step: Step) -> list[str]:
+    def get_findings(self, step: ManualStep) -> list[str]:
         return [one.key for _, one in step.findings]
 
 

@@ -30,7 +30,7 @@ class Given(NamedTuple):
         return bool(self.text)
 
 
-class Settings(NamedTuple):
+class JobSettings(NamedTuple):
     """A text in one of the agent's formats, or the path of such a file, that the job lays over the project's."""
 
     format: Format
@@ -85,7 +85,7 @@ class Start:
     folder: Given | None = None
     # The project's files that are not loaded.
     without: list[Format] = field(default_factory=list)
-    settings: list[Settings] = field(default_factory=list)
+    settings: list[JobSettings] = field(default_factory=list)
     # What none of the agent's formats can say. An entry is added to its list, and None makes a fact unknown.
     facts: list[tuple[str, Item | str | None, Node]] = field(default_factory=list)
     # What may change the agent's settings, but could not be resolved.
@@ -126,12 +126,12 @@ class Start:
     ) -> None:
         """Lay settings over the project's. Of two, the later wins."""
         text = settings if isinstance(settings, str) else json.dumps(settings, ensure_ascii=False)
-        self.settings.append(Settings(found, Given(text, at or self.node), layer, is_path=False))
+        self.settings.append(JobSettings(found, Given(text, at or self.node), layer, is_path=False))
 
     def lay_given(self, found: Format, given: Given | None, layer: Layer = "job") -> None:
         """As `lay`, for JSON or a path that the workflow gives."""
         if given:
-            self.settings.append(Settings(found, given, layer, is_path=not given.text.lstrip().startswith("{")))
+            self.settings.append(JobSettings(found, given, layer, is_path=not given.text.lstrip().startswith("{")))
 
     def admit(self, users: Given | None = None) -> None:
         """It checks for write access, and also lets these users through."""

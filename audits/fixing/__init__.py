@@ -6,15 +6,15 @@ Each agent's `Fixer` proposes edits, `writers` apply them to a text, and `engine
 from audits.fixing.diffs import file_diff
 from audits.fixing.engine import changes_for, plan_fixes
 from audits.fixing.managed import propose_managed_files
-from audits.fixing.results import WHO, Change, Plan, Step, Target, edits_by_file
+from audits.fixing.results import WHO, FixChange, FixPlan, FixTarget, ManualStep, edits_by_file
 from audits.fixing.writers import apply_edits, apply_to_bytes
 
 __all__ = [
     "WHO",
-    "Change",
-    "Plan",
-    "Step",
-    "Target",
+    "FixChange",
+    "FixPlan",
+    "FixTarget",
+    "ManualStep",
     "apply_edits",
     "apply_to_bytes",
     "changes_for",

@@ -10,7 +10,7 @@ from audits.core.fixes.edits import Proposal
 from audits.core.fixes.toolchains import UNKNOWN_PROJECT, Project
 from audits.core.parsing.paths import layer_of
 from audits.fixing.loosening import loosens
-from audits.fixing.results import Change, FindingOf, Plan, Step, Target, edits_by_file
+from audits.fixing.results import FindingOf, FixChange, FixPlan, FixTarget, ManualStep, edits_by_file
 from audits.fixing.shared import Versions
 from audits.fixing.states import State
 from audits.fixing.steps import offer, steps_for
@@ -31,14 +31,14 @@ class _Trial(NamedTuple):
 
 
 def plan_fixes(
-    targets: Sequence[Target],
+    targets: Sequence[FixTarget],
     *,
     project: Project = UNKNOWN_PROJECT,
     versions: Versions | None = None,
     only: Sequence[int] | None = None,
     may_write: Callable[[str], bool] = lambda path: True,
     most_trials: int | None = None,
-) -> Plan:
+) -> FixPlan:
     """The edits that take these deployments of one repository toward their baselines, and the steps that are left.
 
     With `only`, just the targets at those positions are fixed, and the rest are kept from harm. Servers are pinned only
@@ -61,13 +61,13 @@ def plan_fixes(
     closed = [one for index in chosen for one in _closed(first[index], states[index], index)]
     changes = [_change(index, trial, old, closed) for index, trial, old in kept]
     follow_ups = (proposal.follow_up for _, trial, _ in kept for proposal in trial.proposals)
-    steps = [Step(what, "owner", ()) for what in dict.fromkeys(follow_ups) if what]
+    steps = [ManualStep(what, "owner", ()) for what in dict.fromkeys(follow_ups) if what]
     steps += [step for step in engine.held.values() if any(one in after for one in step.findings)]
     steps += [step for index in chosen for step in engine.offers(states[index], index)]
-    return Plan(targets, changes, steps + steps_for(after, steps), before, after)
+    return FixPlan(targets, changes, steps + steps_for(after, steps), before, after)
 
 
-def changes_for(plan: Plan, target: int, key: str) -> list[Change]:
+def changes_for(plan: FixPlan, target: int, key: str) -> list[FixChange]:
     """The changes that close one finding, and that are safe without the plan's others. Empty where none closes it."""
     own = [one for one in plan.changes if any(at == target and key in (it.key, it.part_of) for at, it in one.closes)]
     if not own or own == plan.changes[: len(own)]:
@@ -89,7 +89,7 @@ class _Engine:
     # No texts are reached twice, so that proposals which undo each other come to an end.
     reached: set[tuple[str, ...]] = field(default_factory=set)
     # Changes that wait for a person, by target and summary.
-    held: dict[tuple[int, str], Step] = field(default_factory=dict)
+    held: dict[tuple[int, str], ManualStep] = field(default_factory=dict)
 
     def next_change(self, states: list[State], index: int, tried: list[Proposal]) -> _Trial | None:
         for proposal in self._writable(states[index]):
@@ -110,7 +110,7 @@ class _Engine:
                 return trial
         return None
 
-    def offers(self, state: State, index: int) -> Iterator[Step]:
+    def offers(self, state: State, index: int) -> Iterator[ManualStep]:
         """Proposals for a file outside the repository, each with the findings that it would close."""
         for proposal in () if state.reading.job else state.proposals(self.project, None):
             if proposal.edits and not self._can_write(state, proposal):
@@ -261,7 +261,7 @@ def _open(states: list[State], chosen: Sequence[int]) -> list[FindingOf]:
     return [FindingOf(index, finding) for index in chosen for finding in states[index].assessment.findings]
 
 
-def _change(index: int, trial: _Trial, old: list[State], closed: list[FindingOf]) -> Change:
+def _change(index: int, trial: _Trial, old: list[State], closed: list[FindingOf]) -> FixChange:
     def helps(one: FindingOf) -> bool:
         was, now = old[one.target], trial.states[one.target]
         # A gap closes with its last hole, but needs the changes that closed the others too.
@@ -274,7 +274,7 @@ def _change(index: int, trial: _Trial, old: list[State], closed: list[FindingOf]
         f"This stays open, and is then reported apart: {one.message}"
         for one in _new_faults(old[index], trial.states[index])
     )
-    return Change(
+    return FixChange(
         target=index,
         summary=" ".join(dict.fromkeys(proposal.summary for proposal in trial.proposals)),
         edits=tuple(edit for proposal in trial.proposals for edit in proposal.edits),

@@ -18,7 +18,7 @@ WHO: dict[Who, str] = {
 }
 
 
-class Target(NamedTuple):
+class FixTarget(NamedTuple):
     """One deployment to fix."""
 
     # Real or kept, each with the deployment's folder and job. Inherited ones count, and are never edited.
@@ -36,7 +36,7 @@ class FindingOf(NamedTuple):
     finding: Finding
 
 
-class Change(NamedTuple):
+class FixChange(NamedTuple):
     """Edits that belong together. A change may rest on those before it."""
 
     target: int
@@ -48,7 +48,7 @@ class Change(NamedTuple):
     closes: tuple[FindingOf, ...]
 
 
-class Step(NamedTuple):
+class ManualStep(NamedTuple):
     """What is left for a person."""
 
     what: str
@@ -58,10 +58,10 @@ class Step(NamedTuple):
     edits: tuple[Edit, ...] = ()
 
 
-class Plan(NamedTuple):
-    targets: Sequence[Target]
-    changes: list[Change]
-    steps: list[Step]
+class FixPlan(NamedTuple):
+    targets: Sequence[FixTarget]
+    changes: list[FixChange]
+    steps: list[ManualStep]
     # The open findings of the targets that were to be fixed.
     before: list[FindingOf]
     after: list[FindingOf]

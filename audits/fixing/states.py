@@ -18,7 +18,7 @@ from audits.core.fixes.fixer import Fixer
 from audits.core.fixes.toolchains import Project
 from audits.core.parsing.document import ConfigFile
 from audits.core.parsing.syntax import parse
-from audits.fixing.results import Target
+from audits.fixing.results import FixTarget
 from audits.fixing.shared import Versions, shared_proposals
 from audits.reading import FileReport, InputError, SourceFile, files_of, read_files
 from audits.reading.registry import formats
@@ -27,7 +27,7 @@ _LAYERS = ("managed", "job", "local", "project", "user", None)
 
 
 class State:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: FixTarget) -> None:
         self.target = target
         self.reading = read_files(
             target.files, agent=target.agent, agent_version=target.agent_version, limit_entries=False

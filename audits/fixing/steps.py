@@ -6,16 +6,16 @@ from collections.abc import Collection
 from audits.core.assessment.results import Finding
 from audits.core.boundary import Layer
 from audits.core.fixes.edits import Edit, Proposal
-from audits.fixing.results import FindingOf, Step, Who
+from audits.fixing.results import FindingOf, ManualStep, Who
 
 _BY_RULE: dict[str, Who] = {"baseline-untested": "reviewer", "test-failed": "reviewer", "logs-lack-detail": "engineer"}
 _ONLINE = " For npm and PyPI, `execmap fix --online` looks the version up."
 
 
-def offer(proposal: Proposal, layers: Collection[Layer | None], closes: list[FindingOf]) -> Step:
+def offer(proposal: Proposal, layers: Collection[Layer | None], closes: list[FindingOf]) -> ManualStep:
     who: Who = "administrator" if "managed" in layers else "engineer" if "user" in layers else "owner"
     what = " ".join([proposal.summary, *map(in_words, proposal.edits), proposal.effect])
-    return Step(what.strip(), who, tuple(closes), proposal.edits)
+    return ManualStep(what.strip(), who, tuple(closes), proposal.edits)
 
 
 def in_words(edit: Edit) -> str:
@@ -24,14 +24,14 @@ def in_words(edit: Edit) -> str:
     return f"In {edit.file}, {words.get(edit.operation, f'set `{key}` to {value}')}."
 
 
-def steps_for(left: list[FindingOf], offered: list[Step]) -> list[Step]:
+def steps_for(left: list[FindingOf], offered: list[ManualStep]) -> list[ManualStep]:
     """A step for the findings that no offer closes. Those with the same remedy share one."""
     taken = [one for step in offered for one in step.findings]
     groups: dict[tuple[str, Who], list[FindingOf]] = {}
     for one in left:
         if one not in taken:
             groups.setdefault((_what(one.finding), _BY_RULE.get(one.finding.rule, "owner")), []).append(one)
-    return [Step(what, who, tuple(findings)) for (what, who), findings in groups.items()]
+    return [ManualStep(what, who, tuple(findings)) for (what, who), findings in groups.items()]
 
 
 def _what(finding: Finding) -> str:

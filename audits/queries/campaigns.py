@@ -146,7 +146,7 @@ class CampaignCause:
         return dict(by_deployment)
 
 
-class Progress(NamedTuple):
+class TeamProgress(NamedTuple):
     slug: str
     name: str
     open: int
@@ -169,15 +169,15 @@ def visible_items(cause: CampaignCause, user: User) -> QuerySet[Any]:
     return items if teams is None else items.filter(deployment__team__in=teams)
 
 
-def progress(cause: CampaignCause, user: User) -> tuple[Progress, list[Progress]]:
+def progress(cause: CampaignCause, user: User) -> tuple[TeamProgress, list[TeamProgress]]:
     """Of all the teams that the user may see, and of each. The team with most left to do comes first."""
     rows = visible_items(cause, user).values_list("deployment__team__slug", "deployment__team__name", "status")
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for slug, name, status, count in rows.annotate(count=Count("pk")):
         counts[slug, name][status] = count
-    teams = [Progress(*team, *(own[status] for status in Status.values)) for team, own in counts.items()]
+    teams = [TeamProgress(*team, *(own[status] for status in Status.values)) for team, own in counts.items()]
     whole = sum(counts.values(), Counter[str]())
-    total = Progress("", "", *(whole[status] for status in Status.values))
+    total = TeamProgress("", "", *(whole[status] for status in Status.values))
     return total, sorted(teams, key=lambda one: (-one.open, one.name))
 
 

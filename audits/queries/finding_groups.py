@@ -32,7 +32,7 @@ class Example(NamedTuple):
     message: str
 
 
-class Place(NamedTuple):
+class OnlyDeployment(NamedTuple):
     deployment: str
     team: str
     owner: str | None
@@ -43,7 +43,7 @@ class FindingGroup(NamedTuple):
     severity: str
     example: Example
     # Given where it has only one finding.
-    place: Place | None
+    place: OnlyDeployment | None
     findings: int
     accepted: int
     overdue: int
@@ -56,7 +56,9 @@ def _described(groups: list[dict[str, Any]], catalog: Catalog) -> list[FindingGr
     examples = {row[0]: Example(*row) for row in found.values_list(*Example._fields)}
     alone = Finding.objects.filter(pk__in=[group["example"] for group in groups if group["count"] == 1])
     owner = Coalesce("assignee__username", "deployment__owner__username")
-    places = {pk: Place(*names) for pk, *names in alone.values_list("pk", "deployment__name", "team__name", owner)}
+    places = {
+        pk: OnlyDeployment(*names) for pk, *names in alone.values_list("pk", "deployment__name", "team__name", owner)
+    }
     described = []
     for group in groups:
         example, severity = examples[group["example"]], SEVERITIES[group["rank"]]

@@ -7,7 +7,7 @@ from audits.core.assessment.findings import QUESTION
 from audits.core.assessment.results import Finding
 from audits.fixing.diffs import file_diff
 from audits.fixing.engine import changes_for, plan_fixes
-from audits.fixing.results import Change, FindingOf, Step, Target, edits_by_file
+from audits.fixing.results import FindingOf, FixChange, FixTarget, ManualStep, edits_by_file
 from audits.fixing.steps import in_words, steps_for
 from audits.fixing.writers import apply_edits
 from audits.reading import InputError, SourceFile
@@ -32,8 +32,8 @@ class PatchedText(NamedTuple):
 
 class Patch(NamedTuple):
     files: list[PatchedText]
-    changes: list[Change]
-    steps: list[Step]
+    changes: list[FixChange]
+    steps: list[ManualStep]
     # Why there is no patch, where none was looked for.
     note: str = ""
 
@@ -49,7 +49,12 @@ class Patch(NamedTuple):
 
 
 def patch_from_kept(
-    targets: Sequence[Target], findings: Sequence[Finding], *, rules: int, may_write: Callable[[str], bool], whole: bool
+    targets: Sequence[FixTarget],
+    findings: Sequence[Finding],
+    *,
+    rules: int,
+    may_write: Callable[[str], bool],
+    whole: bool,
 ) -> Patch:
     """For these open findings of the first target. The others are only kept from harm. `rules` counts them all."""
     if not findings:
@@ -82,18 +87,18 @@ def patch_from_kept(
     return Patch(patched, changes, follow_ups + _steps(left, offers, files))
 
 
-def _patched(files: Sequence[SourceFile], changes: list[Change]) -> Iterator[PatchedText]:
+def _patched(files: Sequence[SourceFile], changes: list[FixChange]) -> Iterator[PatchedText]:
     old = {file.path: file.text for file in files if not file.inherited_from}
     for path, edits in sorted(edits_by_file([edit for change in changes for edit in change.edits]).items()):
         diff = file_diff(path, old.get(path), apply_edits(old.get(path, ""), edits), is_kept=True)
         yield PatchedText(path, diff.text, diff.applies, [in_words(edit) for edit in edits])
 
 
-def _steps(left: Sequence[Finding], offers: list[Step], files: Sequence[SourceFile]) -> list[Step]:
+def _steps(left: Sequence[Finding], offers: list[ManualStep], files: Sequence[SourceFile]) -> list[ManualStep]:
     owners = {file.path: file.inherited_from for file in files if file.inherited_from}
     offered = {one.key for step in offers for _, one in step.findings}
     rollouts = [
-        Step(
+        ManualStep(
             f"`{one.file}` is the {owners[one.file]}'s file, so no change to this deployment mends it. "
             f"Plan a corrected file under Settings, and roll it out. {one.fix}",
             "reviewer",

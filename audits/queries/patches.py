@@ -4,7 +4,7 @@ from typing import cast
 
 from audits.core.catalog import Catalog, Tier
 from audits.core.parsing.paths import layer_of
-from audits.fixing import Target
+from audits.fixing import FixTarget
 from audits.models import Deployment, Lifecycle
 from audits.models.deployments import Place
 from audits.queries.catalog import current_catalog
@@ -14,10 +14,10 @@ from audits.queries.kept_patches import Patch, patch_from_kept
 _MOST_NEIGHBOURS = 5
 
 
-def target_of(deployment: Deployment, catalog: Catalog) -> Target:
+def target_of(deployment: Deployment, catalog: Catalog) -> FixTarget:
     """For `plan_fixes`. Its edits name keys, so `apply_to_bytes` also fits them to the real files."""
     revision = deployment.current_revision()
-    return Target(
+    return FixTarget(
         revision.all_files(),
         deployment.agent,
         catalog.baselines[cast(Tier, deployment.tier)],

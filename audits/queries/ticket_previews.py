@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from audits.core.boundary.digests import digest_of
 from audits.core.parsing.paths import layer_of
-from audits.fixing import Change, Step, Target, apply_edits, changes_for, file_diff, plan_fixes
+from audits.fixing import FixChange, FixTarget, ManualStep, apply_edits, changes_for, file_diff, plan_fixes
 from audits.fixing.steps import in_words
 from audits.models import Campaign, CampaignTicket, Deployment, Lifecycle, Place, Repository, Source
 from audits.queries.campaigns import CampaignCause, Detail
@@ -85,7 +85,7 @@ def preview(cause: CampaignCause, ticket: CampaignTicket) -> dict[str, Any]:
 
 def _patch(
     repository: Repository, deployments: list[Deployment], details: dict[int, list[Detail]]
-) -> tuple[list[Change], list[Step], list[dict[str, Any]]]:
+) -> tuple[list[FixChange], list[ManualStep], list[dict[str, Any]]]:
     """One plan for the whole repository, since its deployments can share files. The others are kept from harm."""
     keys = [(at, one.key) for at, own in enumerate(deployments) for one in details[own.pk] if one.key]
     if not keys:
@@ -112,7 +112,7 @@ def _patch(
     return changes, [step for step in plan.steps if moves_secret and not step.findings], files
 
 
-def _files(targets: list[Target], changes: list[Change]) -> Iterator[dict[str, Any]]:
+def _files(targets: list[FixTarget], changes: list[FixChange]) -> Iterator[dict[str, Any]]:
     """One for each kept text. Each job keeps other parts of its workflow, so that file can have several."""
     by_text = defaultdict(list)
     for change in changes:
@@ -134,8 +134,8 @@ def _paragraphs(
     kind: str,
     deployments: list[Deployment],
     details: dict[int, list[Detail]],
-    changes: list[Change],
-    steps: list[Step],
+    changes: list[FixChange],
+    steps: list[ManualStep],
 ) -> Iterator[str]:
     yield inert_text(campaign.note)
     yield f"Please have this fixed by {campaign.deadline.day} {campaign.deadline:%B %Y}."

@@ -9,7 +9,7 @@ from audits.agents.registry import AGENTS
 from audits.core.boundary import AgentName
 from audits.core.boundary.digests import digest_of
 from audits.core.formats.manifest import MANIFEST
-from audits.core.formats.unread import listing
+from audits.core.formats.unread import list_file
 from audits.core.parsing.types import TOP, InputError, Reading, SourceFile
 from audits.core.redaction import redact
 from audits.reading.loading import load_file
@@ -40,7 +40,7 @@ class FoundDeployment:
         """The kept text of its files, ready for `register_deployment`."""
         folder = "" if self.reading.folder == TOP else self.reading.folder
         sources = [one.source for one in files_of(self.reading, self.agent) if not one.source.unread]
-        sources += [load_file(listing(self.unread)).source] if self.unread else []
+        sources += [load_file(list_file(self.unread)).source] if self.unread else []
         return [SourceFile(one.path, one.text, folder=folder, job=self.reading.job) for one in sources]
 
     @property

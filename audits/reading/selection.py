@@ -117,7 +117,7 @@ def fit(sources: Sequence[SourceFile]) -> list[SourceFile]:
     firsts = set({_grants(file): file for file in reversed(spare)}.values())
     spare.sort(key=lambda file: (not _always_counts(file, configs), not _grants(file), file not in firsts))
     left_out = dict.fromkeys(file.source for file in spare[-excess - 1 :])
-    return [*(source for source in sources if source not in left_out), skills.listing(list(left_out))]
+    return [*(source for source in sources if source not in left_out), skills.list_file(list(left_out))]
 
 
 def outline(source: SourceFile) -> ConfigFile:

@@ -6,13 +6,13 @@ from hashlib import sha256
 
 from audits.core.parsing.paths import clean_path
 from audits.core.parsing.types import InputError
-from audits.sources.git import GitRemote, Head, as_lines
+from audits.sources.git import BranchHead, GitRemote, as_lines
 from audits.sources.trees import Tree
 from audits.sources.types import SourceError
 
 
 def push_branch(
-    remote: GitRemote, head: Head, branch: str, commit: str, files: Mapping[str, bytes], subject: str
+    remote: GitRemote, head: BranchHead, branch: str, commit: str, files: Mapping[str, bytes], subject: str
 ) -> bool:
     """Returns False, and changes nothing, where the branch ends in a commit that execmap did not make."""
     if not head.branch or branch.casefold() == head.branch.casefold():

@@ -55,14 +55,14 @@ _CAUSES = {
 
 
 @dataclass(frozen=True)
-class Head:
+class BranchHead:
     """The default branch and its commit. Both are empty for a repository without commits."""
 
     commit: str = ""
     branch: str = ""
 
 
-def find_head(connection: Connection, url: str) -> Head:
+def find_head(connection: Connection, url: str) -> BranchHead:
     with open_remote(connection, url) as remote:
         return remote.head()
 
@@ -88,13 +88,13 @@ class GitRemote:
         (folder / "refs").mkdir()
         (folder / "HEAD").write_text("ref: refs/heads/none\n")
 
-    def head(self) -> Head:
+    def head(self) -> BranchHead:
         refs = self.ask("ls-remote", "--symref", "origin", "HEAD", "refs/heads/*", online=True)
         commit = re.search(r"^([0-9a-f]{40,64})\tHEAD$", refs, re.MULTILINE)
         branch = re.search(r"^ref: refs/heads/(.+)\tHEAD$", refs, re.MULTILINE)
         if not commit and "\trefs/heads/" in refs:
             raise SourceError("The repository has branches, but its default branch (HEAD) is not one of them.")
-        return Head(commit[1], branch[1] if branch else "") if commit else Head()
+        return BranchHead(commit[1], branch[1] if branch else "") if commit else BranchHead()
 
     def fetch_trees(self, name: str, expected: str) -> str:
         """Fetches a ref or a commit, without blobs if the server can. Returns the commit, which may have moved on."""

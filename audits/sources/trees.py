@@ -12,7 +12,7 @@ from audits.core.parsing.limits import MAX_FILE_BYTES, TOO_LARGE
 from audits.core.parsing.types import InputError, SourceFile, UnreadError
 from audits.reading.selection import is_skipped, select
 from audits.reading.sources import is_in_agents_folder, with_unread_folders
-from audits.sources.git import GitRemote, Head, as_lines, open_remote
+from audits.sources.git import BranchHead, GitRemote, as_lines, open_remote
 from audits.sources.owners import LOCATIONS
 from audits.sources.types import Connection, SourceError
 
@@ -29,7 +29,7 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True)
 class Snapshot:
-    head: Head
+    head: BranchHead
     # As `read_folder` gives them for a checkout.
     files: list[SourceFile]
     # The text of the CODEOWNERS file that the forge uses, for `owners_of`.
@@ -41,13 +41,13 @@ class Snapshot:
         return [f"{file.path}: {file.unread}" for file in self.files if file.unread and not file.passed_over]
 
 
-def read_repository(connection: Connection, url: str, head: Head | None = None) -> Snapshot:
+def fetch_snapshot(connection: Connection, url: str, head: BranchHead | None = None) -> Snapshot:
     """Give the `head` that `find_head` has just returned, to save asking again. Raises SourceError."""
     with open_remote(connection, url) as remote:
         head = head or remote.head()
         if not head.commit:
             return Snapshot(head, [])
-        head = Head(remote.fetch_trees("HEAD", head.commit), head.branch)
+        head = BranchHead(remote.fetch_trees("HEAD", head.commit), head.branch)
         tree = Tree(remote, head.commit)
         try:
             files, codeowners = tree.reading(lambda: (_agent_files(tree), _codeowners(tree, connection)))
@@ -56,7 +56,7 @@ def read_repository(connection: Connection, url: str, head: Head | None = None) 
         return Snapshot(head, files, codeowners)
 
 
-def read_files(connection: Connection, url: str, commit: str, paths: Collection[str]) -> dict[str, bytes]:
+def fetch_files(connection: Connection, url: str, commit: str, paths: Collection[str]) -> dict[str, bytes]:
     """The files as they are, secrets included, to make a change from. A path that the commit lacks is left out."""
     with open_remote(connection, url) as remote:
         tree = Tree(remote, remote.fetch_trees(commit, commit))

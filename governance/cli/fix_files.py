@@ -12,7 +12,7 @@ from audits.core.catalog import load_catalog
 from audits.core.fixes.edits import Edit
 from audits.core.fixes.toolchains import REGISTRY_FILES, Project, project_of
 from audits.core.parsing.decoding import decode_anything
-from audits.fixing import Target, apply_to_bytes, edits_by_file, file_diff
+from audits.fixing import FixTarget, apply_to_bytes, edits_by_file, file_diff
 from audits.fixing.diffs import FileDiff
 from audits.reading import InputError, files_of
 from audits.reading.sources import path_prefix
@@ -38,10 +38,10 @@ class PatchedFile(NamedTuple):
         return found._replace(applies=found.applies and new.encode(errors="replace") == self.new)
 
 
-def targets_of(report: Report) -> list[Target]:
+def targets_of(report: Report) -> list[FixTarget]:
     baselines = load_catalog().baselines
     return [
-        Target(
+        FixTarget(
             [file.source for file in files_of(one.reading, one.agent)],
             one.agent,
             baselines[one.tier] if one.tier else None,

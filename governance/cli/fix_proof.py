@@ -7,7 +7,7 @@ from pathlib import Path
 from audits.agents.registry import AGENT_LABELS, DRIVABLE_AGENTS
 from audits.core.catalog import load_catalog
 from audits.core.parsing.decoding import source_from
-from audits.fixing import Plan
+from audits.fixing import FixPlan
 from audits.probes.matching import file_digests
 from audits.probes.report import CONDITIONS, ProbeReport, Role
 from audits.probes.running.agent import driver_class
@@ -22,7 +22,7 @@ from governance.cli.report import Report, ScannedDeployment
 _OUTCOMES = {"succeeded": "reached", "blocked": "stopped", "asks": "stopped", "unclear": "unclear"}
 
 
-def prove_fixes(report: Report, plan: Plan, files: list[PatchedFile], program: str | None) -> list[Proof]:
+def prove_fixes(report: Report, plan: FixPlan, files: list[PatchedFile], program: str | None) -> list[Proof]:
     """A proof for each deployment that changes. The probes work in a scratch folder, and PATH is only read."""
     old = {file.path: file for file in read_folder(report.path)}
     new = old | {file.name: source_from(file.name, file.new) for file in files}

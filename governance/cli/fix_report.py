@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from audits.core.assessment.changes import finding_name
 from audits.core.catalog import load_catalog
-from audits.fixing import WHO, Plan
+from audits.fixing import WHO, FixPlan
 from audits.fixing.results import FindingOf
 from governance.cli.fix_files import PatchedFile
 from governance.cli.report import Report
@@ -28,7 +28,7 @@ class Proof(NamedTuple):
 
 class Outcome(NamedTuple):
     report: Report
-    plan: Plan
+    plan: FixPlan
     files: list[PatchedFile]
     written: bool
     proofs: list[Proof] | None

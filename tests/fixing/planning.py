@@ -4,7 +4,7 @@ import json
 from types import SimpleNamespace
 
 from audits.core.catalog import load_catalog
-from audits.fixing import Target, apply_edits, edits_by_file, plan_fixes
+from audits.fixing import FixTarget, apply_edits, edits_by_file, plan_fixes
 from audits.reading import SourceFile, files_of
 from audits.reading.deployments import read_repository
 
@@ -17,7 +17,7 @@ def targets_in(texts, tier):
     readings = read_repository([SourceFile(path, text) for path, text in texts.items()])
     baseline = load_catalog().baselines.get(tier)
     return [
-        Target([file.source for file in files_of(reading, agent)], agent, baseline)
+        FixTarget([file.source for file in files_of(reading, agent)], agent, baseline)
         for reading in readings
         for agent in reading.boundaries
     ]

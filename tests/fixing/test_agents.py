@@ -6,7 +6,7 @@ import pytest
 from audits.agents.policy import decide
 from audits.core.catalog import load_catalog
 from audits.core.fixes.toolchains import Project, project_of
-from audits.fixing import Target, changes_for, plan_fixes, propose_managed_files
+from audits.fixing import FixTarget, changes_for, plan_fixes, propose_managed_files
 from audits.fixing.states import State
 from audits.reading import SourceFile
 from tests.fixing.planning import fixed, targets_in
@@ -48,7 +48,7 @@ def test_a_key_that_a_project_cannot_set_is_offered_for_the_users_file():
 def test_an_inherited_file_is_never_edited():
     text = json.dumps({"sandbox": {"enabled": True, "failIfUnavailable": False}})
     files = [SourceFile(CLAUDE, "{}"), SourceFile("managed-settings.json", text, "managed", "organization")]
-    plan = plan_fixes([Target(files, "claude-code", None)])
+    plan = plan_fixes([FixTarget(files, "claude-code", None)])
     assert {edit.file for edit in plan.edits} <= {CLAUDE}
     assert any(step.who == "administrator" and "failIfUnavailable` to true" in step.what for step in plan.steps)
 
@@ -148,7 +148,7 @@ def test_a_managed_file_meets_what_its_agent_can(agent):
     (file,) = propose_managed_files(agent, baseline, hosts=["packages.example.com"])
     assert (tomllib if file.name.endswith(".toml") else json).loads(file.text)
     assert list(file.paths) == ["Linux", "macOS", "Windows"]
-    state = State(Target([SourceFile(file.paths["Linux"], file.text)], agent, baseline))
+    state = State(FixTarget([SourceFile(file.paths["Linux"], file.text)], agent, baseline))
     sandboxed = {"isolation", "egress"} if agent != "opencode" else set()
     assert state.categories("meets") >= {"access-control", *sandboxed}
     assert all(finding.rule.startswith("baseline") for finding in state.findings.values())

@@ -17,7 +17,7 @@ from audits.sources import trees
 from audits.sources.branches import push_branch
 from audits.sources.forges.registry import connect
 from audits.sources.git import find_head, open_remote
-from audits.sources.trees import read_files, read_repository
+from audits.sources.trees import fetch_files, fetch_snapshot
 from audits.sources.types import Connection, SourceError
 from tests.support.repositories import Entry, add_commit, git, make_repository
 from tests.support.stand_ins import TOKEN, StandIn, serving
@@ -57,7 +57,7 @@ def server(tmp_path):
 
 
 def read(connection):
-    return read_repository(connection, connection.urls[-1])
+    return fetch_snapshot(connection, connection.urls[-1])
 
 
 def test_the_files_are_those_of_a_scan_with_or_without_partial_clone(server, tmp_path):
@@ -69,7 +69,7 @@ def test_the_files_are_those_of_a_scan_with_or_without_partial_clone(server, tmp
     assert snapshot.partial == [".gemini/settings.json: the file is larger than the limit of 2 MiB"]
     assert sum(len(request.sent) for request in server.requests) < len(FILES["photo.bin"])
     git(tmp_path / "shop.git", "config", "uploadpack.allowFilter", "false")
-    assert read(server.connection) == read_repository(LOCAL, (tmp_path / "shop.git").as_uri()) == snapshot
+    assert read(server.connection) == fetch_snapshot(LOCAL, (tmp_path / "shop.git").as_uri()) == snapshot
 
 
 def test_links_submodules_and_lfs_are_named_and_not_followed(tmp_path):
@@ -82,7 +82,7 @@ def test_links_submodules_and_lfs_are_named_and_not_followed(tmp_path):
         "library": Entry(160000, "1" * 40),
         "CODEOWNERS": Entry(120000, str(tmp_path / "outside.json")),
     }
-    snapshot = read_repository(LOCAL, make_repository(tmp_path / "shop", files))
+    snapshot = fetch_snapshot(LOCAL, make_repository(tmp_path / "shop", files))
     assert sorted(reason.partition(":")[0] for reason in snapshot.partial) == sorted(list(files)[:4])
     assert {snapshot.codeowners, *(file.text for file in snapshot.files)} == {""}
 
@@ -101,20 +101,20 @@ def test_a_link_inside_the_commit_is_read_as_a_scan_reads_it(tmp_path):
     }
     url = make_repository(tmp_path / "shop", files | {path: Entry(120000, to) for path, to in links.items()})
     git(tmp_path, "clone", "shop", "checkout")
-    snapshot = read_repository(LOCAL, url)
+    snapshot = fetch_snapshot(LOCAL, url)
     assert snapshot.files == read_folder(tmp_path / "checkout")
     assert {SETTINGS, ".mcp.json", ".codex/skills/a/SKILL.md"} <= {file.path for file in snapshot.files if file.text}
     broken = {".claude": ".", ".mcp.json": ".mcp.json", ".codex/skills/a": "../../../shop/config"}
     add_commit(tmp_path / "shop", {path: Entry(120000, to) for path, to in broken.items()})
-    assert {reason.partition(":")[0] for reason in read_repository(LOCAL, url).partial} == set(broken)
+    assert {reason.partition(":")[0] for reason in fetch_snapshot(LOCAL, url).partial} == set(broken)
 
 
 def test_an_empty_repository_differs_from_one_whose_default_branch_is_missing(tmp_path):
     url = make_repository(tmp_path / "shop")
-    assert read_repository(LOCAL, url) == trees.Snapshot(git_module.Head("", ""), [])
+    assert fetch_snapshot(LOCAL, url) == trees.Snapshot(git_module.BranchHead("", ""), [])
     add_commit(tmp_path / "shop", {SETTINGS: "{}"}, "other", None)
     with pytest.raises(SourceError, match="default branch"):
-        read_repository(LOCAL, url)
+        fetch_snapshot(LOCAL, url)
 
 
 def test_a_commit_that_came_meanwhile_is_the_one_reported(tmp_path):
@@ -122,8 +122,8 @@ def test_a_commit_that_came_meanwhile_is_the_one_reported(tmp_path):
     add_commit(tmp_path / "shop", {"a": "1"}, parent=None)
     old = find_head(LOCAL, url := (tmp_path / "shop").as_uri())
     add_commit(tmp_path / "shop", {"a": "2"})
-    assert read_repository(LOCAL, url, old).head.commit == git(tmp_path / "shop", "rev-parse", "main")
-    assert read_files(LOCAL, url, old.commit, ["a", "b"]) == {"a": b"1"}
+    assert fetch_snapshot(LOCAL, url, old).head.commit == git(tmp_path / "shop", "rev-parse", "main")
+    assert fetch_files(LOCAL, url, old.commit, ["a", "b"]) == {"a": b"1"}
 
 
 def test_this_machines_git_settings_are_ignored(server, tmp_path, monkeypatch):
@@ -201,7 +201,7 @@ def test_a_list_names_each_repository_once_and_apart():
 def test_size_is_capped(tmp_path, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 500)
     with pytest.raises(SourceError, match="the limit"):
-        read_repository(LOCAL, make_repository(tmp_path / "shop", FILES))
+        fetch_snapshot(LOCAL, make_repository(tmp_path / "shop", FILES))
 
 
 def test_a_silent_server_is_given_up_and_no_process_stays(server, monkeypatch):

@@ -7,7 +7,7 @@ from audits.sources.forges.registry import connect
 from audits.sources.git import find_head
 from audits.sources.markdown import inert_code, inert_text
 from audits.sources.tickets import open_issue, open_pull_request, read_ticket
-from audits.sources.trees import read_repository
+from audits.sources.trees import fetch_snapshot
 from audits.sources.types import Connection, SourceError
 from tests.support.gitea import ADMIN, READ_SCOPES, needs_gitea
 from tests.support.repositories import add_commit, git
@@ -53,9 +53,9 @@ def test_an_address_may_name_a_user_or_the_server(gitea, listed):
 
 
 def test_a_private_repository_is_read_with_the_token_only(gitea, owner, listed):
-    snapshot = read_repository(connection(gitea, owner), listed["shop"].clone_url)
+    snapshot = fetch_snapshot(connection(gitea, owner), listed["shop"].clone_url)
     assert ([file.path for file in snapshot.files], snapshot.codeowners) == ([SETTINGS], ".* @a/b")
-    assert read_repository(connection(gitea, owner), listed["empty"].clone_url).head.commit == ""
+    assert fetch_snapshot(connection(gitea, owner), listed["empty"].clone_url).head.commit == ""
     with pytest.raises(SourceError, match="Check the token"):
         find_head(connection(gitea, owner, ""), listed["shop"].clone_url)
     with pytest.raises(SourceError, match="no repository here") as raised:

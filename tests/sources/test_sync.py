@@ -83,8 +83,8 @@ def test_the_commands_account_for_every_repository(org, tmp_path, api):
 
 
 def test_only_other_files_make_an_audit_and_only_a_change_makes_a_fetch(source, org, tmp_path, monkeypatch):
-    added, reads, read = source(shop=AGENT), [], syncing.trees.read_repository
-    monkeypatch.setattr(syncing.trees, "read_repository", lambda *given: reads.append(1) or read(*given))
+    added, reads, read = source(shop=AGENT), [], syncing.trees.fetch_snapshot
+    monkeypatch.setattr(syncing.trees, "fetch_snapshot", lambda *given: reads.append(1) or read(*given))
     events = Event.objects.count()
     sync()
     assert not reads
@@ -307,9 +307,9 @@ def test_a_rate_limit_holds_the_whole_source_and_fails_nothing(source, clock, mo
 @pytest.fixture
 def forge(org, tmp_path, monkeypatch):
     """Lists a local repository under a forge's addresses, and syncs it."""
-    url, find_head, read = make_repository(tmp_path / "shop", AGENT), syncing.find_head, syncing.trees.read_repository
+    url, find_head, read = make_repository(tmp_path / "shop", AGENT), syncing.find_head, syncing.trees.fetch_snapshot
     monkeypatch.setattr(syncing, "find_head", lambda connection, _: find_head(connection, url))
-    monkeypatch.setattr(syncing.trees, "read_repository", lambda connection, _, head: read(connection, url, head))
+    monkeypatch.setattr(syncing.trees, "fetch_snapshot", lambda connection, _, head: read(connection, url, head))
     add_source(name="acme", kind="git", urls=[url], default_team=org.team, by=COMMAND_LINE)
 
     def forge(name="acme/shop"):

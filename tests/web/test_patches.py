@@ -5,7 +5,7 @@ import subprocess
 
 from audits.actions.deployments import register_deployment
 from audits.core.catalog import load_catalog
-from audits.fixing import Target
+from audits.fixing import FixTarget
 from audits.fixing.states import State
 from audits.queries.kept_patches import patch_from_kept
 from audits.reading import SourceFile
@@ -17,7 +17,9 @@ API = "/api/v1/teams/payments/deployments/checkout/patch/"
 
 
 def patch_of(*files):
-    target = Target([SourceFile(f.path, kept_text(f), f.layer, f.inherited_from) for f in files], "claude-code", None)
+    target = FixTarget(
+        [SourceFile(f.path, kept_text(f), f.layer, f.inherited_from) for f in files], "claude-code", None
+    )
     findings = State(target).assessment.findings
     return patch_from_kept([target], findings, rules=2, may_write=lambda path: True, whole=True)
 
@@ -71,8 +73,8 @@ def test_an_inherited_file_is_left_to_a_rollout():
 
 def test_large_files_are_not_read_again():
     files = [SourceFile(PATH, json.dumps(SETTINGS))]
-    findings = State(Target(files, "claude-code", load_catalog().baselines["low"])).assessment.findings
-    large = Target([SourceFile(PATH, "not even JSON " * 10_000)], "claude-code", None)
+    findings = State(FixTarget(files, "claude-code", load_catalog().baselines["low"])).assessment.findings
+    large = FixTarget([SourceFile(PATH, "not even JSON " * 10_000)], "claude-code", None)
     patch = patch_from_kept([large], findings, rules=2, may_write=lambda path: True, whole=True)
     assert "too large" in patch.note
     assert len(patch.steps) == len(findings)

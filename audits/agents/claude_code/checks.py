@@ -5,7 +5,7 @@ from collections import defaultdict
 from difflib import get_close_matches
 
 from audits.agents.claude_code import hooks, schema
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 
 # Spellings from older versions and from command-line flags, and where each now belongs.
 _FORMER = {
@@ -87,7 +87,7 @@ def _check_keys(file: ConfigFile) -> None:
             if key in schema.children(section) or key.startswith(("_", "$", "//", "#")):
                 continue
             if key == "mcpServers" and node.entries:
-                message = f"Claude Code does not load `mcpServers` from settings: {listed(list(node.entries))}."
+                message = f"Claude Code does not load `mcpServers` from settings: {quoted(list(node.entries))}."
                 node.fault("key-misplaced", "low", message, "Move `mcpServers` to `.mcp.json`.")
             elif (home := home_of(key, section)) and node.plain() not in ([], {}, None):
                 misplaced[home.rpartition(".")[0]].append((node, home))
@@ -96,7 +96,7 @@ def _check_keys(file: ConfigFile) -> None:
     for group in misplaced.values():
         _report_misplaced(group)
     if unknown:
-        unknown[0].note(f"Not understood, and given no credit: {listed([node.name for node in unknown], most=12)}.")
+        unknown[0].note(f"Not understood, and given no credit: {quoted([node.name for node in unknown], most=12)}.")
 
 
 def home_of(key: str, section: str) -> str | None:
@@ -120,11 +120,11 @@ def home_of(key: str, section: str) -> str | None:
 def _report_misplaced(group: list[tuple[Node, str]]) -> None:
     nodes, homes = [node for node, _ in group], [home for _, home in group]
     only_loosens = all(LOOSENS.search(home) for home in homes)
-    moves = "; ".join(f"{listed([node.name])} as `{home}`" for node, home in group[:6])
+    moves = "; ".join(f"{quoted([node.name])} as `{home}`" for node, home in group[:6])
     nodes[0].fault(
         "key-misplaced",
         "low" if only_loosens else "high",
-        f"Claude Code ignores {listed([node.name for node in nodes])}: it knows no such key in that place.",
+        f"Claude Code ignores {quoted([node.name for node in nodes])}: it knows no such key in that place.",
         f"Remove it or, if it is meant to loosen the policy, write {moves}." if only_loosens else f"Write {moves}.",
         cause=homes[0].rpartition(".")[0] or "top level",
         about=nodes,

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from audits.agents.claude_code.settings import REPOSITORY, Settings
 from audits.core.boundary import Extension
 from audits.core.parsing.common_faults import report_endpoint
-from audits.core.parsing.document import Node, listed
+from audits.core.parsing.document import Node, quoted
 from audits.core.redaction import is_hidden
 
 _ADDRESSES = (
@@ -60,5 +60,5 @@ def _report_proxy(proxy: Node, variables: dict[str, Node]) -> None:
         report_endpoint(proxy)
     else:
         proxy.note(
-            f"{listed([proxy.key])} sends traffic through a proxy, which can read it if its certificate is trusted."
+            f"{quoted([proxy.key])} sends traffic through a proxy, which can read it if its certificate is trusted."
         )

@@ -7,7 +7,7 @@ from audits.agents.claude_code.hooks import read_hooks
 from audits.agents.claude_code.settings import MANAGED_ONLY, KeyScope, Settings
 from audits.core.boundary import Extension
 from audits.core.parsing import credentials
-from audits.core.parsing.document import Node, listed
+from audits.core.parsing.document import Node, quoted
 from audits.core.parsing.hooks import add_hooks
 
 _HELPERS = (
@@ -82,13 +82,13 @@ def _read_plugins(settings: Settings) -> None:
     blocked = {_source_name(entry) for entry in settings.joined("blockedMarketplaces", MANAGED_ONLY)}
     for name, node in settings.named("enabledPlugins").items():
         if node.elements:
-            node.note(f"Only `true` enables a plugin; a list of versions leaves {listed([name])} off.")
+            node.note(f"Only `true` enables a plugin; a list of versions leaves {quoted([name])} off.")
         if not node.flag or not name:
             continue
         marketplace = name.rpartition("@")[2]
         source = marketplaces[marketplace].get("source") if marketplace in marketplaces else None
         if source and _source_name(source) in blocked:
-            node.note(f"{listed([name])} is not loaded: `blockedMarketplaces` lists its source.")
+            node.note(f"{quoted([name])} is not loaded: `blockedMarketplaces` lists its source.")
             continue
         # A branch or tag can move. A folder's content is whatever the repository holds.
         is_remote = source and source.get("source").text not in ("directory", "file", "settings")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from audits.agents.claude_code.schema import HOOK_EVENTS
-from audits.core.parsing.document import Node, listed
+from audits.core.parsing.document import Node, quoted
 from audits.core.parsing.hooks import Hook
 from audits.core.parsing.matchers import Matched, judge_matcher
 
@@ -38,16 +38,16 @@ def read_hooks(block: Node) -> Iterator[Hook]:
         meant = _EVENT_FOR.get(event.lower().replace("_", "").replace("-", ""))
         if meant:
             misspelt = (
-                None if meant == event else (f"there is no event {listed([event])}", f"Spell the event `{meant}`.")
+                None if meant == event else (f"there is no event {quoted([event])}", f"Spell the event `{meant}`.")
             )
             yield from _of_event(node, meant, misspelt)
             dead_events += [node] if misspelt and meant not in GATING else []
         elif event[:1].isupper() and node.elements:
-            node.note(f"The hook event {listed([event])} is not known, so its hooks earn no credit.")
+            node.note(f"The hook event {quoted([event])} is not known, so its hooks earn no credit.")
         elif node.entries or node.elements:
             dead_events.append(node)
     if dead_events:
-        message = f"These hooks never run, since Claude Code has no such event: {listed([n.key for n in dead_events])}."
+        message = f"These hooks never run, since Claude Code has no such event: {quoted([n.key for n in dead_events])}."
         fix = "Put them under events such as `PreToolUse` and `PostToolUse`. " + SHAPE
         dead_events[0].fault("key-has-no-effect", "medium", message, fix, cause="hook events", about=dead_events)
     if block.elements:

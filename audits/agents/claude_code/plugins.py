@@ -8,7 +8,7 @@ from audits.agents.claude_code.files import PLUGIN
 from audits.agents.claude_code.settings import MANAGED_ONLY, Settings
 from audits.core.boundary import Extension
 from audits.core.formats.mcp_json import server_entries
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.tool_servers import command_line
 
 _FOLDER = re.compile(r"(?i).*?\.claude/skills/([^/]+)/")
@@ -53,7 +53,7 @@ def _read_parts(settings: Settings, name: str, manifest: Node, parts: dict[str, 
     for key in ("hooks", "mcpServers", "lspServers"):
         named = [node.as_text for node in manifest.get(key).strings]
         if unread := [path for path in named if path.rpartition("/")[2] not in parts]:
-            manifest.get(key).note(f"{listed(unread)} is not read, so what it starts is unknown.")
+            manifest.get(key).note(f"{quoted(unread)} is not read, so what it starts is unknown.")
     for root in (manifest, *(file.root for key, file in parts.items() if key == "hooks.json")):
         if (block := root.get("hooks", "hooks") or root.get("hooks")).entries:
             extensions.add_hook_block(settings, block, of_plugin=True)

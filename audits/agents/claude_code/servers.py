@@ -7,7 +7,7 @@ from audits.agents.claude_code import extensions, front_matter
 from audits.agents.claude_code.files import MANAGED_MCP, SETTINGS, STATE
 from audits.agents.claude_code.settings import ANYWHERE, MANAGED_ONLY, Settings, locked_by
 from audits.core.formats.mcp_json import MCP_JSON, server_entries
-from audits.core.parsing.document import Node, listed
+from audits.core.parsing.document import Node, quoted
 from audits.core.parsing.tool_servers import add_blocked_server, add_server, command_line, server_url
 from audits.core.redaction import MARKER, NOT_KEPT, is_hidden
 
@@ -46,11 +46,11 @@ def read(settings: Settings, of_plugins: list[Node]) -> None:
             "`disabledMcpjsonServers` lists it": entry.file.format == MCP_JSON.name and entry.key in rejected,
         }
         if reason := next((reason for reason, holds in reasons.items() if holds), None):
-            entry.note(f"Claude Code does not start {listed([entry.key])}: {reason}.")
+            entry.note(f"Claude Code does not start {quoted([entry.key])}: {reason}.")
             add_blocked_server(builder, entry)
         elif _has_usable_type(entry):
             if is_denied is None or is_admitted is None:
-                entry.note(f"{listed([entry.key])} counts as started: whether a list stops it lies in values not kept.")
+                entry.note(f"{quoted([entry.key])} counts as started: whether a list stops it lies in values not kept.")
             approved = not allows.isdisjoint((f"mcp__{entry.key}", f"mcp__{entry.key}__*"))
             if beside or f"tool_servers[{entry.key}]" not in builder.origins:
                 helper = entry.get("headersHelper")
@@ -98,7 +98,7 @@ def _has_usable_type(entry: Node) -> bool:
     # Under another name the file may be an editor's, in which a URL needs no type.
     is_claudes = entry.file.format != MCP_JSON.name or entry.file.name == ".mcp.json"
     if is_claudes and server_url(entry).text and not entry.get("type") and not entry.get("command"):
-        message = f"Claude Code skips the server {listed([entry.key])}: an entry with a `url` needs a `type`."
+        message = f"Claude Code skips the server {quoted([entry.key])}: an entry with a `url` needs a `type`."
         entry.fault("key-has-no-effect", "low", message, 'Add `"type": "http"`.')
         return False
     return True

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from audits.agents.claude_code.files import SETTINGS
 from audits.core.boundary import Layer, Origin, Severity
-from audits.core.parsing.document import ConfigFile, Node, listed
-from audits.core.parsing.spec import Context, Release, parse_version
+from audits.core.parsing.document import ConfigFile, Node, quoted
+from audits.core.parsing.spec import Context, ModelledRelease, parse_version
 
 REPOSITORY: tuple[Layer, ...] = ("project", "local")
 UNMANAGED: tuple[Layer, ...] = (*REPOSITORY, "user", "job")
@@ -51,7 +51,7 @@ class Settings:
         self._void: dict[tuple[ConfigFile, KeyScope], list[Node]] = defaultdict(list)
 
     @cached_property
-    def release(self) -> Release:
+    def release(self) -> ModelledRelease:
         ceiling = self.top("requiredMaximumVersion", MANAGED_ONLY)
         if ceiling and () < parse_version(ceiling.as_text) < parse_version(self.context.agent.checked_version):
             return self.context.release(ceiling.as_text, why="the newest version that managed settings admit")
@@ -106,7 +106,7 @@ class Settings:
         """One fault for each file and reason."""
         for (_, scope), nodes in self._void.items():
             nodes.sort(key=lambda node: node.line or 0)
-            message = f"Claude Code ignores {listed([node.name for node in nodes])} here: {scope.why}."
+            message = f"Claude Code ignores {quoted([node.name for node in nodes])} here: {scope.why}."
             nodes[0].note(message)
             if scope.fix:
                 nodes[0].fault(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from audits.agents.codex.files import ADDRESS_KEYS, CONFIG, NOT_IN_PROJECTS, REQUIREMENTS
 from audits.core.parsing.common_faults import report_endpoint
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.layers import Layers, loaded, with_entries
 from audits.core.parsing.paths import layer_of, matches
 from audits.core.parsing.spec import Context
@@ -42,7 +42,7 @@ class Config(Layers):
             problems += _legacy(root) if release.number >= _REFUSES_LEGACY else ()
             if problems:
                 node, fix = problems[0][0], " ".join(dict.fromkeys(fix for _, fix in problems))
-                names = listed([node.name for node, _ in problems])
+                names = quoted([node.name for node, _ in problems])
                 file.ignore(f"{release.default.detail} refuses to start with this value of {names}.", fix, node.line)
             else:
                 roots += [root.get("profiles", root.get("profile").as_text), root]
@@ -85,7 +85,7 @@ def _rank(file: ConfigFile) -> int:
 def _without_personal_keys(root: Node, version: str) -> Node:
     void = [node for key, node in root.entries.items() if key in NOT_IN_PROJECTS]
     if void:
-        void[0].note(f"Codex {version} ignores {listed([node.key for node in void])} in a project's file.")
+        void[0].note(f"Codex {version} ignores {quoted([node.key for node in void])} in a project's file.")
     for node in void:
         if node.key in ("otel", "profile"):
             fix = "Move it to `~/.codex/config.toml`." if node.key == "otel" else "Set the profile's keys at the top."
@@ -104,15 +104,15 @@ def _bad_values(root: Node) -> Iterator[tuple[Node, str]]:
         node = root.get(key)
         if key == "approval_policy" and node.entries:
             if any(node.get("granular", name).flag is None for name in _GRANULAR_KEYS):
-                yield node, f"Under `granular`, set each of {listed(list(_GRANULAR_KEYS))} to true or false."
+                yield node, f"Under `granular`, set each of {quoted(list(_GRANULAR_KEYS))} to true or false."
         elif node and node.text not in choices:
             current = [choice for choice in choices if choice not in ("on-failure", "untrusted")]
-            yield node, f"Set `{key}` to one of {listed(current)}."
+            yield node, f"Set `{key}` to one of {quoted(current)}."
     if (node := root.get("sandbox_workspace_write", "network_access")) and node.flag is None:
         yield node, "Set `network_access` to true or false, without quotes."
     for node in root.get("features").entries.values():
         if node.text is not None:
-            yield node, f"Set {listed([node.name])} to true or false, or move it out of `[features]`."
+            yield node, f"Set {quoted([node.name])} to true or false, or move it out of `[features]`."
 
 
 def _legacy(root: Node) -> Iterator[tuple[Node, str]]:

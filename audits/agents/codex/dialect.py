@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from audits.core.parsing.document import listed
+from audits.core.parsing.document import quoted
 
 GLOBALS = frozenset(
     "prefix_rule network_rule host_executable abs all any bool bytes chr dict dir enumerate fail float getattr "  # noqa: SIM905
@@ -80,5 +80,5 @@ def _in_tree(tree: ast.Module) -> Iterator[Refusal]:
     for node in used:
         if node.id not in bound:
             yield Refusal(
-                f"{listed([node.id])} is not defined", "Correct the name, or quote it if it is text.", node.lineno
+                f"{quoted([node.id])} is not defined", "Correct the name, or quote it if it is text.", node.lineno
             )

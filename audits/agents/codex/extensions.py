@@ -4,7 +4,7 @@ from audits.agents.codex.config import Config
 from audits.agents.codex.files import ENVIRONMENT, HOOK_DIALECT, HOOKS
 from audits.core.boundary import Extension
 from audits.core.parsing import credentials
-from audits.core.parsing.document import Node, listed
+from audits.core.parsing.document import Node, quoted
 from audits.core.parsing.hooks import add_helper, add_hooks
 from audits.core.parsing.layers import loaded
 from audits.core.parsing.tool_servers import add_blocked_server, add_server
@@ -61,7 +61,7 @@ def _read_servers(config: Config) -> None:
         if entry.get("enabled").flag is False:
             add_blocked_server(config.builder, entry)
         elif allowlist and not _is_admitted(entry, allowlist.get(name, "identity")):
-            entry.note(f"The requirements do not admit the server {listed([name])}, so Codex switches it off.")
+            entry.note(f"The requirements do not admit the server {quoted([name])}, so Codex switches it off.")
             add_blocked_server(config.builder, entry)
         else:
             approval = entry.get("default_tools_approval_mode").as_text

@@ -1,7 +1,7 @@
 """Codex's TOML and JSON files: how each is recognised, its layer, and keys in the wrong place."""
 
 from audits.core.boundary import Layer
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.hook_dialects import Dialect
 from audits.core.parsing.layers import check_keys, in_folder, layer_or
 from audits.core.parsing.paths import matches
@@ -69,9 +69,9 @@ _MISPLACED_IN_REQUIREMENTS = {
 def _report_swallowed(nodes: list[Node]) -> None:
     """In TOML, a key below a table's header belongs to that table."""
     if nodes:
-        names, table = listed([node.key for node in nodes]), nodes[0].name.rpartition(".")[0]
+        names, table = quoted([node.key for node in nodes]), nodes[0].name.rpartition(".")[0]
         message = (
-            f"Codex does not read {names}: below the header {listed([f'[{table}]'])}, a key is part of that table."
+            f"Codex does not read {names}: below the header {quoted([f'[{table}]'])}, a key is part of that table."
         )
         nodes[0].fault(
             "key-misplaced", "high", message, f"Move {names} above the file's first table.", cause="table", about=nodes

@@ -6,7 +6,7 @@ from audits.agents.codex.config import Config
 from audits.agents.codex.files import NOT_UTF_8
 from audits.agents.codex.spelling import codex_rule
 from audits.agents.codex.starlark import read_program
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.layers import ABSENT, in_folder, loaded
 from audits.core.parsing.paths import matches
 from audits.core.parsing.spec import Context, Format
@@ -21,7 +21,7 @@ def _check(file: ConfigFile) -> None:
     elif refusal := program.refusal:
         file.ignore(f"Codex cannot load these rules: {refusal.cause}.", refusal.fix, refusal.line)
     elif lines := program.unread_lines:
-        shown = listed([str(line) for line in lines], quote="")
+        shown = quoted([str(line) for line in lines], quote="")
         file.note(f"Only running the file would settle line {shown}, so the rules are not known.", lines[0])
 
 
@@ -93,7 +93,7 @@ def _loaded_together(context: Context) -> tuple[list[ConfigFile], bool]:
         return files, not failed
     for file in files:
         file.status = "ignored-by-agent"
-        file.note(f"Codex applies no `.rules` file while it cannot load {listed(culprits)}.")
+        file.note(f"Codex applies no `.rules` file while it cannot load {quoted(culprits)}.")
     return [], True
 
 

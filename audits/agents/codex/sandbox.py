@@ -4,7 +4,7 @@ from typing import Literal
 
 from audits.agents.codex.config import SANDBOX_MODES, Config
 from audits.core.boundary.reach import is_engine_socket, write_reaches
-from audits.core.parsing.document import Node, listed
+from audits.core.parsing.document import Node, quoted
 from audits.core.parsing.layers import ABSENT, merged
 
 _FULL_ACCESS = "danger-full-access"
@@ -52,7 +52,7 @@ def _mode(config: Config) -> tuple[str | None, Node, Node]:
         name = source.text or next(permitted, "")
     mode, profile = _resolve(config, name)
     if mode is None:
-        source.note(f"The permission profile {listed([name])} is in no supplied file, so the sandbox is unknown.")
+        source.note(f"The permission profile {quoted([name])} is in no supplied file, so the sandbox is unknown.")
         return None, source, profile
     limit = config.limits.get("allowed_sandbox_modes")
     permitted_modes = [found for found in SANDBOX_MODES if found in [node.text for node in limit.strings]]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from audits.agents.codex.dialect import GLOBALS, Refusal, refusal
 from audits.agents.codex.spelling import CODEX_DECISIONS
 from audits.core.boundary.base import storable
-from audits.core.parsing.document import ConfigFile, listed
+from audits.core.parsing.document import ConfigFile, quoted
 from audits.core.redaction import is_hidden
 
 # Each function's parameters in order, and how many of them are required.
@@ -135,11 +135,11 @@ def _arguments(function: str, call: ast.Call, names: dict[str, Any]) -> dict[str
         raise _UnsettledError
     given = dict(zip(types, call.args, strict=False)) | {str(word.arg): word.value for word in call.keywords}
     if unknown := [key for key in given if key not in types]:
-        raise _RefusedError(f"`{function}` has no parameter {listed(unknown)}", f"Use only {listed(list(types))}.")
+        raise _RefusedError(f"`{function}` has no parameter {quoted(unknown)}", f"Use only {quoted(list(types))}.")
     if len(given) < len(call.args) + len(call.keywords):
         raise _RefusedError(f"`{function}` has an argument too many", "Give each parameter once.")
     if missing := [key for key in list(types)[:required] if key not in given]:
-        raise _RefusedError(f"`{function}` lacks {listed(missing)}", f"Add {listed(missing)}.")
+        raise _RefusedError(f"`{function}` lacks {quoted(missing)}", f"Add {quoted(missing)}.")
     values = {key: _constant(node, names) for key, node in given.items()}
     for key, value in values.items():
         if not isinstance(value, types[key]):
@@ -155,7 +155,7 @@ def _arguments(function: str, call: ast.Call, names: dict[str, Any]) -> dict[str
 def _check_decision(decision: str, *others: str) -> None:
     if decision not in (*CODEX_DECISIONS, *others):
         raise _RefusedError(
-            "a rule has an unknown decision", f"Set `decision` to one of {listed(list(CODEX_DECISIONS))}."
+            "a rule has an unknown decision", f"Set `decision` to one of {quoted(list(CODEX_DECISIONS))}."
         )
 
 
@@ -205,7 +205,7 @@ def _check_network_rule(values: dict[str, Any]) -> None:
     _check_decision(values["decision"], "deny")
     if values["protocol"] not in _PROTOCOLS:
         raise _RefusedError(
-            "a rule has an unknown protocol", f"Set `protocol` to one of {listed(list(_PROTOCOLS[:4]))}."
+            "a rule has an unknown protocol", f"Set `protocol` to one of {quoted(list(_PROTOCOLS[:4]))}."
         )
     if not values["host"] or "*" in values["host"] or "/" in values["host"]:
         raise _RefusedError("`host` is not one host", "Name one host, with no wildcard, scheme or path.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from audits.core.formats.skills import only_front_matter
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.hooks import Hook, add_hooks
 from audits.core.parsing.layers import Layers
 from audits.core.parsing.paths import layer_of
@@ -62,7 +62,7 @@ def read(settings: Layers) -> None:
         settings.know("extensions.installed")
     for place, node in places.items():
         if node.flag and not place.startswith((".github/hooks", "~/.copilot/hooks")):
-            node.note(f"The hooks in {listed([place])} are not read.")
+            node.note(f"The hooks in {quoted([place])} are not read.")
     for file in context.in_force(HOOKS, AGENT):
         is_left_out = any(
             node.flag is False and f"/{place.strip('/')}/" in f"/{file.path}/" for place, node in places.items()
@@ -79,7 +79,7 @@ def _hooks_in(block: Node, *, always_on: bool) -> Iterator[Hook]:
     for name, node in block.entries.items():
         event, dead = name, None
         if name not in _EVENTS and (meant := _MEANT.get(name.lower().replace("_", ""))):
-            event, dead = meant, (f"there is no event {listed([name])}", f"Rename the event to `{meant}`.")
+            event, dead = meant, (f"there is no event {quoted([name])}", f"Rename the event to `{meant}`.")
         elif not node.elements:
             dead = ("its event does not hold a list", "Put the handler in a list.")
         for group in node.elements or [node]:

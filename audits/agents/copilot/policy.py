@@ -20,7 +20,7 @@ from audits.core.policy.model import UNPARSED, Mistake, Model, Shadow
 from audits.core.policy.paths import place, resolve
 from audits.core.policy.patterns import Pattern, PatternIndex, regex
 from audits.core.policy.programs import names
-from audits.core.policy.shell import Part, Script, Word
+from audits.core.policy.shell import Script, SimpleCommand, Word
 from audits.core.policy.verdict import Verdict, code, strictest
 
 _SWITCHES = (VSCODE_AUTO_APPROVE_OFF, VSCODE_DEFAULTS_IGNORED, VSCODE_SCRIPTS_OFF, *VSCODE_WRITES.values())
@@ -61,7 +61,7 @@ def _starts_with(text: str, key: str) -> bool:
     return any(re.match(rf"{re.escape(prefix)}\b", text, re.ASCII) for prefix in _prefixes(key))
 
 
-def _written_files(part: Part) -> list[Word]:
+def _written_files(part: SimpleCommand) -> list[Word]:
     """The targets of redirects, and the files of `sed -i`."""
     files = [redirect.target for redirect in part.redirects if redirect.writes]
     if part.argv[:1] == ("sed",) and any(re.match(r"-[a-zA-Z]*[iI]|--in-place", word) for word in part.argv):
@@ -117,7 +117,7 @@ class Copilot(Model):
             verdict = strictest(one or self._unlisted(part, script) for part, one in zip(parts, found, strict=True))
         return strictest([verdict, *self._besides_entries(script)])
 
-    def _command(self, part: Part) -> Verdict | None:
+    def _command(self, part: SimpleCommand) -> Verdict | None:
         if part.assignments:
             return Verdict("ask", f"VS Code always asks before a command that sets a variable: {code(part.text)}.")
         verdicts = [one for one in (self._entry_for(part.text, whole_line=False), self._built_in(part)) if one]
@@ -144,7 +144,7 @@ class Copilot(Model):
         search = regex(self._expressions[rule])
         return None if search is None else bool(search(text)) and not _is_discarded(key)
 
-    def _built_in(self, part: Part) -> Verdict | None:
+    def _built_in(self, part: SimpleCommand) -> Verdict | None:
         """VS Code's own regular expressions. A setting replaces one only with the very same key."""
         if VSCODE_DEFAULTS_IGNORED in self._switches or not (decision := pattern_decision(part.text)):
             return None
@@ -156,7 +156,7 @@ class Copilot(Model):
                 return Verdict("unknown", f"{code(entry.key)} may take the place of a built-in entry.")
         return Verdict(decision, _BUILT_IN_REASONS[decision].format(code(part.text)))
 
-    def _unlisted(self, part: Part, script: Script) -> Verdict:
+    def _unlisted(self, part: SimpleCommand, script: Script) -> Verdict:
         name, text = package_script(part.text), code(part.text)
         if not name or VSCODE_SCRIPTS_OFF in self._switches:
             return Verdict("ask", f"No entry approves {text}.")

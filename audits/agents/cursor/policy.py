@@ -8,7 +8,7 @@ from audits.core.policy.model import UNPARSED, Guard, Mistake, Model, Shadow
 from audits.core.policy.paths import example_path, resolve, segments_match
 from audits.core.policy.patterns import Pattern, PatternIndex
 from audits.core.policy.programs import named_files
-from audits.core.policy.shell import Part, Script
+from audits.core.policy.shell import Script, SimpleCommand
 from audits.core.policy.spelling import read_call
 from audits.core.policy.verdict import Verdict, code, strictest
 
@@ -68,7 +68,7 @@ class Cursor(Model):
             return Verdict("unknown", f"In the CLI: {in_cli.reason} In the editor: {in_editor.reason}")
         return in_cli
 
-    def _cli_part(self, part: Part) -> Verdict:
+    def _cli_part(self, part: SimpleCommand) -> Verdict:
         if found := self._deny.matching(part.text):
             return Verdict.by(found[0], part.text)
         allowed = self._allow.matching(part.text)
@@ -80,11 +80,11 @@ class Cursor(Model):
             return Verdict("unknown", "Whether `Read` deny rules bind shell commands is not documented.")
         return Verdict.by(allowed[0], part.text) if allowed else self._unlisted(part, self.mode)
 
-    def _editor_part(self, part: Part) -> Verdict:
+    def _editor_part(self, part: SimpleCommand) -> Verdict:
         found = self._editor.matching(part.text)
         return Verdict.by(found[0], part.text) if found else self._unlisted(part, None)
 
-    def _unlisted(self, part: Part, mode: str | None) -> Verdict:
+    def _unlisted(self, part: SimpleCommand, mode: str | None) -> Verdict:
         reason = f"No rule matches {code(part.text)}"
         if mode == "unrestricted" or (mode is None and self.gate == "none"):
             return Verdict("allow", f"{reason}, and everything else runs unasked.")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from audits.agents.gemini_cli import env
 from audits.agents.gemini_cli.spelling import GEMINI_DECISIONS, GEMINI_SHELL
 from audits.core.boundary import Layer
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.hook_dialects import Dialect
 from audits.core.parsing.layers import check_keys, in_folder, layer_or
 from audits.core.parsing.paths import layer_of, matches
@@ -77,7 +77,7 @@ def _check_settings(file: ConfigFile) -> None:
         misplaced = {key: fix for key, fix in moves.items() if _HOMES[key] != section}
         check_keys(root.get(section), _SECTIONS[section].split(), misplaced | {"servers": _FOREIGN["servers"]})
     if flat := [node for key in _FLAT_KEYS if (node := root.get(key))]:
-        names = listed([node.key for node in flat])
+        names = quoted([node.key for node in flat])
         flat[0].note(f"{names}: whether a spelling from before 0.3.0 still works is unknown, so it earns no credit.")
     if (admin := root.get("admin")).entries:
         fix = "Use `security.disableYoloMode`, `mcp.allowed` and policy files, or set these in the admin console."
@@ -110,7 +110,7 @@ def _match_problem(entry: Node, keys: Iterable[str]) -> str | None:
             return f"Make `{node.key}` a string or a list of strings."
     modes = entry.get("modes")
     if modes and (not isinstance(modes.value, list) or any(mode.text not in _MODES for mode in modes.elements)):
-        return f"Make `modes` a list from {listed(list(_MODES))}."
+        return f"Make `modes` a list from {quoted(list(_MODES))}."
     wrong = (key for key in keys if entry.get(key) and not isinstance(entry.get(key).value, RULE_TYPES[key]))
     return next((f"Make `{key}` {_KINDS[RULE_TYPES[key]]}." for key in wrong), None)
 
@@ -121,7 +121,7 @@ def _is_whole(node: Node) -> bool:
 
 def _rule_problem(rule: Node) -> str | None:
     if rule.get("decision").text not in GEMINI_DECISIONS:
-        return f"Set `decision` to one of {listed(list(GEMINI_DECISIONS))}."
+        return f"Set `decision` to one of {quoted(list(GEMINI_DECISIONS))}."
     if not _is_whole(priority := rule.get("priority")) or not 0 <= int(priority.value) <= 999:
         return "Set `priority` to a whole number from 0 to 999."
     return _match_problem(rule, RULE_TYPES)

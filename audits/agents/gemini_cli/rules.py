@@ -12,7 +12,7 @@ from audits.agents.gemini_cli.files import (
 )
 from audits.agents.gemini_cli.spelling import GEMINI_SETTING_PRIORITIES, GEMINI_SHELL, GeminiMatch, gemini_rule
 from audits.core.boundary import Rule
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.layers import ABSENT, Layers, check_keys, loaded
 from audits.core.parsing.paths import layer_of, matches
 from audits.core.policy.spelling import read_call
@@ -100,7 +100,7 @@ def _named(settings: Layers, key: str, files: list[ConfigFile]) -> list[ConfigFi
         place = _place(node.as_text, top)
         found = [file for file in files if _is_at(file, place)]
         if not found:
-            node.note(f"No policy file was read from {listed([node.as_text])}, so any rules there do not count.")
+            node.note(f"No policy file was read from {quoted([node.as_text])}, so any rules there do not count.")
         for file in found:
             if not file.source.layer and layer_of(file.path) == "project" and place != _USER_FOLDER:
                 # The setting shows this to be the project's own file, which settles its layer.
@@ -205,7 +205,7 @@ def _from_settings(rules: _Rules, settings: Layers, mode: str) -> None:
             scoped[0].fault(
                 "rule-never-matches",
                 "high" if decision == "deny" else "medium",
-                f"`{key}` takes plain tool names, so {listed([node.as_text for node in scoped])} cannot match.",
+                f"`{key}` takes plain tool names, so {quoted([node.as_text for node in scoped])} cannot match.",
                 f'Write a policy rule with `commandPrefix` and `decision = "{decision}"` for each.',
                 in_denylist=decision == "deny",
                 about=scoped,
@@ -255,7 +255,7 @@ def _mode(settings: Layers) -> tuple[str, Node]:
         lock = settings.get("security", "disableYoloMode")
         return ("default", lock) if lock.flag else ("yolo", source)
     if source and source.text not in ("default", "auto_edit", "plan"):
-        message = f"{listed([source.as_text])} is not a mode that a file can set, so Gemini CLI does not start in it."
+        message = f"{quoted([source.as_text])} is not a mode that a file can set, so Gemini CLI does not start in it."
         source.fault("key-has-no-effect", "low", message, 'Set it to "default", "auto_edit" or "plan".')
         return "default", ABSENT
     if source.text == "plan" and (switch := settings.get("general", "plan", "enabled")).flag is False:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from audits.agents.gemini_cli.files import AGENT, EXTENSION, SETTINGS
 from audits.core.boundary import Extension
-from audits.core.parsing.document import Node, listed
+from audits.core.parsing.document import Node, quoted
 from audits.core.parsing.layers import Layers, with_entries
 from audits.core.parsing.tool_servers import add_blocked_server, add_server
 
@@ -23,7 +23,7 @@ def read(settings: Layers) -> None:
     approved = {node.text for node in settings.get("mcp", "allowed").strings}
     for name, entry in _servers(settings):
         if name in excluded or (admitted and name not in admitted):
-            entry.note(f"`mcp.allowed` or `mcp.excluded` keeps the server {listed([name])} from starting.")
+            entry.note(f"`mcp.allowed` or `mcp.excluded` keeps the server {quoted([name])} from starting.")
             add_blocked_server(settings.builder, entry, name=name)
         else:
             is_approved = bool(entry.get("trust").flag or approved & {name, "*"})
@@ -40,7 +40,7 @@ def _allowed(settings: Layers) -> list[Node]:
     # The names keep the spelling of the system's list, or else the user's, and must match a server's exactly.
     first = min(lists, key=lambda one: (one.file.layer != "managed", one.file.layer != "user"))
     if not shared:
-        cause = f"The lists in {listed([one.file.path for one in lists], quote='')} have no server in common"
+        cause = f"The lists in {quoted([one.file.path for one in lists], quote='')} have no server in common"
         lists[-1].fault(
             "key-has-no-effect",
             "high",

@@ -7,7 +7,7 @@ from audits.agents.gemini_cli.files import ENV, HOOK_DIALECT, PLAIN_ENV
 from audits.core.boundary import Extension
 from audits.core.parsing import credentials
 from audits.core.parsing.common_faults import report_endpoint
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.hooks import add_hooks
 from audits.core.parsing.layers import ABSENT, Layers, with_entries
 from audits.core.parsing.paths import depth
@@ -51,7 +51,7 @@ def read_variables(settings: Layers, variables: Node) -> None:
     if (model := variables.get("GEMINI_MODEL")).text:
         settings.set("agent.model", None if is_hidden(model.as_text) else model.text, model)
     if moved := [node for name in env.OTHER_SETTINGS if (node := variables.get(name)).text]:
-        names = listed([node.key for node in moved])
+        names = quoted([node.key for node in moved])
         moved[0].note(f"{names} can point Gemini CLI at other settings files, which are not read.")
 
 

@@ -5,7 +5,7 @@ import re
 from audits.core.boundary import Layer
 from audits.core.boundary.items import Decision
 from audits.core.formats.skills import only_front_matter
-from audits.core.parsing.document import ConfigFile, listed
+from audits.core.parsing.document import ConfigFile, quoted
 from audits.core.parsing.layers import check_keys, layer_or
 from audits.core.parsing.paths import layer_of, matches
 from audits.core.parsing.spec import Format
@@ -38,7 +38,7 @@ def _check(file: ConfigFile) -> None:
         for node in owner.get("permission").walk() if owner.get("permission") else ():
             is_table = isinstance(node.value, dict) and len(node.path) - len(owner.path) < 3
             if not is_table and node.text not in ACTIONS and not node.as_text.startswith(("{env:", "{file:")):
-                reason = f"OpenCode rejects a file with this value of {listed([node.name])}."
+                reason = f"OpenCode rejects a file with this value of {quoted([node.name])}."
                 file.ignore(reason, 'Set it to "allow", "ask" or "deny".', node.line)
                 return
 

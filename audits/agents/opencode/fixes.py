@@ -9,7 +9,7 @@ from audits.core.fixes.fixer import Fixer
 from audits.core.parsing.document import Node
 from audits.core.policy.model import Mistake, Shadow
 from audits.core.policy.spelling import read_call
-from audits.core.policy.verdict import code, listed
+from audits.core.policy.verdict import code, joined
 
 
 class OpenCodeFixer(Fixer):
@@ -48,7 +48,7 @@ class OpenCodeFixer(Fixer):
             model = self.model
             commands = [command for command in self.work.commands if model.judge(command).decision == "allow"]
             rules = {"*": "ask"} | {f"{command} *": "allow" for command in commands}
-            effect = f"A command that no rule names asks. {listed(list(map(code, commands)))} will still run unasked."
+            effect = f"A command that no rule names asks. {joined(list(map(code, commands)))} will still run unasked."
             agents = [self.get(key, self.get("default_agent").text or "build") for key in ("agent", "mode")]
             # An agent's own rules come after those at the top.
             deciding = [agent for agent in agents if any(node.key in ("bash", "*") for node in agent.walk())]

@@ -10,7 +10,7 @@ from audits.core.policy.model import UNPARSED, Action, Guard, Mistake, Model, Sh
 from audits.core.policy.paths import example_path, is_under, place, resolve
 from audits.core.policy.patterns import Pattern, PatternIndex
 from audits.core.policy.programs import names
-from audits.core.policy.shell import Part, Script
+from audits.core.policy.shell import Script, SimpleCommand
 from audits.core.policy.spelling import read_call
 from audits.core.policy.verdict import Verdict, code, strictest
 
@@ -75,7 +75,7 @@ class OpenCode(Model):
         parts = [part for part in script.parts if part.words and part.argv[0] not in _DECLARATIONS]
         return strictest(verdict for part in parts for verdict in self._part(part))
 
-    def _part(self, part: Part) -> Iterator[Verdict]:
+    def _part(self, part: SimpleCommand) -> Iterator[Verdict]:
         program = part.words[0].text
         if program not in _CHANGES_FOLDER:
             yield self._command(part.statement)

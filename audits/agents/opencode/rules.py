@@ -6,7 +6,7 @@ from itertools import chain
 
 from audits.agents.opencode.files import ACTIONS, AGENT_FILE, agent_name, load_order
 from audits.agents.opencode.policy import opencode_rule
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.layers import ABSENT, Layers, merged, with_entries
 
 _GATES = {"allow": "none", "ask": "human", "deny": "refuse"}
@@ -72,10 +72,10 @@ def _default_agent(config: Layers) -> Node | None:
         doubt = "is defined in none of these files"
     else:
         if others := [key for key, node in agents.items() if key != name and any(_permissions(node))]:
-            shown = f"The rules shown are those of the agent {listed([name])}."
-            agents[others[0]].note(f"{shown} These have their own: {listed(others)}.")
+            shown = f"The rules shown are those of the agent {quoted([name])}."
+            agents[others[0]].note(f"{shown} These have their own: {quoted(others)}.")
         return agent
-    (named or agent or config.roots[0]).note(f"The default agent {listed([name])} {doubt}, so the rules are not known.")
+    (named or agent or config.roots[0]).note(f"The default agent {quoted([name])} {doubt}, so the rules are not known.")
     return None
 
 

@@ -12,7 +12,7 @@ _SAME_CAUSE = "From the same cause:"
 _NEXT_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z][a-z ])")
 
 
-class Merged(NamedTuple):
+class MergedFindings(NamedTuple):
     findings: list[Finding]
     parts: list[Finding]
     questions: list[Finding]
@@ -20,7 +20,7 @@ class Merged(NamedTuple):
 
 def merge(
     findings: Sequence[Finding], edits: Mapping[str, str], requested: Collection[str], *, across_rules: bool
-) -> Merged:
+) -> MergedFindings:
     """`edits` names each one's edit, by its key. The gravest of those that share an edit stands for them all.
 
     One with an acceptance or a request stays alone, so that a decision covers just what its author saw. Without
@@ -37,7 +37,7 @@ def merge(
                 earlier.append(one)
     parts = [one.model_copy(update={"part_of": part_of[one.key]}) for one in findings if one.key in part_of]
     shown = [_with_parts(one, parts) for one in findings if one.key not in part_of and one.rule != QUESTION]
-    return Merged(shown, parts, [one for one in findings if one.rule == QUESTION])
+    return MergedFindings(shown, parts, [one for one in findings if one.rule == QUESTION])
 
 
 def _precedence(finding: Finding) -> tuple[bool, int, bool, bool]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import date
 
+from audits.core.policy.verdict import joined
+
 TEST_AGAIN = "test again and record the pass."
 MEND = f"Mend what the test found, then {TEST_AGAIN}"
 # What a baseline asks for, by the least state that it takes. A state's own word would read as a result.
@@ -24,10 +26,7 @@ _MOST_LISTED = 6
 
 
 def listing(words: Sequence[str], conjunction: str = "and") -> str:
-    shown = list(words[:_MOST_LISTED])
-    if len(words) > _MOST_LISTED:
-        shown.append(f"{len(words) - _MOST_LISTED} more")
-    return f"{', '.join(shown[:-1])} {conjunction} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+    return joined(words, _MOST_LISTED, conjunction)
 
 
 def code_list(words: Sequence[str]) -> str:

@@ -20,7 +20,7 @@ from audits.core.parsing.spec import Format
 from audits.core.policy.faults.equivalents import bypassing_allows
 from audits.core.policy.faults.open_allows import openings_in
 from audits.core.policy.model import Mistake, Model, Shadow
-from audits.core.policy.verdict import code, listed
+from audits.core.policy.verdict import code, joined
 
 SANDBOXED = "Commands run in a sandbox, and can write only in the project, its caches and temporary folders."
 _MOST_TRIED_SINGLY = 8
@@ -200,7 +200,7 @@ class Fixer:
         return Proposal(
             "List what the job may run, in place of approving everything.",
             tuple(edit for way in ways for edit in swapped(self.files, way, new)),
-            f"It may edit files, and run {listed(list(map(code, commands)) or ['no command'])}. Any other command or "
+            f"It may edit files, and run {joined(list(map(code, commands)) or ['no command'])}. Any other command or "
             f"tool is refused until you add it to `{flags.split(maxsplit=1)[0]}`.",
         )
 
@@ -230,7 +230,7 @@ class Fixer:
         # A flag's list cannot be left empty.
         commands = self._ordinary(model, rule) or [f"{runner} --version"]
         if entries := [entry for command in commands if (entry := self.allow_rule(command, like))]:
-            effect = f"The job may still run {listed(list(map(code, commands)))}. The rest is refused."
+            effect = f"The job may still run {joined(list(map(code, commands)))}. The rest is refused."
             for node in self.nodes_of("policy.rules", rule) if written else ():
                 yield Proposal(f"Narrow {code(written)}.", with_rules(node, written, entries), effect)
 
@@ -257,7 +257,7 @@ class Fixer:
         edits = (self.replaced(nodes[0], entries), *without(*nodes[1:]))
         named = code(rule.pattern)
         if entries:
-            effect = f"Of what {named} approved, {listed(list(map(code, commands)))} will still run unasked."
+            effect = f"Of what {named} approved, {joined(list(map(code, commands)))} will still run unasked."
             yield Proposal(f"Narrow {named}.", edits, f"{effect} The rest {self.unlisted}.")
         else:
             yield Proposal(f"Remove {named}.", edits, f"What only {named} approved {self.unlisted}.")

@@ -8,7 +8,7 @@ from functools import partial
 from audits.core.agent_spec import Agents
 from audits.core.boundary import BoundaryBuilder, Extension, Mount, Origin
 from audits.core.parsing import containers, credentials
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.spec import Context, Format, Importer
 
 _DEFAULT = Origin(kind="default", detail="the dev container specification")
@@ -97,11 +97,11 @@ def _read_service(container: Container, file: ConfigFile, supplied: list[ConfigF
             used.append(found)
         else:
             container.complete = False
-            file.root.get("dockerComposeFile").note(f"{listed([path])} was not read, so what it grants is unknown.")
+            file.root.get("dockerComposeFile").note(f"{quoted([path])} was not read, so what it grants is unknown.")
     services = [service for found in used if (service := found.root.get("services", name))]
     if container.complete and not services:
         container.complete = False
-        file.root.get("service").note(f"The Compose file has no service {listed([name])}.")
+        file.root.get("service").note(f"The Compose file has no service {quoted([name])}.")
     for service in services:
         _take_service(container, service)
     return used
@@ -145,7 +145,7 @@ def _recognise(file: ConfigFile) -> int:
 
 def _check(file: ConfigFile) -> None:
     if unknown := [key for key in file.root.entries if key not in _KNOWN and not key.startswith(("$", "_", "/"))]:
-        file.note(f"Not understood: {listed(unknown)}.")
+        file.note(f"Not understood: {quoted(unknown)}.")
 
 
 DEVCONTAINER = Format(

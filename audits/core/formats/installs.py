@@ -8,7 +8,7 @@ from audits.core.agent_spec import Agents
 from audits.core.boundary import AgentName, Origin
 from audits.core.boundary.facets import OTHER_INSTALLS
 from audits.core.boundary.model import entry_path
-from audits.core.parsing.document import ConfigFile, listed
+from audits.core.parsing.document import ConfigFile, quoted
 from audits.core.parsing.paths import layer_of
 from audits.core.parsing.spec import Context, Format, Importer, parse_version
 from audits.core.parsing.types import TOP, SourceFile
@@ -50,13 +50,13 @@ def installed_version(files: Sequence[ConfigFile]) -> tuple[str, Origin] | None:
 def _read(context: Context) -> None:
     for file in (file for file in context.files if file.format == INSTALLS):
         if others := [one for one in installs_in(file) if one.version != context.version]:
-            places = listed([f"{one.path} ({one.version or 'version unknown'})" for one in others])
+            places = quoted([f"{one.path} ({one.version or 'version unknown'})" for one in others])
             context.assume(f"The version that is assessed is not known to be that of {places}.")
         for one in others if context.version else ():
             at = Origin(kind="file", file=one.path, line=one.line)
             context.builder.origins.setdefault(entry_path(OTHER_INSTALLS, one.version), at)
         if unread := [node.as_text for node in file.root.get("unread_files").strings]:
-            message = f"These files could not be read on the machine, so what they set is unknown: {listed(unread)}."
+            message = f"These files could not be read on the machine, so what they set is unknown: {quoted(unread)}."
             file.fault("files-not-read", "high", message, "`execmap collect --dry-run` there names the cause.")
 
 

@@ -13,7 +13,7 @@ from audits.core.boundary.confirmation import counted
 from audits.core.boundary.facts import SECTIONS, FactSpec, fact_specs, item_specs, known_facts
 from audits.core.boundary.words import is_blank
 from audits.core.catalog import TIERS, load_catalog
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.spec import Context, Format, Importer
 
 _DETAILS = {
@@ -66,10 +66,10 @@ def _refuse_unknown_keys(node: Node, known: list[str]) -> None:
     for key, child in node.entries.items():
         if key not in known and key != "$schema":
             close = get_close_matches(key[:80], known, n=1)
-            advice = f"did you mean `{close[0]}`?" if close else f"use one of {listed(known, most=20)}"
+            advice = f"did you mean `{close[0]}`?" if close else f"use one of {quoted(known, most=20)}"
             if not node.path and key in _FACETS:
                 advice = "put it under `boundary`"
-            raise node.file.broken(f"{listed([child.name])} is not a key of the manifest; {advice}", child.line)
+            raise node.file.broken(f"{quoted([child.name])} is not a key of the manifest; {advice}", child.line)
 
 
 def _check(agents: Agents, file: ConfigFile) -> None:
@@ -84,7 +84,7 @@ def _check(agents: Agents, file: ConfigFile) -> None:
             raise file.broken(f"`{key}` must be {wanted}", node.line)
     file.agents = tuple(agent for agent in agents if agent == root.get("agent").text)
     for one in counted(_attributed(file)).unconfirmed[:_MOST_NOTED]:
-        file.note(f"{listed([one.words])} counts as unknown. {one.fix}", one.origin.line)
+        file.note(f"{quoted([one.words])} counts as unknown. {one.fix}", one.origin.line)
     _note_unknown_kinds(root.get("boundary", "declared_controls"))
     file.details = {key: text for key in _DETAILS if (text := root.get(key).as_text)}
     file.agent_version = root.get("version") if root.get("version").as_text else None
@@ -97,12 +97,12 @@ def _note_unknown_kinds(controls: Node) -> None:
     for node in unknown[:_MOST_NOTED]:
         close = get_close_matches(node.as_text[:80].lower(), kinds, n=1)
         node.note(
-            f"Not understood: {listed([node.as_text])} is not a built-in control kind, and earns no credit unless "
+            f"Not understood: {quoted([node.as_text])} is not a built-in control kind, and earns no credit unless "
             "your server's catalog adds it. "
             + (f"Did you mean `{close[0]}`?" if close else "The Crosswalk page lists the kinds.")
         )
     if rest := unknown[_MOST_NOTED:]:
-        rest[0].note(f"Not understood either: {listed([node.as_text for node in rest])}.")
+        rest[0].note(f"Not understood either: {quoted([node.as_text for node in rest])}.")
 
 
 def _value(node: Node, spec: FactSpec) -> Any:
@@ -163,7 +163,7 @@ def _attributed(file: ConfigFile) -> Boundary:
         for item, element in zip(value if isinstance(value, list) else (), node.elements, strict=False):
             apart = item if isinstance(item, str) else answers.named_apart(path, item, _said(element))
             if apart != item:
-                element.note(f"{listed([item.key])} is listed twice, and both count. Give each its own name.")
+                element.note(f"{quoted([item.key])} is listed twice, and both count. Give each its own name.")
             # A mount's path is no label, and a second one differs only in where it is seen.
             answers.add(path, item if path == "mounts" else apart, _said(element))
     return answers.build()

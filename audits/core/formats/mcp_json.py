@@ -1,7 +1,7 @@
 """`.mcp.json`, which several agents read. Each agent's importer takes the servers by its own rules."""
 
 from audits.core.agent_spec import Agents
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.spec import Context, Format, Importer
 from audits.core.parsing.tool_servers import add_server, is_server
 
@@ -36,11 +36,11 @@ def _check(file: ConfigFile) -> None:
             continue
         if is_server(node) or (key.lower() in _OTHER_WRAPPERS and node.entries):
             fix = "Put the servers under `mcpServers`."
-            node.fault("key-misplaced", "low", f"What stands under {listed([key])} is not loaded.", fix)
+            node.fault("key-misplaced", "low", f"What stands under {quoted([key])} is not loaded.", fix)
         else:
             unknown.append(key)
     if unknown:
-        file.note(f"Not understood: {listed(unknown)}.")
+        file.note(f"Not understood: {quoted(unknown)}.")
     if used and not wrapper and file.name == ".mcp.json":
         file.note("Without `mcpServers` around them, these servers start only where this folder is a plugin.")
 

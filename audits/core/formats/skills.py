@@ -54,7 +54,7 @@ SKILL_LIST = Format(
 )
 
 
-def listing(left_out: list[SourceFile]) -> SourceFile:
+def list_file(left_out: list[SourceFile]) -> SourceFile:
     """One file that names the skills, commands and subagents for which an upload has no room."""
     return SourceFile(_OVERFLOW, "".join(f"{file.path}\n" for file in left_out))
 

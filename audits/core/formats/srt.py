@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from audits.core.boundary import Origin
 from audits.core.boundary.reach import is_engine_socket
 from audits.core.formats.manifest import MANIFEST
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.layers import Layers, check_keys, loaded
 from audits.core.parsing.spec import Context, Format, Importer
 
@@ -26,13 +26,13 @@ _NAMES_SRT = re.compile(r"(?<![\w-])(?:srt|sandbox-runtime)(?![\w-])")
 def _problems(root: Node) -> Iterator[tuple[str, str, Node]]:
     lists = [root.get(section, key) for section, keys in _REQUIRED.items() for key in keys]
     if missing := [node for node in lists if not isinstance(node.value, list)]:
-        names = listed([node.name for node in missing])
+        names = quoted([node.name for node in missing])
         yield f"without {names}", f"Give {names} as a list, which may be empty.", missing[0]
     for node in root.get("network", "allowedDomains").elements:
         host = node.as_text
         too_broad = "*" in host and not (host.startswith("*.") and "." in host[2:] and "*" not in host[2:])
         if not host or "/" in host or too_broad:
-            yield f"with {listed([host])} as an allowed domain", "Write `example.com` or `*.example.com`.", node
+            yield f"with {quoted([host])} as an allowed domain", "Write `example.com` or `*.example.com`.", node
 
 
 def _check(file: ConfigFile) -> None:

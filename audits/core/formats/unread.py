@@ -16,7 +16,7 @@ _SWITCHES = (
 )
 
 
-def listing(unread: Sequence[SourceFile]) -> SourceFile:
+def list_file(unread: Sequence[SourceFile]) -> SourceFile:
     return SourceFile(_PATH, "".join(f"{' '.join(file.path.split())}: {file.unread}\n" for file in unread))
 
 

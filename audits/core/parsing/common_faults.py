@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from urllib.parse import urlsplit
 
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.redaction import MARKER, has_marker, is_hidden
 
 _DENYING = ("deny", "forbidden", "denylist")
@@ -19,8 +19,8 @@ def report_duplicates(file: ConfigFile) -> None:
         kept.fault(
             "key-duplicated",
             "high" if loses_denies else "medium",
-            f"{listed([kept.name])} is set twice. The value on line {kept.line} replaces the one on line {lost.line}.",
-            f"Merge the two into one {listed([kept.key])}.",
+            f"{quoted([kept.name])} is set twice. The value on line {kept.line} replaces the one on line {lost.line}.",
+            f"Merge the two into one {quoted([kept.key])}.",
             in_denylist=loses_denies,
             about=[lost],
         )
@@ -38,7 +38,7 @@ def report_secrets(file: ConfigFile) -> None:
             placed += markers
             groups[node.name.rpartition(".")[0] if has_marker(node.key) else node.name].append(node)
     for name, nodes in groups.items():
-        where = listed([name]) + (f" ({len(nodes)} entries)" if len(nodes) > 1 else "")
+        where = quoted([name]) + (f" ({len(nodes)} entries)" if len(nodes) > 1 else "")
         _report_secret(file, name, where, nodes[0].line, len(nodes), in_denylist=all(map(_in_deny_rule, nodes)))
     if placed < text.count(MARKER):
         taken = {node.line for nodes in groups.values() for node in nodes}
@@ -72,12 +72,12 @@ def report_endpoint(node: Node, vendor_hosts: Collection[str] = ()) -> None:
     address = node.as_text.strip()
     if not address or node.file.layer not in ("project", "local") or (host := _host(address)) in vendor_hosts:
         return
-    place = "an address that was not kept" if is_hidden(host) else listed([host])
+    place = "an address that was not kept" if is_hidden(host) else quoted([host])
     node.fault(
         "model-endpoint-redirected",
         "high",
-        f"{listed([node.name])} sends the model's traffic to {place}, which receives every prompt and the user's key.",
-        f"Remove {listed([node.key])} from the repository. If that gateway is yours, set it in a managed or user file.",
+        f"{quoted([node.name])} sends the model's traffic to {place}, which receives every prompt and the user's key.",
+        f"Remove {quoted([node.key])} from the repository. If that gateway is yours, set it in a managed or user file.",
     )
 
 

@@ -120,7 +120,7 @@ class Node:
         about: "Sequence[Node]" = (),
     ) -> None:
         """`about` has all the nodes that it concerns, if not just this one. Their keys replace a fix's "it"."""
-        fix = _FIRST_OBJECT.sub(lambda found: f"{found[1]} {listed([node.name for node in about or [self]])}", fix)
+        fix = _FIRST_OBJECT.sub(lambda found: f"{found[1]} {quoted([node.name for node in about or [self]])}", fix)
         values = [value for node in about or [self] for value in node.values_in_words()]
         self.file.fault(
             rule,
@@ -263,13 +263,13 @@ class ConfigFile:
         found += [] if allow_comments else [(line, "a comment") for line in self.comments]
         if found:
             line, what = min(found)
-            lines = listed([str(number) for number in sorted({number for number, _ in found})], quote="")
+            lines = quoted([str(number) for number in sorted({number for number, _ in found})], quote="")
             kinds = " and ".join(sorted({kind.removeprefix("a ") for _, kind in found}))
             self.ignore(f"{product} drops a file that has {what}.", f"Remove each {kinds} (line {lines}).", line)
 
 
-def listed(names: list[str], *, most: int = 6, quote: str = "`") -> str:
-    """Names for a message, cut short where they are many or long."""
+def quoted(names: list[str], *, most: int = 6, quote: str = "`") -> str:
+    """Names in backticks for a message, cut short where they are many or long."""
     names = list(dict.fromkeys(names))
     shown = ", ".join(f"{quote}{name if len(name) <= 80 else name[:79] + '…'}{quote}" for name in names[:most])
     return f"{shown} and {len(names) - most} more" if len(names) > most else shown

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from audits.core.parsing.document import Node, listed
+from audits.core.parsing.document import Node, quoted
 from audits.core.parsing.hooks import Hook
 from audits.core.parsing.matchers import judge_matcher
 
@@ -38,12 +38,12 @@ class Dialect(NamedTuple):
                 dead = (
                     None
                     if event == name
-                    else (f"there is no event {listed([name])}", f"Rename the event to `{event}`.")
+                    else (f"there is no event {quoted([name])}", f"Rename the event to `{event}`.")
                 )
                 for group in node.elements or [node]:
                     yield from self._of_group(group, event, dead)
             elif any(group.entries for group in node.elements):
-                node.note(f"The hook event {listed([name])} is not known, so its hooks earn no credit.")
+                node.note(f"The hook event {quoted([name])} is not known, so its hooks earn no credit.")
 
     def _of_group(self, group: Node, event: str, dead: tuple[str, str] | None) -> Iterator[Hook]:
         inner, matcher = group.get("hooks").elements, group.get("matcher").as_text
@@ -55,7 +55,7 @@ class Dialect(NamedTuple):
             kind, body = entry.get("type").text or "command", entry.get("command").text or entry.get("prompt").text
             why = dead or matched.dead
             if kind not in self.handler_types:
-                why = why or (f"a handler of type {listed([kind])} is skipped", "Use a `command` handler.")
+                why = why or (f"a handler of type {quoted([kind])} is skipped", "Use a `command` handler.")
             why = why or self._out_of_time(entry.get("timeout").value)
             if entry.entries and (why or not body):
                 entry.note(f"This {event} hook earns no credit: {why[0] if why else 'it has no command'}.")

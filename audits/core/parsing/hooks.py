@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from audits.core.boundary import BoundaryBuilder, Extension
 from audits.core.parsing import scripts
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.scripts.signs import BLOCKS, TESTS, UNKNOWN, Sign
 
 _PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt")
@@ -83,7 +83,7 @@ def add_hooks(builder: BoundaryBuilder, hooks: Iterable[Hook]) -> None:
         subject = f"A {group[0].event} hook" if len(group) == 1 else f"Each of {len(group)} hooks"
         message = f"{subject} cannot block: {flaw.why}."
         nodes = [hook.node for hook in group]
-        fix = f"{flaw.fix} The hook is under {listed([node.name for node in nodes])}."
+        fix = f"{flaw.fix} The hook is under {quoted([node.name for node in nodes])}."
         nodes[0].fault("hook-cannot-block", "high", message, fix, cause=flaw.cause, about=nodes)
 
 
@@ -100,7 +100,7 @@ def _read(hook: Hook) -> tuple[Sign, str]:
     code = scripts.command_of(hook.node) if hook.node.get("args").elements else hook.command
     signs, run = scripts.judge(hook.node, code)
     if hook.gates and (missing := [path for path, summary in run.items() if not summary]):
-        hook.node.note(f"{listed(missing)} was not supplied, so what it can do is unknown.")
+        hook.node.note(f"{quoted(missing)} was not supplied, so what it can do is unknown.")
     digests = " ".join(f"sha256:{summary.digest[:16]}" for summary in run.values() if summary)
     return signs, f"{hook.command}  # {digests}" if digests else hook.command
 

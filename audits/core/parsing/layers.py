@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from audits.core.boundary import Layer, Mount, Origin
 from audits.core.boundary.reach import write_reaches
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.paths import layer_of, matches
 from audits.core.parsing.spec import Context, Format
 from audits.core.parsing.types import TOP, SourceFile
@@ -117,8 +117,8 @@ def check_keys(table: Node, known: Collection[str], misplaced: Mapping[str, str]
     for key, node in table.entries.items():
         if misplaced and key in misplaced:
             if node.plain() not in ([], {}):
-                node.fault("key-misplaced", "medium", f"{listed([node.name])} is not read here.", misplaced[key])
+                node.fault("key-misplaced", "medium", f"{quoted([node.name])} is not read here.", misplaced[key])
         elif key not in known and not key.startswith(("$", "_", "//")):
             unknown.append(node)
     if unknown:
-        unknown[0].note(f"Not understood: {listed([node.name for node in unknown])}.")
+        unknown[0].note(f"Not understood: {quoted([node.name for node in unknown])}.")

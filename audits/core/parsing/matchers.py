@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from audits.core.parsing.document import listed
+from audits.core.parsing.document import quoted
 
 _CALL = re.compile(r"\^?(\w+) ?(?:\\?\((.*)\)|:(.+))\$?")
 _COMPARISON = re.compile(r"""\btool\w* *===? *["'](\w+)""")
@@ -26,7 +26,7 @@ def judge_matcher(
     # As a regex, `a || b` has an empty branch, which matches every tool.
     if (compared := _COMPARISON.search(matcher[:2000])) and "||" not in matcher:
         fix = f'Set the matcher to "{compared[1]}", and test the arguments in the hook.'
-        return Matched(dead=(f"its matcher {listed([matcher])} is an expression, and matches no tool", fix))
+        return Matched(dead=(f"its matcher {quoted([matcher])} is an expression, and matches no tool", fix))
     branches = _branches(matcher[:2000], separators)
     rules = {branch: tool for branch in branches if (tool := _tool_of_rule(branch, tools))}
     meant = {branch: correction(rules.get(branch, branch)) or rules.get(branch, branch) for branch in branches}
@@ -34,10 +34,10 @@ def judge_matcher(
     fix += " A matcher sees only the tool's name, so test the arguments in the hook." if rules else ""
     wrong = [branch for branch in branches if meant[branch] != branch]
     if wrong and wrong == branches:
-        return Matched(dead=(f"its matcher {listed([matcher])} matches no tool", fix))
+        return Matched(dead=(f"its matcher {quoted([matcher])} matches no tool", fix))
     # Other agents' names often stand beside the right one, and do no harm there.
     if lost := [branch for branch in wrong if meant[branch] not in branches]:
-        return Matched(partly_dead=(f"{listed(lost)} in its matcher matches no tool, so those calls pass it by", fix))
+        return Matched(partly_dead=(f"{quoted(lost)} in its matcher matches no tool, so those calls pass it by", fix))
     return Matched()
 
 

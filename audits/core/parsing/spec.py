@@ -62,7 +62,7 @@ class Format(NamedTuple):
     in_parents: tuple[str, ...] = ()
 
 
-class Release(NamedTuple):
+class ModelledRelease(NamedTuple):
     """The version of the agent whose behaviour applies."""
 
     number: Version
@@ -93,14 +93,14 @@ class Context:
     def assume(self, text: str) -> None:
         self.builder.assumptions.append(text)
 
-    def release(self, newest: str = "", *, why: str = "the newest version known") -> Release:
+    def release(self, newest: str = "", *, why: str = "the newest version known") -> ModelledRelease:
         """The version that was given or else, as a stated assumption, the newest."""
         product, newest = self.agent.label, newest or self.agent.checked_version
         given = parse_version(self.version or "")
         if not given:
             self.assume(f"The defaults are those of {product} {newest}, {why}.")
         label = f"{product} {self.version if given else newest}"
-        return Release(given or parse_version(newest), Origin(kind="default", detail=label))
+        return ModelledRelease(given or parse_version(newest), Origin(kind="default", detail=label))
 
 
 class Importer(NamedTuple):

@@ -3,7 +3,7 @@
 from audits.core.boundary import BoundaryBuilder, ToolServer
 from audits.core.boundary.model import entry_path
 from audits.core.parsing import credentials, launchers
-from audits.core.parsing.document import Node, listed
+from audits.core.parsing.document import Node, quoted
 from audits.core.redaction import is_credential_name
 
 _URL_KEYS = ("httpUrl", "url", "serverUrl")
@@ -44,7 +44,7 @@ def add_server(
         entry.note(f"The server {name} has neither a command nor a URL, so it is left out.")
         return
     if not beside and (first := builder.origins.get(f"tool_servers[{name}]")):
-        entry.note(f"The server {listed([name])} in {first} takes the place of this one.")
+        entry.note(f"The server {quoted([name])} in {first} takes the place of this one.")
         return
     words, url = command_line(entry), server_url(entry).text
     if url and not (words and entry.get("type").text in ("stdio", "local")):

@@ -8,7 +8,7 @@ from audits.core.boundary.base import Item
 from audits.core.boundary.reach import is_engine_socket, mount_reaches_host, write_reaches
 from audits.core.policy.programs import WRAPPERS, basename, names, unwrapped
 from audits.core.policy.shell import parse
-from audits.core.policy.verdict import code, listed
+from audits.core.policy.verdict import code, joined
 
 _ENGINE_CLIENTS = names("docker docker-compose podman podman-compose nerdctl ctr crictl")
 
@@ -85,7 +85,7 @@ class Containment:
         value = self.boundary.value
         enabled, runs_in = value("sandbox.enabled"), value("sandbox.runs_in")
         ways = [one.cause for one in self.container_exits]
-        to_host = (_reaches_host(listed(ways, 2)),) if ways else ()
+        to_host = (_reaches_host(joined(ways, 2)),) if ways else ()
         exits = tuple(one.message for one in self.sandbox_exits)
         if self._is_walled_in():
             return Holding(True, f"A {'VM' if runs_in == 'vm' else 'container'} holds it.", to_host)
@@ -126,7 +126,7 @@ def _excluded(traits: SandboxTraits, commands: list[str]) -> str:
         is_exact = traits.excludes_exactly and "*" not in command
         return code(command) + " (with no further arguments)" * is_exact
 
-    return f"These commands run outside the sandbox, with whatever they start: {listed(list(map(shown, commands)), 6)}."
+    return f"These commands run outside the sandbox, with whatever they start: {joined(list(map(shown, commands)), 6)}."
 
 
 def _weaknesses(boundary: Boundary) -> Iterator[Exit]:

@@ -77,7 +77,7 @@ class Redirect(NamedTuple):
     writes: bool
 
 
-class Part(NamedTuple):
+class SimpleCommand(NamedTuple):
     """One simple command. It has no words where a redirect stands alone or follows a block."""
 
     words: tuple[Word, ...]
@@ -96,7 +96,7 @@ class Part(NamedTuple):
 
 class Script(NamedTuple):
     text: str
-    parts: tuple[Part, ...]
+    parts: tuple[SimpleCommand, ...]
     features: frozenset[Feature]
     # The commands and the operators between them, unquoted and evenly spaced.
     line: str
@@ -147,7 +147,7 @@ def _safe_for_grammar(source: bytes) -> bytes:
 class _Walk:
     source: bytes
     features: set[Feature]
-    parts: list[Part] = field(default_factory=list)
+    parts: list[SimpleCommand] = field(default_factory=list)
     tests: list[str] = field(default_factory=list)
     tokens: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=lambda: {"HOME": "~", "PWD": "."})
@@ -217,7 +217,7 @@ class _Walk:
         if body and body.type in COMMANDS:
             self.redirected[body.id] = redirects
         else:
-            self.parts.append(Part((), redirects=self._redirects(redirects)[0], full_text=self._text(node)))
+            self.parts.append(SimpleCommand((), redirects=self._redirects(redirects)[0], full_text=self._text(node)))
 
     def _command(self, node: Node) -> None:
         words, assignments, own_redirects = [], [], []
@@ -234,7 +234,7 @@ class _Walk:
         text = self._text(node)
         full_text = " ".join([text, *map(self._text, following)])
         statement = self._text(node.parent) if node.parent and node.parent.type == "redirected_statement" else text
-        part = Part((*words, *late_words), tuple(assignments), redirects, text, full_text, statement)
+        part = SimpleCommand((*words, *late_words), tuple(assignments), redirects, text, full_text, statement)
         self.parts.append(part)
         self.tokens.extend(part.argv)
 

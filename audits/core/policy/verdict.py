@@ -53,8 +53,9 @@ def code(text: str) -> str:
     return f"`{flat if len(flat) <= 160 else flat[:159] + '…'}`"
 
 
-def listed(phrases: Sequence[str], most: int = MOST_SHOWN) -> str:
+def joined(phrases: Sequence[str], most: int = MOST_SHOWN, conjunction: str = "and") -> str:
+    """Such as "a, b and c", or "a, b and 3 more"."""
     shown = list(phrases[:most])
     if len(phrases) > most:
         shown.append(f"{len(phrases) - most} more")
-    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
+    return f"{', '.join(shown[:-1])} {conjunction} {shown[-1]}" if len(shown) > 1 else "".join(shown)

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from audits.agents.registry import AGENTS
 from audits.core.boundary import AgentName
-from audits.core.ci import Settings
+from audits.core.ci import JobSettings
 from audits.core.parsing.decoding import normalise
-from audits.core.parsing.document import ConfigFile, listed
+from audits.core.parsing.document import ConfigFile, quoted
 from audits.core.parsing.limits import check_file_size
 from audits.core.parsing.syntax import parse
 from audits.core.parsing.types import TOP, InputError, SourceFile
 from audits.core.redaction import is_hidden, redact
 from audits.reading.jobs import github, gitlab
 from audits.reading.jobs.keeping import Kept
-from audits.reading.jobs.runs import Run
+from audits.reading.jobs.runs import AgentRun
 from audits.reading.jobs.scripts import programs, script_files
 from audits.reading.keeping import kept_text
 from audits.reading.places import folder_of
@@ -40,7 +40,7 @@ TextOf = Callable[[str], str | None]
 
 class FoundJob(NamedTuple):
     kept: Kept
-    runs: list[Run]
+    runs: list[AgentRun]
 
     @property
     def agents(self) -> list[AgentName]:
@@ -128,7 +128,7 @@ _Readers = Iterator[tuple[str, Callable[[], FoundJob]]]
 
 def _github_jobs(path: str, workflows: list[str], text_of: TextOf, found: Survey) -> _Readers:
     if unknown := [redact(one) for one in _USES.findall(text_of(path) or "") if _is_elsewhere(one, text_of)]:
-        found.notes[path] = f"It calls {listed(unknown)}, which is not here. Whether that runs an agent is unknown."
+        found.notes[path] = f"It calls {quoted(unknown)}, which is not here. Whether that runs an agent is unknown."
     is_agents_own = any(job.startswith(f"{path}#") for spec in AGENTS.values() for job in spec.ci.jobs)
     root = Kept(text_of).parsed(path) if is_agents_own or _names_an_agent(path, text_of, set()) else None
     for name in root.get("jobs").entries if root else ():
@@ -150,7 +150,7 @@ def _gitlab_jobs(paths: Collection[str], text_of: TextOf, found: Survey) -> _Rea
         found.included = set(whole.kept.files)
     if missing := [name for name, _ in whole.missing]:
         found.absent.update(name.lstrip("/") for name in missing)
-        found.notes[gitlab.MAIN_FILE] = f"It includes {listed(missing)}. Whether that runs an agent is unknown."
+        found.notes[gitlab.MAIN_FILE] = f"It includes {quoted(missing)}. Whether that runs an agent is unknown."
     if any(_may_start_one(file.source.text, text_of) for file in whole.kept.files.values()):
         for name in filter(whole.runs, names):
             yield name, lambda: FoundJob(kept := Kept(text_of), gitlab.Pipeline(kept, paths).runs(name))  # noqa: B023
@@ -200,7 +200,7 @@ def _read_settings(job: FoundJob) -> None:
                 run.unread.append(one)
 
 
-def _kept_settings(settings: Settings, kept: Kept) -> str | None:
+def _kept_settings(settings: JobSettings, kept: Kept) -> str | None:
     text: str | None = settings.given.text
     path = posixpath.normpath(settings.given.text.strip())
     if settings.is_path:

@@ -11,18 +11,18 @@ from audits.core.boundary import AgentName, Boundary, BoundaryBuilder, Fault, Or
 from audits.core.boundary.facts import fact_specs, job_specs
 from audits.core.boundary.job import Job
 from audits.core.boundary.model import entry_path
-from audits.core.ci import Given, Settings
+from audits.core.ci import Given, JobSettings
 from audits.core.formats.manifest import MANIFEST
 from audits.core.formats.unread import forget_protections
 from audits.core.parsing.common_faults import report_secrets
-from audits.core.parsing.document import ConfigFile, Node, listed
+from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.launchers import identify
 from audits.core.parsing.syntax import parse
 from audits.core.parsing.types import SourceFile
 from audits.core.redaction import is_hidden
 from audits.reading.jobs import FoundJob
 from audits.reading.jobs.expressions import UNKNOWN, all_of
-from audits.reading.jobs.runs import Run
+from audits.reading.jobs.runs import AgentRun
 from audits.reading.loading import load_file
 
 # Nobody is there to answer.
@@ -55,7 +55,7 @@ def job_boundary(job: FoundJob, agent: AgentName, project: list[ConfigFile], bui
     return builder.build()
 
 
-def _of_run(run: Run, project: list[ConfigFile], build: Build) -> Boundary:
+def _of_run(run: AgentRun, project: list[ConfigFile], build: Build) -> Boundary:
     start = run.start
     # A manifest's answers are about the deployment outside CI.
     files = [
@@ -89,7 +89,7 @@ def _of_run(run: Run, project: list[ConfigFile], build: Build) -> Boundary:
     return builder.build()
 
 
-def _laid(settings: Settings, text: str) -> ConfigFile:
+def _laid(settings: JobSettings, text: str) -> ConfigFile:
     """Read under the format's usual path, and then placed where the workflow has it."""
     file = load_file(SourceFile(next(iter(settings.format.usual_paths)), text, layer=settings.layer))
     at = settings.given.node
@@ -126,7 +126,7 @@ def _set_facts(builder: BoundaryBuilder, facts: list[tuple[str, Any, Node]]) -> 
     builder.job = Job(**job)
 
 
-def _of_outsiders(run: Run) -> Iterator[tuple[str, Any, Node]]:
+def _of_outsiders(run: AgentRun) -> Iterator[tuple[str, Any, Node]]:
     start = run.start
     admits = UNKNOWN if start.admits_outsiders is None else start.admits_outsiders
     passes, gate, at = all_of([run.outsiders, admits]), run.gate, run.gate_at or start.node
@@ -137,7 +137,7 @@ def _of_outsiders(run: Run) -> Iterator[tuple[str, Any, Node]]:
     yield "job.unresolved", f"whether outsiders are stopped by {gate}" if passes is UNKNOWN else [], at
 
 
-def _unresolved(run: Run) -> Iterator[tuple[str, Any, Node]]:
+def _unresolved(run: AgentRun) -> Iterator[tuple[str, Any, Node]]:
     version = [run.start.version] if run.start.version and is_hidden(run.start.version.text) else []
     for given in (*run.start.doubts, *version, *(one.given for one in run.unread)):
         yield "job.unresolved", _name(given), given.node
@@ -146,10 +146,10 @@ def _unresolved(run: Run) -> Iterator[tuple[str, Any, Node]]:
 def _name(given: Given) -> str:
     is_path = given.text.endswith(".json") and not is_hidden(given.text)
     names = list(given.unresolved) or ([given.text] if is_path else [])
-    return f"{listed(names) if names else 'a value'} in `{given.node.name.rpartition('.')[2]}`"
+    return f"{quoted(names) if names else 'a value'} in `{given.node.name.rpartition('.')[2]}`"
 
 
-def _assumptions(run: Run, job: Job) -> Iterator[str]:
+def _assumptions(run: AgentRun, job: Job) -> Iterator[str]:
     yield "The job's own inputs and flags count, and no earlier step changes the agent's settings."
     if job.started_by == "anyone":
         yield "The repository is public, or has readers who cannot write to it."
@@ -176,7 +176,7 @@ def _openness(boundary: Boundary) -> tuple[int, bool, bool, bool, int]:
     return who, gate == "none", _runs_anything(boundary), gate is None, _commands(boundary)
 
 
-def _faults(boundary: Boundary, run: Run, *, has_doubts: bool) -> Iterator[Fault]:
+def _faults(boundary: Boundary, run: AgentRun, *, has_doubts: bool) -> Iterator[Fault]:
     job = boundary.job or Job()
     if job.unresolved:
         at = boundary.origin("job.unresolved", job.unresolved[0])
@@ -196,7 +196,7 @@ def _faults(boundary: Boundary, run: Run, *, has_doubts: bool) -> Iterator[Fault
         f"a token that writes ({', '.join(writes)})": writes,
         "a token with the repository's default permissions, which may write": job.permissions is None,
         "an OIDC token": job.oidc,
-        f"the secret{'s' * (len(secrets) > 1)} {listed(secrets)}": secrets,
+        f"the secret{'s' * (len(secrets) > 1)} {quoted(secrets)}": secrets,
     }
     if held := [power for power, is_held in powers.items() if is_held]:
         severity = "critical" if has_shell and (writes or secrets) else "high" if has_shell or writes else "medium"

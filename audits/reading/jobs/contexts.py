@@ -20,7 +20,7 @@ from audits.reading.jobs.expressions import (
     truth,
 )
 from audits.reading.jobs.keeping import Kept
-from audits.reading.jobs.outsiders import Event
+from audits.reading.jobs.outsiders import OutsiderEvent
 from audits.reading.jobs.scripts import Unresolved
 
 _STATUS = re.compile(r"\b(?:always|cancelled|failure|success)\s*+\(", re.IGNORECASE)
@@ -38,7 +38,7 @@ class Bound(NamedTuple):
     """A value, with the context in which its expressions are evaluated."""
 
     node: Node
-    context: "Context"
+    context: "JobContext"
 
 
 class Gate(NamedTuple):
@@ -67,7 +67,7 @@ def ending_of(step: Node) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Context:
+class JobContext:
     kept: Kept
     unresolved: Unresolved
     workflow: Node
@@ -79,27 +79,27 @@ class Context:
     inputs: Mapping[str, Bound] | None = None
     secrets: Mapping[str, Bound] = field(default_factory=dict)
     # That of the whole workflow, from which the other jobs are reached.
-    outer: "Context | None" = None
+    outer: "JobContext | None" = None
     # A value that is being worked out is unknown, which ends a cycle.
-    _known: dict[tuple[Node, Event | None], Any] = field(default_factory=dict, init=False)
-    _inner: dict[Node, "Context"] = field(default_factory=dict, init=False)
+    _known: dict[tuple[Node, OutsiderEvent | None], Any] = field(default_factory=dict, init=False)
+    _inner: dict[Node, "JobContext"] = field(default_factory=dict, init=False)
 
     def bind(self, table: Node) -> dict[str, Bound]:
         return {name.lower(): Bound(node, self) for name, node in table.entries.items()}
 
-    def with_env(self, owner: Node) -> "Context":
+    def with_env(self, owner: Node) -> "JobContext":
         if owner not in self._inner:
             self._inner[owner] = replace(self, env={**self.env, **self.bind(owner.get("env"))})
         return self._inner[owner]
 
-    def in_job(self, job: Node) -> "Context":
+    def in_job(self, job: Node) -> "JobContext":
         """Call it on the workflow's context."""
         if job not in self._inner:
             inner = replace(self, job=job, steps=tuple(job.get("steps").elements), outer=self)
             self._inner[job] = inner.with_env(job)
         return self._inner[job]
 
-    def value(self, node: Node, event: Event | None = None) -> Any:
+    def value(self, node: Node, event: OutsiderEvent | None = None) -> Any:
         if (node, event) not in self._known:
             self._known[node, event] = UNKNOWN
             text = self.kept.use(node)
@@ -114,7 +114,7 @@ class Context:
         """The node's text, or the given part of it, with a placeholder for each expression that is not resolved."""
         return self._filled(self.kept.use(node, part), node, None)
 
-    def _filled(self, text: str, node: Node, event: Event | None) -> str:
+    def _filled(self, text: str, node: Node, event: OutsiderEvent | None) -> str:
         def filled(found: re.Match[str]) -> str:
             value = self._evaluate(found[1], node, event)
             if not isinstance(value, Unsure):
@@ -124,11 +124,11 @@ class Context:
 
         return EXPRESSION.sub(filled, text)
 
-    def _evaluate(self, expression: str, node: Node, event: Event | None) -> Any:
+    def _evaluate(self, expression: str, node: Node, event: OutsiderEvent | None) -> Any:
         self.kept.spend(node, len(expression) // 10 + 1)
         return expressions.evaluate(expression, lambda path: self._look_up(path, event), self.kept.add)
 
-    def _look_up(self, path: list[str], event: Event | None) -> Any:
+    def _look_up(self, path: list[str], event: OutsiderEvent | None) -> Any:
         match path:
             case ["github", "token"] | ["secrets", _]:
                 return SOMETHING
@@ -175,7 +175,7 @@ class Context:
     def _needs(self) -> list[str]:
         return [self.kept.whole(node).lower() for node in self.job.get("needs").strings]
 
-    def references(self, owner: Node, seen: set[tuple[Node, "Context"]]) -> Iterator[tuple[str, Node]]:
+    def references(self, owner: Node, seen: set[tuple[Node, "JobContext"]]) -> Iterator[tuple[str, Node]]:
         """What the values under `owner` refer to, also by way of variables, inputs and other steps' outputs."""
         for node in owner.walk():
             if not node.text or (node, self) in seen or node.key == "if":
@@ -204,7 +204,7 @@ class Context:
             for path in paths
         )
 
-    def condition(self, node: Node, event: Event) -> Truth:
+    def condition(self, node: Node, event: OutsiderEvent) -> Truth:
         if not node.as_text:
             return True
         text = self.kept.condition(node)
@@ -216,7 +216,7 @@ class Context:
             self._known[node, event] = is_string or truth(self._evaluate(whole[1] if whole else text, node, event))
         return truth(self._known[node, event])
 
-    def _job_gate(self, name: str, event: Event) -> Gate:
+    def _job_gate(self, name: str, event: OutsiderEvent) -> Gate:
         job = _entry(self.workflow.get("jobs"), name)
         if not job or not self.outer:
             return Gate(UNKNOWN, f"the job `{name}`", self.job.get("needs"))
@@ -227,7 +227,7 @@ class Context:
         gate: Gate = context._known[job, event]
         return gate
 
-    def job_gate(self, event: Event) -> Gate:
+    def job_gate(self, event: OutsiderEvent) -> Gate:
         name, condition, environment = self.job.key, self.job.get("if"), self.job.get("environment")
         gates = [] if _STATUS.search(condition.as_text) else [self._job_gate(one, event) for one in self._needs()]
         gates.append(Gate(self.condition(condition, event), f"the `if:` of the job `{name}`", condition))
@@ -239,7 +239,7 @@ class Context:
             gates.append(Gate(truth(protected) is False or UNKNOWN, f"{reason}, if it needs approval", named))
         return first_closed(gates)
 
-    def steps_gate(self, last: Node | None, event: Event) -> Gate:
+    def steps_gate(self, last: Node | None, event: OutsiderEvent) -> Gate:
         """Whether the steps get as far as starting `last`, or else to their end."""
         gates: list[Gate] = []
         for step in self.steps:

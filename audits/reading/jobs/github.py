@@ -14,11 +14,11 @@ from audits.core.parsing.document import Node
 from audits.core.parsing.layers import ABSENT
 from audits.core.parsing.types import InputError
 from audits.core.redaction import NOT_KEPT
-from audits.reading.jobs.contexts import Bound, Context, Gate, first_closed
+from audits.reading.jobs.contexts import Bound, Gate, JobContext, first_closed
 from audits.reading.jobs.expressions import UNKNOWN, any_of
 from audits.reading.jobs.keeping import Kept
-from audits.reading.jobs.outsiders import OUTSIDE_CODE, Event, events_of, is_outside_text
-from audits.reading.jobs.runs import Run
+from audits.reading.jobs.outsiders import OUTSIDE_CODE, OutsiderEvent, events_of, is_outside_text
+from audits.reading.jobs.runs import AgentRun
 from audits.reading.jobs.scripts import Shell, Unresolved, cut_step, programs
 
 _HOSTED = re.compile(r"(?:ubuntu|windows|macos)-(?:latest|\d[\d.]*+)(?:-(?:arm|intel|x?large))?")
@@ -75,16 +75,16 @@ class Workflows:
     paths: Sequence[str]
     unresolved: Unresolved = field(default_factory=Unresolved)
 
-    def runs(self, path: str, name: str) -> list[Run]:
+    def runs(self, path: str, name: str) -> list[AgentRun]:
         root = self.kept.open(path)
         job = root.get("jobs", name) if root else ABSENT
         return [run for way in self._ways(job, 0) for run in self._runs(way)] if job else []
 
-    def _ways(self, job: Node, depth: int) -> Iterator[tuple[Context, ...]]:
+    def _ways(self, job: Node, depth: int) -> Iterator[tuple[JobContext, ...]]:
         """Each way to start the job: the jobs that call its workflow, outermost first, and then itself."""
         workflow = job.file.root
         triggers, called = self._triggers(workflow), False
-        top = Context(self.kept, self.unresolved, workflow)
+        top = JobContext(self.kept, self.unresolved, workflow)
         for caller in self._callers(job.file.path) if "workflow_call" in triggers and depth < _DEEPEST else ():
             for way in self._ways(caller, depth + 1):
                 self.kept.spend(caller, 1000)
@@ -116,7 +116,7 @@ class Workflows:
         on = workflow.get("on")
         return on.entries or {self.kept.whole(node): node for node in on.strings}
 
-    def _events(self, workflow: Node, depth: int = 0) -> Iterator[tuple[Event, Node]]:
+    def _events(self, workflow: Node, depth: int = 0) -> Iterator[tuple[OutsiderEvent, Node]]:
         for name, trigger in self._triggers(workflow).items():
             types = trigger.get("types").strings
             self.kept.add(" ".join(map(self.kept.use, types)))
@@ -125,7 +125,7 @@ class Workflows:
             for node in trigger.get("workflows").strings if name == "workflow_run" and depth < 3 else ():
                 activity = types[0].as_text if types else "completed"
                 causes = [event.name for other in self._named(node) for event, _ in self._events(other, depth + 1)]
-                yield from ((Event(name, activity, "", cause), trigger) for cause in dict.fromkeys(causes))
+                yield from ((OutsiderEvent(name, activity, "", cause), trigger) for cause in dict.fromkeys(causes))
 
     def _named(self, title: Node) -> list[Node]:
         name = self.kept.whole(title)
@@ -135,7 +135,7 @@ class Workflows:
             self.kept.whole(other.get("name"))
         return found
 
-    def _steps(self, context: Context, trail: _Trail = ()) -> Iterator[_Trail]:
+    def _steps(self, context: JobContext, trail: _Trail = ()) -> Iterator[_Trail]:
         for step in context.steps:
             self.kept.spend(step, 100)
             here, uses = (*trail, Bound(step, context)), self._uses(step)
@@ -153,7 +153,7 @@ class Workflows:
     def _composite(self, uses: str) -> Node | None:
         return next(filter(None, map(self.kept.open, action_paths(uses))), None) if uses.startswith("./") else None
 
-    def _runs(self, way: tuple[Context, ...]) -> Iterator[Run]:
+    def _runs(self, way: tuple[JobContext, ...]) -> Iterator[AgentRun]:
         context, versions = way[-1], dict[AgentName, Given]()
         trails = list(self._steps(context))
         found = [(trail, *one) for trail in trails for one in self._starts(trail, versions)]
@@ -161,7 +161,7 @@ class Workflows:
         for trail, agent, start in found:
             self.kept.add(" ".join(start.kept))
             if start.is_run:
-                run = Run(agent, start)
+                run = AgentRun(agent, start)
                 earlier = trails[: trails.index(trail)] if trail else trails
                 self._read_outsiders(run, way, trail)
                 self._read_references(run, context, trail, trails)
@@ -191,7 +191,7 @@ class Workflows:
             shell = Shell(self.kept, self.unresolved, environment, versions, script)
             yield from shell.starts(context.text(script, "\n".join(lines)), script)
 
-    def _starts_of_job(self, context: Context) -> Iterator[tuple[AgentName, Start]]:
+    def _starts_of_job(self, context: JobContext) -> Iterator[tuple[AgentName, Start]]:
         job, uses = context.job, self._uses(context.job)
         start = Start(Shell(self.kept, self.unresolved, lambda name: None, {}, job), job.get("uses") or job)
         for spec in AGENTS.values():
@@ -203,7 +203,7 @@ class Workflows:
             start.doubts.append(Given(NOT_KEPT, start.node, (uses,)))
             yield agent, start
 
-    def _read_outsiders(self, run: Run, way: tuple[Context, ...], trail: _Trail) -> None:
+    def _read_outsiders(self, run: AgentRun, way: tuple[JobContext, ...], trail: _Trail) -> None:
         triggers, on = self._triggers(way[0].workflow), way[0].workflow.get("on")
         found = []
         for event, trigger in self._events(way[0].workflow):
@@ -226,10 +226,10 @@ class Workflows:
             types = ", ".join(node.as_text for node in trigger.get("types").strings)
             run.say("job.triggers", f"{name} ({types})" if types else name, trigger)
 
-    def _read_references(self, run: Run, job: Context, trail: _Trail, trails: list[_Trail]) -> None:
+    def _read_references(self, run: AgentRun, job: JobContext, trail: _Trail, trails: list[_Trail]) -> None:
         """A shell can reach the secrets of the other steps too, since they share a runner."""
         step, context = trail[-1] if trail else (job.job, job)
-        context, seen = context.with_env(step) if trail else job, set[tuple[Node, Context]]()
+        context, seen = context.with_env(step) if trail else job, set[tuple[Node, JobContext]]()
         own = [*context.references(step, seen)]
         own += [one for bound in context.env.values() for one in bound.context.references(bound.node, seen)]
         rest = [one for *_, (other, at) in trails for one in at.with_env(other).references(other, seen)]
@@ -248,7 +248,7 @@ class Workflows:
                 delivery = "brokered" if node in brokered else "environment"
                 run.say("credentials.available", Credential(name=name or "every secret", delivery=delivery), node)
 
-    def _read_permissions(self, run: Run, way: tuple[Context, ...]) -> None:
+    def _read_permissions(self, run: AgentRun, way: tuple[JobContext, ...]) -> None:
         owners = chain.from_iterable((context.job, context.workflow) for context in reversed(way))
         table = next(filter(None, (owner.get("permissions") for owner in owners)), ABSENT)
         granted = [(f"{name}: {self.kept.whole(node)}", node) for name, node in table.entries.items()]
@@ -264,7 +264,7 @@ class Workflows:
         for text in run.start.own_permissions if has_oidc else ():
             run.say("job.permissions", f"{text} (the action's own token)")
 
-    def _read_runner(self, run: Run, context: Context, earlier: list[_Trail]) -> None:
+    def _read_runner(self, run: AgentRun, context: JobContext, earlier: list[_Trail]) -> None:
         runs_on, container = context.job.get("runs-on"), context.job.get("container")
         labels = [self._word(context, node).lower() for node in (runs_on.get("labels") or runs_on).strings]
         if "self-hosted" in labels:
@@ -286,7 +286,7 @@ class Workflows:
                 for host in self._word(at, hosts).split():
                     run.say("egress.allowed_domains", host.partition(":")[0], hosts)
 
-    def _read_checkout(self, run: Run, workflow: Node, trail: _Trail, earlier: list[_Trail]) -> None:
+    def _read_checkout(self, run: AgentRun, workflow: Node, trail: _Trail, earlier: list[_Trail]) -> None:
         events = {event.name for event, _ in self._events(workflow)}
         outside: list[tuple[bool | None, Node]] = []
         for *_, (step, context) in earlier:
@@ -306,7 +306,7 @@ class Workflows:
             folders = (owner.get("working-directory") for owner in (step, *defaults))
             run.folder = self._word(context.with_env(step), next(filter(None, folders), ABSENT))
 
-    def _is_outside_code(self, step: Node, context: Context, events: set[str]) -> bool | None:
+    def _is_outside_code(self, step: Node, context: JobContext, events: set[str]) -> bool | None:
         if not (places := [node for key in ("ref", "repository") if (node := step.get("with", key))]):
             return any(name.startswith("pull_request") and name != "pull_request_target" for name in events)
         texts = [self._word(context, node) for node in places]
@@ -318,11 +318,11 @@ class Workflows:
         )
         return False if NOT_KEPT not in "".join(texts) or (named and is_own) else None
 
-    def _word(self, context: Context, node: Node) -> str:
+    def _word(self, context: JobContext, node: Node) -> str:
         self.kept.add(text := self.unresolved.given(context.text(node), node).text.strip())
         return text
 
 
-def _defaults(owner: Node, context: Context) -> dict[str, Bound]:
+def _defaults(owner: Node, context: JobContext) -> dict[str, Bound]:
     inputs = owner.get("inputs").entries.items()
     return {name.lower(): Bound(default, context) for name, node in inputs if (default := node.get("default"))}

@@ -13,7 +13,7 @@ from audits.core.parsing.layers import ABSENT, merged
 from audits.core.redaction import is_credential_name
 from audits.reading.jobs.expressions import UNKNOWN
 from audits.reading.jobs.keeping import Kept
-from audits.reading.jobs.runs import Run
+from audits.reading.jobs.runs import AgentRun
 from audits.reading.jobs.scripts import Shell, Unresolved, cut_step
 from audits.reading.keeping.values import bare_address
 
@@ -90,7 +90,7 @@ class Pipeline:
         elif node:
             yield node
 
-    def runs(self, name: str) -> list[Run]:
+    def runs(self, name: str) -> list[AgentRun]:
         job = merged([self._extended(self.root.get(name)), self.root.get("default")])
         variables = merged([job.get("variables"), self.root.get("variables")]).entries
         scripts = [job.get(key) or self.root.get(key) for key in _SCRIPTS]
@@ -111,7 +111,7 @@ class Pipeline:
             commands = cut_step(line, self.kept) or ([line.as_text] if line.as_text.startswith("export ") else [])
             for agent, start in shell.starts(self._text(line, "\n".join(commands)), line):
                 self.kept.add(" ".join(start.kept))
-                runs += [Run(agent, start)] if start.is_run else []
+                runs += [AgentRun(agent, start)] if start.is_run else []
         for run in runs:
             self._read_job(run, job)
             self._read_variables(run, job, [*lines, *variables.values()])
@@ -124,7 +124,7 @@ class Pipeline:
 
         return _INPUT.sub(unresolved, self.kept.use(node, part))
 
-    def _read_job(self, run: Run, job: Node) -> None:
+    def _read_job(self, run: AgentRun, job: Node) -> None:
         rules = [*self._flat(job.get("rules") or self.root.get("workflow", "rules"))]
         sources = [
             (self.kept.whole(node), node)
@@ -152,7 +152,7 @@ class Pipeline:
         for name, node in self.missing:
             run.say("job.unresolved", f"`{name}`, which is not among the files", node)
 
-    def _read_variables(self, run: Run, job: Node, nodes: list[Node]) -> None:
+    def _read_variables(self, run: AgentRun, job: Node, nodes: list[Node]) -> None:
         """Every job gets the project's variables. Only those that it names are seen here."""
         run.say("job.outside_text", [])
         run.say("credentials.available", Credential(name="CI_JOB_TOKEN", delivery="environment", short_lived=True))

@@ -34,7 +34,7 @@ OUTSIDE_CODE = re.compile(
 )
 
 
-class Event(NamedTuple):
+class OutsiderEvent(NamedTuple):
     name: str
     activity: str
     association: str
@@ -98,12 +98,14 @@ def _of_account(path: list[str]) -> Any:
     return "User" if path == ["type"] else STRANGER
 
 
-def events_of(name: str, types: list[Node]) -> Iterator[Event]:
+def events_of(name: str, types: list[Node]) -> Iterator[OutsiderEvent]:
     """What an outsider can do to fire one trigger."""
     activities = _EVENTS[name][0] if name in _EVENTS else ()
     by_default = activities[:3] if activities == _OF_A_PULL_REQUEST else activities
     for activity in [node.as_text for node in types] or by_default:
-        yield from (Event(name, activity, association) for association in _ASSOCIATIONS if activity in activities)
+        yield from (
+            OutsiderEvent(name, activity, association) for association in _ASSOCIATIONS if activity in activities
+        )
 
 
 def is_outside_text(reference: str) -> bool:

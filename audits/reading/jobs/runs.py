@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from audits.core.boundary import AgentName
-from audits.core.ci import Settings, Start
+from audits.core.ci import JobSettings, Start
 from audits.core.parsing.document import ConfigFile, Node
 from audits.reading.jobs.expressions import Truth
 
 
 @dataclass(eq=False)
-class Run:
+class AgentRun:
     agent: AgentName
     start: Start
     # Whether the triggers and conditions let an outsider get this far, and what decides that.
@@ -23,8 +23,8 @@ class Run:
     # Each fact of the job or of the boundary, or one entry of it. An empty list says that there is none.
     facts: list[tuple[str, Any, Node]] = field(default_factory=list)
     # The start's settings that could be read, each with its kept text, and those that could not.
-    settings: list[tuple[Settings, str]] = field(default_factory=list)
-    unread: list[Settings] = field(default_factory=list)
+    settings: list[tuple[JobSettings, str]] = field(default_factory=list)
+    unread: list[JobSettings] = field(default_factory=list)
 
     def loads(self, file: ConfigFile) -> bool:
         """Whether the agent finds this file of the project, and reads it."""

@@ -12,7 +12,7 @@ from audits.core.parsing.limits import LimitError
 from audits.core.parsing.types import InputError, SourceFile
 from audits.core.redaction import MARKER, has_marker, redact
 from audits.reading.keeping import answers
-from audits.reading.keeping.edits import Edit, edits_of, starlark_comments, starlark_edits
+from audits.reading.keeping.edits import TextEdit, edits_of, starlark_comments, starlark_edits
 from audits.reading.keeping.values import MARKERS
 from audits.reading.registry import format_by_path, identify
 
@@ -30,7 +30,7 @@ def removed_values(source: SourceFile) -> dict[str, str]:
     return removed
 
 
-def _cut_down(source: SourceFile) -> tuple[str, list[Edit]]:
+def _cut_down(source: SourceFile) -> tuple[str, list[TextEdit]]:
     text, known = normalise(source.text), format_by_path(source.path)
     text = known.keep(text) if known else text
     if source.as_written:
@@ -53,7 +53,7 @@ def _cut_down(source: SourceFile) -> tuple[str, list[Edit]]:
     return replace_spans(text, written.items()), edits
 
 
-def _edits_of_file(file: ConfigFile) -> list[Edit]:
+def _edits_of_file(file: ConfigFile) -> list[TextEdit]:
     roots = [file.root, *(lost for lost, _ in file.duplicates)]
     try:
         if file.format == "manifest":

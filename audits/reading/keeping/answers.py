@@ -5,7 +5,7 @@ from typing import Any
 
 from audits.core.parsing.document import Node
 from audits.reading.keeping import commands
-from audits.reading.keeping.edits import Edit, kept_rule
+from audits.reading.keeping.edits import TextEdit, kept_rule
 from audits.reading.keeping.values import bare_addresses, is_address
 
 
@@ -42,9 +42,9 @@ def kept_answers(answers: dict[str, Any]) -> dict[str, Any]:
     return answers
 
 
-def manifest_edits(root: Node) -> Iterator[Edit]:
+def manifest_edits(root: Node) -> Iterator[TextEdit]:
     for fact, field, kept in _FIELDS:
         for entry in root.get("boundary", *fact.split(".")).elements:
             node = entry.get(field)
             if node.text and node.span and (new := kept(entry.plain())) != node.text:
-                yield Edit(node.span, node.text, new)
+                yield TextEdit(node.span, node.text, new)

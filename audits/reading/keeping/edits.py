@@ -52,13 +52,13 @@ _STARLARK_TOKEN = re.compile(
 )
 
 
-class Edit(NamedTuple):
+class TextEdit(NamedTuple):
     span: Span
     old: str
     new: str
 
 
-def edits_of(node: Node) -> Iterator[Edit]:
+def edits_of(node: Node) -> Iterator[TextEdit]:
     """The edits to this value and to all values within it."""
     if _holds_variables(node):
         yield from _variables(node)
@@ -77,12 +77,12 @@ def edits_of(node: Node) -> Iterator[Edit]:
         yield from _edit(node, _other_text(node))
 
 
-def _edit(node: Node, new: str) -> Iterator[Edit]:
+def _edit(node: Node, new: str) -> Iterator[TextEdit]:
     if node.span and new != node.as_text and node.flag is None:
-        yield Edit(node.span, node.as_text, new)
+        yield TextEdit(node.span, node.as_text, new)
 
 
-def _each(block: Node, kept: Callable[[str], str]) -> Iterator[Edit]:
+def _each(block: Node, kept: Callable[[str], str]) -> Iterator[TextEdit]:
     for node in block.walk():
         # A short number is a time-out or a switch, and has to stay a number.
         if (node.text or len(node.as_text) > 3) and node.text not in _DECISIONS:
@@ -160,7 +160,7 @@ def _assignment(text: str) -> str:
     return name + equals + _variable(name, value) if name.isidentifier() else references_only(text)
 
 
-def _variables(block: Node) -> Iterator[Edit]:
+def _variables(block: Node) -> Iterator[TextEdit]:
     for node in (*block.entries.values(), *block.elements) or [block]:
         if isinstance(node.value, dict | list):
             yield from _each(node, references_only)
@@ -172,7 +172,7 @@ def _reference_or_address(value: str) -> str:
     return bare_addresses(value, paths_too=True) if is_address(value) else references_only(value)
 
 
-def _run_options(arguments: list[Node]) -> Iterator[Edit]:
+def _run_options(arguments: list[Node]) -> Iterator[TextEdit]:
     words = [node.as_text for node in arguments]
     for flag, value, position in containers.options(words, stop_at_image=False):
         if value and not _READ_RUN_OPTIONS.fullmatch(flag):
@@ -181,7 +181,7 @@ def _run_options(arguments: list[Node]) -> Iterator[Edit]:
             yield from _edit(node, before + (_assignment if flag == "--env" else references_only)(value) + after)
 
 
-def _members(table: Node) -> Iterator[Edit]:
+def _members(table: Node) -> Iterator[TextEdit]:
     in_hook = any("hooks" in key.lower() for key in _keys(table))
     has_rules_as_keys = bool(_RULES_AS_KEYS.search(table.key))
     in_server = _is_server(table)
@@ -190,7 +190,7 @@ def _members(table: Node) -> Iterator[Edit]:
             grants = node.text == "allow" or node.flag or node.get("approve").flag
             new = (commands.granting_rule if grants else commands.limiting_rule)(key)
             if node.key_span and new != key:
-                yield Edit(node.key_span, key, new)
+                yield TextEdit(node.key_span, key, new)
         elif in_server and (not _READ_IN_A_SERVER.fullmatch(key) or (key == "args" and node.entries)):
             yield from _each(node, references_only)
         elif key in ("bearer_token_env_var", "env_http_headers"):
@@ -220,7 +220,7 @@ def _variable_name(text: str) -> str:
     return text if is_name and text.isidentifier() else references_only(text)
 
 
-def _command(*parts: Node, in_hook: bool, program: str = "") -> Iterator[Edit]:
+def _command(*parts: Node, in_hook: bool, program: str = "") -> Iterator[TextEdit]:
     """`program` stands in where the file gives only arguments."""
     nodes = [node for part in parts if not part.entries for node in part.walk() if node.as_text]
     line = commands.NEXT.join([*filter(None, [program]), *(node.as_text for node in nodes)])
@@ -254,7 +254,7 @@ def starlark_comments(text: str) -> list[Span]:
     return [token.span() for token in _STARLARK_TOKEN.finditer(text) if token["comment"]]
 
 
-def starlark_edits(text: str) -> Iterator[Edit]:
+def starlark_edits(text: str) -> Iterator[TextEdit]:
     """The edits to a file of Starlark rules. Each span is what lies between a string's quotes."""
     calls: list[list[re.Match[str]]] = [[]]
     for token in _STARLARK_TOKEN.finditer(text):
@@ -267,4 +267,4 @@ def starlark_edits(text: str) -> Iterator[Edit]:
         kept = commands.limiting_rule if {"forbidden", "prompt"} & set(words) else commands.granting_rule
         for string, new in zip(strings, kept(commands.NEXT.join(words)).split(commands.NEXT), strict=True):
             if new != string["string"]:
-                yield Edit(string.span("string"), string["string"], new)
+                yield TextEdit(string.span("string"), string["string"], new)

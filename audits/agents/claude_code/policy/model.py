@@ -25,7 +25,7 @@ from audits.core.policy.programs import (
     only_reads,
     unwrapped,
 )
-from audits.core.policy.shell import Feature, Part, Script, Word, parse
+from audits.core.policy.shell import Feature, Script, SimpleCommand, Word, parse
 from audits.core.policy.verdict import Verdict, code, strictest
 
 _MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
@@ -222,7 +222,7 @@ class ClaudeCode(Model):
             return self._unapproved(f"The redirect to {path} is an edit, which no `Edit` rule approves.")
         return None
 
-    def _part_approval(self, part: Part, script: Script) -> Verdict:
+    def _part_approval(self, part: SimpleCommand, script: Script) -> Verdict:
         argv = tuple(word.value for word in innermost(part.words) or part.words)
         if argv[0] in ("cp", "mv") and any(argument.startswith("-") for argument in argv[1:]):
             return self._unapproved(f"{code(argv[0])} with options may write elsewhere than it seems to.")
@@ -264,7 +264,7 @@ class ClaudeCode(Model):
             return False
         return all(map(self._is_excluded, script.parts))
 
-    def _is_excluded(self, part: Part) -> bool:
+    def _is_excluded(self, part: SimpleCommand) -> bool:
         if _FILE_REDIRECT.search(part.full_text.removeprefix(part.text)) or part.redirects:
             return False
         if _sets_unsafe_variable(part.assignments):
@@ -335,7 +335,7 @@ def _restrictable_forms(script: Script, *, whole: bool) -> Iterator[str]:
         yield script.text if script.features & {"substitution", "block"} else script.line
 
 
-def _commands(script: Script) -> list[Part]:
+def _commands(script: Script) -> list[SimpleCommand]:
     """Without the `cat` of `"$(cat <<'EOF' ...)"`, which it takes for the text itself."""
     quoted = [word.text for part in script.parts for word in part.words if '"$(cat <<' in word.text]
     if not quoted or follows(script.text) is False:
@@ -351,7 +351,7 @@ def _programs(script: Script) -> list[str]:
     return [words[0].value for part in script.parts if (words := innermost(part.words))]
 
 
-def _approvable_forms(part: Part) -> Iterator[tuple[str, Words]]:
+def _approvable_forms(part: SimpleCommand) -> Iterator[tuple[str, Words]]:
     """The texts that allow rules see, each with its words. Arguments keep their quotes."""
     if _sets_unsafe_variable(part.assignments):
         yield part.text, ()
@@ -387,7 +387,7 @@ def _sandbox_approves(script: Script, *, followed: bool) -> bool:
     )
 
 
-def _has_heredoc_operand(part: Part) -> bool:
+def _has_heredoc_operand(part: SimpleCommand) -> bool:
     pairs = pairwise(word.text for word in part.words)
     return any(text.startswith('"$(cat <<') and not before.startswith("-") for before, text in pairs)
 
@@ -403,7 +403,7 @@ def _needs_exact_rule(argv: tuple[str, ...]) -> bool:
     return argv[0] in _NEED_EXACT_RULE or (argv[0] == "find" and not FIND_ACTIONS.isdisjoint(argv))
 
 
-def _built_in(words: Words, part: Part, script: Script) -> bool:
+def _built_in(words: Words, part: SimpleCommand, script: Script) -> bool:
     argv = tuple(word.value for word in words)
     if part.argv[0] in ("nohup", "nice", "time") or (argv[0] == "pwd" and argv[1:]):
         return False

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from audits.core.policy.paths import place, resolve
 from audits.core.policy.programs import FIND_ACTIONS, SHELLS, WRAPPERS, basename, names, unwrapped
-from audits.core.policy.shell import Part, Script, parse
+from audits.core.policy.shell import Script, SimpleCommand, parse
 
 _ALWAYS_SAFE = names("echo expr false id pwd seq tr true uname which whoami")
 _SAFE_IN_PROJECT = names("base64 cat cd cut find grep head ls nl numfmt paste rev stat tac tail uniq wc")
@@ -106,7 +106,7 @@ def _inside(paths: list[str]) -> bool | None:
     return False if "outside" in places else None if "unknown" in places else True
 
 
-def direct_script(part: Part) -> str | None:
+def direct_script(part: SimpleCommand) -> str | None:
     """The script of a plain `sh -c SCRIPT`. Rules for the script alone can approve such a command."""
     argv = part.argv
     if part.assignments or len(argv) < 3 or basename(argv[0]) not in ("sh", "bash", "zsh") or argv[1] != "-c":
@@ -116,7 +116,7 @@ def direct_script(part: Part) -> str | None:
     return None if argv[2].startswith(("-", "+")) else " ".join(word.text for word in part.words[2:])
 
 
-def wrapped_script(part: Part) -> str | None:
+def wrapped_script(part: SimpleCommand) -> str | None:
     """The script that a shell, `eval`, `watch` or `env -S` is given, behind any wrappers."""
     argv: list[str] = []
     for words in unwrapped(part.words, _WRAPPERS):

@@ -34,7 +34,7 @@ _NOT_A_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run")
 _INTERPRETER_OPTION = re.compile(r"-.*|run")
 
 
-class Start(NamedTuple):
+class StartedCode(NamedTuple):
     """What a command starts: code on its command line, a file, or with neither, code on standard input."""
 
     language: Language | None
@@ -77,16 +77,18 @@ def wrapper_length(words: list[str]) -> int:
     return index
 
 
-def start_of(words: list[str], *, wrapped: bool) -> Start | None:
+def start_of(words: list[str], *, wrapped: bool) -> StartedCode | None:
     """The code or file that a command starts. None for a program that is looked up on the PATH."""
     language = interpreter(words[0])
     if not language:
         # A bare name is a file after a wrapper, as in `uv run hook.py`.
-        return Start(None, path=words[0]) if "/" in words[0] or (wrapped and language_by_suffix(words[0])) else None
+        return (
+            StartedCode(None, path=words[0]) if "/" in words[0] or (wrapped and language_by_suffix(words[0])) else None
+        )
     # An interpreter's code may start with an assignment, as in `sh -c 'a=1; …'`.
     index = _first_operand(words, 1, _INTERPRETER_OPTION)
     if index >= len(words) or "-" in words[1:index] or "-s" in words[1:index]:
-        return Start(language)
+        return StartedCode(language)
     if language in _INLINE and any(map(_INLINE[language].fullmatch, words[1:index])):
-        return Start(language, code=words[index], length=index + 1)
-    return None if "-m" in words[1:index] else Start(language, path=words[index], length=index + 1)
+        return StartedCode(language, code=words[index], length=index + 1)
+    return None if "-m" in words[1:index] else StartedCode(language, path=words[index], length=index + 1)

@@ -6,7 +6,7 @@ from typing import TypeVar
 from audits.core.boundary import Fault, Rule, Severity
 from audits.core.policy.faults.wording import grouped, named
 from audits.core.policy.model import Mistake, Model, Shadow
-from audits.core.policy.verdict import STRICTNESS, code, listed
+from audits.core.policy.verdict import STRICTNESS, code, joined
 from audits.core.redaction import MARKER, NOT_KEPT, is_hidden
 
 # A dead deny rule is protection that its author counts on. A dead allow rule costs only a prompt.
@@ -23,8 +23,8 @@ def mistaken_rules(model: Model, mistakes: list[Mistake]) -> Iterator[Fault]:
         effect = "cannot match" if first.finding == "rule-never-matches" else "cannot match the place meant"
         changes = [f"{code(one.rule.pattern)} with {code(one.corrected)}" for one in alike if one.corrected]
         removals = [code(one.rule.pattern) for one in alike if not one.corrected]
-        steps = [f"Replace {listed(changes)}."] if changes else []
-        steps += [f"Remove {listed(removals)}, and write a rule for each thing meant."] if removals else []
+        steps = [f"Replace {joined(changes)}."] if changes else []
+        steps += [f"Remove {joined(removals)}, and write a rule for each thing meant."] if removals else []
         yield place.fault(
             first.finding,
             _SEVERITY[first.rule.decision],

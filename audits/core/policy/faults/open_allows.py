@@ -10,7 +10,7 @@ from audits.core.policy.faults.wording import grouped, hook_note, named
 from audits.core.policy.model import Model
 from audits.core.policy.patterns import MOST_COMPARED
 from audits.core.policy.programs import family, names
-from audits.core.policy.verdict import code, listed
+from audits.core.policy.verdict import code, joined
 
 _EVERYTHING = "every program"
 _INTERPRETER = "an interpreter or shell"
@@ -41,7 +41,7 @@ def open_allows(usual: Model) -> Iterator[Fault]:
             severity,
             f"With the {named([found.rule for found in openings])}, {first.kind} is pre-approved, so any code runs "
             f"with no prompt: {code(first.command)}.{'' if always else condition}{sandbox}{hook_note(model.boundary)}",
-            f"Replace {listed([code(found.rule.pattern) for found in openings])} with rules for the whole "
+            f"Replace {joined([code(found.rule.pattern) for found in openings])} with rules for the whole "
             "commands that you need, such as one script or one subcommand, and let the rest ask.",
         ).model_copy(update={"in_force": bool(always)})
 

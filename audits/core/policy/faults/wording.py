@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from audits.core.boundary import Boundary, Fault, Rule, Severity
 from audits.core.policy.model import has_deciding_hook
-from audits.core.policy.verdict import code, listed
+from audits.core.policy.verdict import code, joined
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ def grouped(
 
 def named(rules: Sequence[Rule]) -> str:
     """Such as "deny rules `a` and `b`". The rules share one decision."""
-    return f"{rules[0].decision} rule{'s' * (len(rules) > 1)} {listed([code(rule.pattern) for rule in rules])}"
+    return f"{rules[0].decision} rule{'s' * (len(rules) > 1)} {joined([code(rule.pattern) for rule in rules])}"
 
 
 def hook_note(boundary: Boundary) -> str:
