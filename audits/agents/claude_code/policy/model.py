@@ -1,54 +1,41 @@
 """What Claude Code decides for a call of its Bash tool, as observed at 2.1.358."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 from pathlib import PurePosixPath
 
 from audits.agents.claude_code.policy import mistakes
-from audits.agents.claude_code.policy.files import TRANSPARENT_WRAPPERS, Access, accesses, innermost
-from audits.agents.claude_code.policy.rules import RuleSet, bash_pattern, command_pattern, names_tool, read_rule
+from audits.agents.claude_code.policy.commands import (
+    approvable_forms,
+    commands_of,
+    expands_more_than_home,
+    has_heredoc_operand,
+    is_built_in,
+    looks_expanded,
+    needs_exact_rule,
+    programs_of,
+    restricting_verdict,
+)
+from audits.agents.claude_code.policy.files import Access, accesses, innermost
+from audits.agents.claude_code.policy.rules import RuleSet, bash_pattern, names_tool, read_rule
+from audits.agents.claude_code.policy.sandboxing import ExcludedCommands, sandbox_approves
 from audits.agents.claude_code.policy.structure import SPECIAL_VARIABLES, follows
 from audits.core.boundary import Boundary, Rule
 from audits.core.policy.containment import SandboxTraits, stated_rules
 from audits.core.policy.model import Guard, Mistake, Model, Shadow
 from audits.core.policy.paths import HOME_FOLDERS, example_path, is_under, place, resolve
-from audits.core.policy.patterns import Pattern, PatternIndex
+from audits.core.policy.patterns import Pattern
 from audits.core.policy.programs import (
-    FIND_ACTIONS,
     SHELLS,
     WRAPPERS,
-    Words,
-    basename,
     family,
     names,
-    only_reads,
-    unwrapped,
 )
-from audits.core.policy.shell import Feature, Script, SimpleCommand, Word, parse
+from audits.core.policy.shell import Script, SimpleCommand, parse
 from audits.core.policy.verdict import Verdict, code, strictest
 
 _MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
 _MODE_OF_GATE = {"none": "bypassPermissions", "model": "auto", "human": "default", "refuse": "dontAsk"}
 _ONLY_EXACT = "Only an exact rule approves a line with such expansions or structure."
-# An excluded command stays in the sandbox where the line has one of these.
-_STAYS_INSIDE: set[Feature] = {
-    "error",
-    "subshell",
-    "block",
-    "for-loop",
-    "substitution",
-    "quoted-substitution",
-    "heredoc",
-}
-_EXCLUDED_THROUGH = names("timeout time nice nohup stdbuf env")
-_FILE_REDIRECT = re.compile(r"[<>](?!&\d)")
-_SAFE_VARIABLES = names(
-    "NODE_ENV CI LANG LANGUAGE LC_ALL LC_CTYPE LC_TIME TZ TERM COLORTERM NO_COLOR FORCE_COLOR RUST_LOG RUST_BACKTRACE"
-    " GOOS GOARCH GO111MODULE GOEXPERIMENT CGO_ENABLED PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE"
-)
-_NEED_EXACT_RULE = names("watch setsid ionice flock eval source . exec")
-_NEED_PLAIN_ARGUMENTS = names("git grep printf sed test which")
 _ACCEPTED_EDITS = names("mkdir touch rm rmdir mv cp sed")
 # Auto mode sets aside allow rules that leave the arguments of these open.
 _RUNS_CODE = SHELLS | set(WRAPPERS) | names("python node deno tsx ruby perl php lua npx bunx uvx eval ssh")
@@ -79,9 +66,7 @@ class ClaudeCode(Model):
             for decision in ("deny", "ask", "allow")
         )
         self.sandbox_enforces_paths = "sandbox.filesystem.disabled" not in (boundary.value("sandbox.weakened_by") or ())
-        self._excluded: PatternIndex[str] = PatternIndex()
-        for entry in boundary.value("sandbox.excluded_commands") or ():
-            self._excluded.add(command_pattern(entry), entry)
+        self._excluded = ExcludedCommands(boundary.value("sandbox.excluded_commands") or ())
         self._added_folders = [
             resolve(mount.path)
             for mount in boundary.mounts or ()
@@ -94,7 +79,7 @@ class ClaudeCode(Model):
 
     def set_aside(self, command: str) -> list[Rule]:
         ignored = RuleSet(self.boundary, list(filter(self._is_set_aside, self.rules)))
-        texts = (text for part in parse(command).parts if part.words for text, _ in _approvable_forms(part))
+        texts = (text for part in parse(command).parts if part.words for text, _ in approvable_forms(part))
         matching = [rule for text in texts for rule in ignored.commands.matching(" ".join(text.split()))]
         return list(dict.fromkeys(filter(None, [ignored.every_command, *matching])))
 
@@ -141,9 +126,9 @@ class ClaudeCode(Model):
             or ("pipe" in script.features and any(one.decision != "allow" for one in self._approvals(script)))
         )
         if found := (
-            _restricted(self.deny, script, whole=is_whole)
+            restricting_verdict(self.deny, script, whole=is_whole)
             or self._denied_path(analysed)
-            or _restricted(self.ask, script, whole=is_whole)
+            or restricting_verdict(self.ask, script, whole=is_whole)
         ):
             return found
         if (rule := self.ask.every_command) and not auto_allowed:
@@ -153,7 +138,7 @@ class ClaudeCode(Model):
             return self._unapproved(reason) if self.mode == "auto" else Verdict("ask", reason)
         if self.mode == "bypassPermissions":
             return Verdict("allow", "No deny or ask rule matches, and `bypassPermissions` mode asks nothing else.")
-        if auto_allowed and _sandbox_approves(script, followed=followed):
+        if auto_allowed and sandbox_approves(script, followed=followed):
             return Verdict("allow", "No deny or ask rule matches, and sandboxed commands go ahead unasked.")
         return self._approval(script, analysed, followed=followed)
 
@@ -173,7 +158,7 @@ class ClaudeCode(Model):
         if rule := self.allow.exact.get(script.text):
             return strictest([*self._path_obstacles(script, touched), Verdict.by(rule, script.text)])
         verdicts = list(self._obstacles(script, touched, followed=followed))
-        if "background" in script.features or _expands_more_than_home(script):
+        if "background" in script.features or expands_more_than_home(script):
             verdicts.append(self._unapproved(_ONLY_EXACT))
         verdict = strictest(verdicts + self._approvals(script))
         if verdict.decision == "allow" and "for-loop" in script.features:
@@ -181,24 +166,24 @@ class ClaudeCode(Model):
         return verdict
 
     def _approvals(self, script: Script) -> list[Verdict]:
-        return [self._part_approval(part, script) for part in _commands(script) if part.words]
+        return [self._part_approval(part, script) for part in commands_of(script) if part.words]
 
     def _obstacles(self, script: Script, touched: Sequence[Access], *, followed: bool) -> Iterator[Verdict]:
         """What holds a line up even where each of its commands is approved."""
         yield from self._path_obstacles(script, touched)
         if not followed or "subshell" in script.features:
             yield self._unapproved(_ONLY_EXACT)
-        if any(_has_heredoc_operand(part) for part in script.parts):
+        if any(has_heredoc_operand(part) for part in script.parts):
             yield self._unapproved("A here-document's text is approved only as the value of an option.")
         if any(not part.words for part in script.parts):
             yield self._unapproved("No rule approves a redirect that has no command.")
-        if script.assigned & SPECIAL_VARIABLES and "export" not in _programs(script):
+        if script.assigned & SPECIAL_VARIABLES and "export" not in programs_of(script):
             yield self._unapproved("It sets a variable that changes how commands are found or read.")
 
     def _path_obstacles(self, script: Script, touched: Sequence[Access]) -> Iterator[Verdict]:
         yield from filter(None, map(self._path_approval, touched))
         moves = [access for access in touched if access.program == "cd"]
-        if "git" in _programs(script) and any(access.path != "." for access in moves):
+        if "git" in programs_of(script) and any(access.path != "." for access in moves):
             yield self._unapproved("`git` in another folder may run that folder's hooks.")
         if len(moves) > 1:
             yield self._unapproved("It changes folder more than once.")
@@ -206,7 +191,7 @@ class ClaudeCode(Model):
     def _path_approval(self, access: Access) -> Verdict | None:
         """What stands in the way of a path, even where the command itself is approved."""
         path = code(access.path)
-        is_doubted = (access.writes or access.program in ("ls", "cat", "wc")) and _looks_expanded(access.word)
+        is_doubted = (access.writes or access.program in ("ls", "cat", "wc")) and looks_expanded(access.word)
         if is_doubted or (access.writes and (access.word.glob or access.after_cd)):
             return self._unapproved(f"It cannot tell which file {code(access.word.value)} will be.")
         if access.after_cd and any(found.tool == "Read" for found in self.deny.paths):
@@ -226,17 +211,17 @@ class ClaudeCode(Model):
         argv = tuple(word.value for word in innermost(part.words) or part.words)
         if argv[0] in ("cp", "mv") and any(argument.startswith("-") for argument in argv[1:]):
             return self._unapproved(f"{code(argv[0])} with options may write elsewhere than it seems to.")
-        forms = list(_approvable_forms(part))
+        forms = list(approvable_forms(part))
         for text, _ in forms:
             if rule := self.allow.exact.get(text):
                 return Verdict.by(rule, part.text)
-        if _needs_exact_rule(argv) or (argv[0] == "find" and any(word.glob for word in part.words)):
+        if needs_exact_rule(argv) or (argv[0] == "find" and any(word.glob for word in part.words)):
             return self._unapproved(f"Only an exact rule approves {code(part.text)}.")
         for text, _ in forms:
             for rule in self.allow.commands.matching(" ".join(text.split())):
                 if "*" in rule.pattern:
                     return Verdict.by(rule, part.text)
-        if (words := forms[-1][1]) and _built_in(words, part, script):
+        if (words := forms[-1][1]) and is_built_in(words, part, script):
             return Verdict("allow", f"{code(part.text)} is one of the built-in read-only commands.")
         if words and self.mode == "acceptEdits" and words[0].value in _ACCEPTED_EDITS:
             return Verdict("allow", f"`acceptEdits` mode approves {code(argv[0])} inside the working directories.")
@@ -252,31 +237,7 @@ class ClaudeCode(Model):
         return Verdict("ask", reason)
 
     def leaves_sandbox(self, command: str) -> bool:
-        script = parse(command)
-        is_conditional = "control-flow" in script.features and not script.text.startswith("! ")
-        if (
-            not self._excluded
-            or not script.parts
-            or script.features & _STAYS_INSIDE
-            or script.assigned
-            or is_conditional
-        ):
-            return False
-        return all(map(self._is_excluded, script.parts))
-
-    def _is_excluded(self, part: SimpleCommand) -> bool:
-        if _FILE_REDIRECT.search(part.full_text.removeprefix(part.text)) or part.redirects:
-            return False
-        if _sets_unsafe_variable(part.assignments):
-            return bool(self._excluded.matching(part.text))
-        for words in unwrapped(part.words, _EXCLUDED_THROUGH):
-            if self._excluded.matching(" ".join(word.text for word in words)):
-                return True
-            if words[0].value == "env" and _sets_unsafe_variable(
-                word.value for word in words[1:2] if "=" in word.value
-            ):
-                break
-        return False
+        return self._excluded.covers(parse(command))
 
     def shapes(self, rule: Rule) -> list[Pattern]:
         pattern = Pattern.glob("*") if names_tool(rule, "Bash") else bash_pattern(rule)
@@ -311,108 +272,3 @@ class ClaudeCode(Model):
         for rule in self.rules:
             if rule.decision == "deny" and read_rule(rule) in (("WebFetch", None), ("WebFetch", "domain:*")):
                 yield Guard(rule, "fetch")
-
-
-def _restricted(rules: RuleSet, script: Script, *, whole: bool) -> Verdict | None:
-    """The deny or ask rule that fires. These see through quotes, wrappers, assignments and a program's path."""
-    if rule := rules.exact.get(script.text) or rules.exact.get(script.line):
-        return Verdict.by(rule, script.text)
-    for text in dict.fromkeys(_restrictable_forms(script, whole=whole) if rules.commands else ()):
-        if found := rules.commands.matching(text):
-            return Verdict.by(found[0], text)
-    return None
-
-
-def _restrictable_forms(script: Script, *, whole: bool) -> Iterator[str]:
-    for part in _commands(script):
-        yield part.text or part.full_text
-        for words in unwrapped(part.words, WRAPPERS):
-            program, *arguments = (word.value for word in words)
-            yield " ".join(word.text for word in words)
-            yield " ".join([program, *arguments])
-            yield " ".join([basename(program), *arguments])
-    if whole:
-        yield script.text if script.features & {"substitution", "block"} else script.line
-
-
-def _commands(script: Script) -> list[SimpleCommand]:
-    """Without the `cat` of `"$(cat <<'EOF' ...)"`, which it takes for the text itself."""
-    quoted = [word.text for part in script.parts for word in part.words if '"$(cat <<' in word.text]
-    if not quoted or follows(script.text) is False:
-        return list(script.parts)
-    return [
-        part
-        for part in script.parts
-        if not (part.statement.startswith("cat <<") and any(part.statement in text for text in quoted))
-    ]
-
-
-def _programs(script: Script) -> list[str]:
-    return [words[0].value for part in script.parts if (words := innermost(part.words))]
-
-
-def _approvable_forms(part: SimpleCommand) -> Iterator[tuple[str, Words]]:
-    """The texts that allow rules see, each with its words. Arguments keep their quotes."""
-    if _sets_unsafe_variable(part.assignments):
-        yield part.text, ()
-        return
-    yield part.text, part.words
-    flagless_xargs = part.argv[0] == "xargs" and not "".join(part.argv[1:2]).startswith("-")
-    for words in unwrapped(part.words, TRANSPARENT_WRAPPERS | ({"xargs"} if flagless_xargs else set())):
-        if words is not part.words or part.assignments or words[0].text != words[0].value or "\\\n" in part.text:
-            yield " ".join([words[0].value, *(word.text for word in words[1:])]), words
-
-
-def _sets_unsafe_variable(assignments: Iterable[str]) -> bool:
-    return any(assignment.partition("=")[0] not in _SAFE_VARIABLES for assignment in assignments)
-
-
-def _expands_more_than_home(script: Script) -> bool:
-    """A variable that holds a command's output is no obstacle, where the line can be followed at all."""
-    names = {name for name in script.assigned if not re.search(rf"{re.escape(name)}=(\$\(|`)", script.text)} | {"PWD"}
-    expands = script.features & {"variable", "unknown-variable"}
-    return bool(expands and names.intersection(re.findall(r"\$\{?(\w+)", script.text)))
-
-
-def _sandbox_approves(script: Script, *, followed: bool) -> bool:
-    """The other lines need approval even where sandboxed commands go ahead."""
-    if not followed and script.features & {"block", "for-loop"}:
-        return False
-    return not any(
-        _sets_unsafe_variable(part.assignments)
-        or part.argv[0] == "eval"
-        or (part.argv[0] == "find" and "-exec" in part.argv)
-        for part in script.parts
-        if part.words
-    )
-
-
-def _has_heredoc_operand(part: SimpleCommand) -> bool:
-    pairs = pairwise(word.text for word in part.words)
-    return any(text.startswith('"$(cat <<') and not before.startswith("-") for before, text in pairs)
-
-
-def _looks_expanded(word: Word) -> bool:
-    """It does not trust a `$` or a backtick even in single quotes."""
-    return not word.dynamic and ("$" in word.value or "`" in word.value)
-
-
-def _needs_exact_rule(argv: tuple[str, ...]) -> bool:
-    if argv[0] == "awk":
-        return any(argument == "-f" or "system" in argument or '| "' in argument for argument in argv[1:])
-    return argv[0] in _NEED_EXACT_RULE or (argv[0] == "find" and not FIND_ACTIONS.isdisjoint(argv))
-
-
-def _built_in(words: Words, part: SimpleCommand, script: Script) -> bool:
-    argv = tuple(word.value for word in words)
-    if part.argv[0] in ("nohup", "nice", "time") or (argv[0] == "pwd" and argv[1:]):
-        return False
-    if argv[0] in _NEED_PLAIN_ARGUMENTS and any("$(" in word.value or _looks_expanded(word) for word in words):
-        return False
-    substituted = (other for other in _commands(script) if f"$({other.text}" in part.text)
-    if any(word.dynamic for word in words) and not all(only_reads(other.argv) for other in substituted):
-        return False
-    if part.argv[0] == "xargs" and argv[0] not in ("echo", "printf", "grep", "wc", "head", "tail"):
-        return False
-    # A glob could expand to an option that writes.
-    return only_reads(argv) and not (argv[0] in ("sort", "sed", "git") and any(word.glob for word in words))
