@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from audits.actions.listing import CLAIM, slow_down, unexpected
+from audits.actions.source_work import CLAIM, MOST_ATTEMPTS, describe_bug, slow_down
 from audits.core.boundary.base import storable
 from audits.core.boundary.digests import digest_of
 from audits.core.fixes.edits import Edit
@@ -28,7 +28,6 @@ from audits.sources.types import Connection, RemoteRepository, SourceError, Tick
 
 logger = logging.getLogger(__name__)
 
-_MOST_ATTEMPTS = 5
 _ASK_EVERY = timedelta(hours=1)
 _WHILE_PAUSED = timedelta(minutes=5)
 _TAKEN_OVER = "Somebody has pushed to its branch, so execmap leaves it as it is."
@@ -54,8 +53,8 @@ def work_on_next_ticket() -> bool:
 def _take_turn(ticket: CampaignTicket) -> timedelta | None:
     """Returns how long it waits for its next turn."""
     try:
-        if ticket.attempts > _MOST_ATTEMPTS:
-            raise SourceError(f"It was cut off {_MOST_ATTEMPTS} times by a stopped worker.")
+        if ticket.attempts > MOST_ATTEMPTS:
+            raise SourceError(f"It was cut off {MOST_ATTEMPTS} times by a stopped worker.")
         _update_preview(ticket)
         wait = _contact_forge(ticket) if ticket.is_to_send or ticket.state == "open" else None
     except (OperationalError, InterfaceError):
@@ -67,8 +66,8 @@ def _take_turn(ticket: CampaignTicket) -> timedelta | None:
             return error.retry_after
         if not (is_expected := isinstance(error, SourceError | InputError)):
             logger.exception("Campaign ticket %s failed.", ticket.pk)
-        _store(ticket, error=storable(str(error)) if is_expected else unexpected(error))
-        if ticket.attempts < _MOST_ATTEMPTS:
+        _store(ticket, error=storable(str(error)) if is_expected else describe_bug(error))
+        if ticket.attempts < MOST_ATTEMPTS:
             return timedelta(minutes=2**ticket.attempts)
         _store(ticket, attempts=0)
         # Sending is tried again only when a person says so.
@@ -132,7 +131,7 @@ def _send(ticket: CampaignTicket, connection: Connection, remote: RemoteReposito
     with transaction.atomic():
         verb = "Updated" if ticket.number else "Opened"
         _store(ticket, sent_kind=ticket.kind, number=sent.number, url=sent.url, state=sent.state)
-        _store(ticket, sent_digest=ticket.digest, error=_TAKEN_OVER * sent.is_taken_over)
+        _store(ticket, sent_digest=ticket.digest, error=_TAKEN_OVER if sent.is_taken_over else "")
         if not sent.is_taken_over:
             _log(ticket, "campaign.sent", f"{verb} {str(ticket).lower()}")
 
@@ -157,7 +156,7 @@ def edited_files(
 
 @transaction.atomic
 def _record(ticket: CampaignTicket, found: Ticket) -> None:
-    _store(ticket, state=found.state, url=found.url, error=_TAKEN_OVER * (ticket.error == _TAKEN_OVER))
+    _store(ticket, state=found.state, url=found.url, error=_TAKEN_OVER if ticket.error == _TAKEN_OVER else "")
     if found.state != "open":
         _log(ticket, f"campaign.{found.state}", f"{ticket} was {found.state}")
 

@@ -92,7 +92,7 @@ def confirm_campaign(
     for one in tickets:
         queued = CampaignTicket.objects.filter(pk=one.pk)
         queued.update(confirmed_digest=one.digest, due_at=timezone.now(), attempts=0, error="")
-        where = f"{'the public repository ' * one.is_public}{one.repository}"
+        where = f"the public repository {one.repository}" if one.is_public else one.repository
         summary = f"Confirmed the {one.get_kind_display().lower()} of “{campaign}” for {where}"
         data = {"campaign": campaign.pk, "digest": one.digest, "public": one.is_public}
         events.append(new_event(by, "campaign.confirmed", summary, deployment=None, **data))

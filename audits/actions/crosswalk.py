@@ -152,7 +152,8 @@ def uses_of(kind: OwnKind) -> str:
     uses += ["the organization's answers"] * declares(Organization.current().answers)
     named = Deployment.objects.filter(pk__in=sorted(ids)[:_MOST_NAMED]).order_by("pk")
     uses += [f"{team}/{slug}" for team, slug in named.values_list("team__slug", "slug")]
-    uses += [f"{len(ids) - _MOST_NAMED:,} more deployments"] * (len(ids) > _MOST_NAMED)
+    if len(ids) > _MOST_NAMED:
+        uses.append(f"{len(ids) - _MOST_NAMED:,} more deployments")
     return listing(uses) if uses else ""
 
 

@@ -28,7 +28,7 @@ from audits.reading.deployments import FoundDeployment
 def store_found(repository: Repository, found: FoundDeployment, owners: Owners, *, by: Actor) -> list[int]:
     """Returns the ids of its records. There are several where somebody pushed it under several slugs."""
     owner = owners.of(found)
-    if not (records := _records_of(repository, found, owner) or _named(found, owner)):
+    if not (records := _records_of(repository, found, owner) or _with_its_slug(found, owner)):
         return _pushed_alike(repository, found, owner) or [_register(repository, found, None, owner, by).pk]
     records = _without_stand_in(records, by)
     for deployment in records:
@@ -56,7 +56,7 @@ def note_seen(ids: list[int]) -> None:
         take_if_few(back)
 
 
-def _from_here(repository: Repository, found: FoundDeployment) -> list[Deployment]:
+def _same_place_and_agent(repository: Repository, found: FoundDeployment) -> list[Deployment]:
     others = [found.pushed_from(place) for place in (repository.other_place, repository.former_place) if place]
     from_here = Q(pushed_from=found.pushed_from(repository.place)) | Q(pushed_from__in=others, repository=None)
     return list(Deployment.objects.filter(from_here, agent=found.agent, machine=None).select_related("team"))
@@ -64,7 +64,7 @@ def _from_here(repository: Repository, found: FoundDeployment) -> list[Deploymen
 
 def _records_of(repository: Repository, found: FoundDeployment, owner: Owner) -> list[Deployment]:
     """Anyone can name a place in a push, so that alone does not get a team the repository's files."""
-    same = _from_here(repository, found)
+    same = _same_place_and_agent(repository, found)
     trusted = list(filter(is_place_trusted, same))
     teams = {owner.team, *(one.team for one in trusted)}
     is_unowned = owner.team_from == Discovery.TeamFrom.DEFAULT and not any(map(_has_owner, trusted))
@@ -73,7 +73,7 @@ def _records_of(repository: Repository, found: FoundDeployment, owner: Owner) ->
 
 def _pushed_alike(repository: Repository, found: FoundDeployment, owner: Owner) -> list[int]:
     """Pushed records that hold all its files. They may be a guess, so they stand for it but are given nothing."""
-    same = _from_here(repository, found) if owner.team_from == Discovery.TeamFrom.DEFAULT else []
+    same = _same_place_and_agent(repository, found) if owner.team_from == Discovery.TeamFrom.DEFAULT else []
     active = (one for one in same if one.lifecycle == Lifecycle.ACTIVE)
     return [one.pk for one in active if holds_all(one.current_revision().own_files(), found.files)]
 
@@ -96,7 +96,7 @@ def _without_stand_in(records: list[Deployment], by: Actor) -> list[Deployment]:
     return [one for one in records if one not in stand_ins]
 
 
-def _named(found: FoundDeployment, owner: Owner) -> list[Deployment]:
+def _with_its_slug(found: FoundDeployment, owner: Owner) -> list[Deployment]:
     """The team's deployment of this slug, where a push would update it too."""
     named = deployment_named(owner.team, found.slug)
     if (

@@ -12,6 +12,7 @@ from django.db.models import Value
 from django.db.models.functions import Concat, Substr
 from django.utils import timezone
 
+from audits.actions.source_work import CLAIM, describe_bug, slow_down
 from audits.batching import batched
 from audits.core.boundary.base import storable
 from audits.core.redaction import redact
@@ -20,12 +21,10 @@ from audits.queries.sources import connection_of
 from audits.reading.remotes import remote_name
 from audits.sources.checkouts import names_of_repository
 from audits.sources.forges.registry import connect
-from audits.sources.types import RemoteRepository, SourceError
+from audits.sources.types import NO_REPOSITORY, RemoteRepository, SourceError
 
 logger = logging.getLogger(__name__)
 
-# How long a worker may be silent before another takes its work.
-CLAIM = timedelta(minutes=10)
 _BATCH = 100
 Status = Repository.Status
 
@@ -57,7 +56,7 @@ def list_source(source: Source) -> None:
         error, wait = str(failure), failure.retry_after
     except Exception as failure:
         logger.exception("The source %s cannot be listed.", source)
-        error = unexpected(failure)
+        error = describe_bug(failure)
     now = timezone.now()
     row.update(claimed_until=now, error=storable(error), **({} if error else {"listed_at": now}))
     if wait:
@@ -67,15 +66,6 @@ def list_source(source: Source) -> None:
         row.filter(next_sync_at=source.next_sync_at).update(
             next_sync_at=now + timedelta(minutes=source.interval_minutes)
         )
-
-
-def slow_down(source: Source, wait: timedelta) -> None:
-    until = timezone.now() + wait
-    Source.objects.filter(pk=source.pk, slowed_until__lt=until).update(slowed_until=until)
-
-
-def unexpected(error: Exception) -> str:
-    return f"execmap failed with {type(error).__name__}. The server's log has the details."
 
 
 def _record(source: Source, listed: list[RemoteRepository]) -> None:
@@ -135,7 +125,7 @@ def _why_excluded(source: Source, name: str, other_source: str | None) -> str:
 
 def _record_unlisted(source: Source, started: datetime) -> None:
     if not source.repositories.filter(listed_at__gte=started).exists():
-        raise SourceError("The server answers, but shows no repository. Check the address and the token's scope.")
+        raise SourceError(NO_REPOSITORY)
     unlisted = source.repositories.filter(listed_at__lt=started)
     unlisted.exclude(status=Status.GONE).update(status=Status.GONE, error="", read_with="", due_at=None)
     # A listing can skip a repository when its pages shift, so Git is asked before a reviewer is.

@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from audits.actions.inputs import conflict
+from audits.core.parsing.types import workflow_of
 from audits.core.redaction import redact
 from audits.models import Deployment, Discovery, Repository, Trigger
 from audits.pipeline.actors import Actor, log_event, require_reviewer, require_writer
@@ -54,7 +55,7 @@ class Owners:
 
     def of(self, found: FoundDeployment) -> Owner:
         job, paths = found.reading.job, [file.path for file in found.files]
-        own = [job.partition("#")[0]] if job else [path for path in paths if folder_of(path) == found.reading.folder]
+        own = [workflow_of(job)] if job else [path for path in paths if folder_of(path) == found.reading.folder]
         named = self._named(own or paths, found.team)
         for team_from, name in named:
             if team := self._team(name):

@@ -16,11 +16,12 @@ from django.db.models import F
 from django.utils import timezone
 
 from audits.actions.discovery import note_seen, store_found
-from audits.actions.listing import CLAIM, slow_down, unexpected
 from audits.actions.ownership import Owners, add_forge_teams
 from audits.actions.retirement import note_gone
+from audits.actions.source_work import CLAIM, MOST_ATTEMPTS, describe_bug, slow_down
 from audits.core.boundary.base import storable
 from audits.core.boundary.digests import digest_of
+from audits.core.parsing.types import workflow_of
 from audits.core.redaction import redact
 from audits.models import Deployment, Repository, Source
 from audits.models.sources import RepositoryQuerySet
@@ -37,7 +38,6 @@ from governance.accounts.models import Team
 
 logger = logging.getLogger(__name__)
 
-MOST_ATTEMPTS = 5
 _MOST_ERRORS = 5
 _STALLED_AFTER = timedelta(seconds=20)
 Status = Repository.Status
@@ -136,7 +136,7 @@ def finish(claim: Claim, fetched: Callable[[], Fetched]) -> None:
         raise
     except Exception as error:
         logger.exception("Repository %s cannot be read.", repository.pk)
-        values = _failure(repository, [unexpected(error)])
+        values = _failure(repository, [describe_bug(error)])
     ours.update(due_at=None, attempts=0, synced_at=timezone.now(), **values)
 
 
@@ -172,10 +172,10 @@ def _store(claim: Claim, fetched: Fetched) -> dict[str, Any]:
         return values | _failure(repository, errors)
     unsettled = {file.path for file in snapshot.files if file.passed_over}
     for deployment in missing:
-        may_run = deployment.job.partition("#")[0] in unsettled
-        note_gone(deployment=deployment, doubt="Its job may go on in what cannot be read" * may_run, by=by)
+        may_run = workflow_of(deployment.job) in unsettled
+        note_gone(deployment=deployment, doubt="Its job may go on in what cannot be read" if may_run else "", by=by)
     status = Status.AGENTS if found else Status.NO_AGENTS
-    unread = _listed([f"Not read: {one}" for one in snapshot.partial])
+    unread = _error_text([f"Not read: {one}" for one in snapshot.partial])
     return values | {"status": status, "error": unread, "read_with": claim.read_with(fetched.forge_teams, status)}
 
 
@@ -186,11 +186,11 @@ def _present(repository: Repository) -> list[Deployment]:
 
 def _failure(repository: Repository, errors: list[str]) -> dict[str, Any]:
     status = Status.GONE if repository.status == Status.GONE else Status.FAILED
-    return {"status": status, "error": _listed(errors), "read_with": ""}
+    return {"status": status, "error": _error_text(errors), "read_with": ""}
 
 
-def _listed(errors: list[str]) -> str:
-    more = [f"And {len(errors) - _MOST_ERRORS:,} more."] * (len(errors) > _MOST_ERRORS)
+def _error_text(errors: list[str]) -> str:
+    more = [f"And {len(errors) - _MOST_ERRORS:,} more."] if len(errors) > _MOST_ERRORS else []
     return redact(storable("\n".join(errors[:_MOST_ERRORS] + more)))
 
 

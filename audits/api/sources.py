@@ -184,11 +184,10 @@ class PushedList(APIView):
     @extend_schema(parameters=[PlaceSerializer], responses=PushesSerializer)
     def get(self, request: Request) -> Response:
         """The deployments from one repository that you may change. `execmap push` looks for their files."""
-        asked = PlaceSerializer(data=request.query_params)
-        asked.is_valid(raise_exception=True)
+        place = storable(PlaceSerializer.read(request)["pushed_from"])
         rows = [
             {"team": one.team.slug, "slug": one.slug, "agent": one.agent, "folder": folder, "job": one.job}
-            for one, folder in pushed_from_within(caller(request), storable(asked.validated_data["pushed_from"]))
+            for one, folder in pushed_from_within(caller(request), place)
         ]
         return Response({"deployments": rows})
 

@@ -95,7 +95,7 @@ def _shown(path: str, lines: list[str], sign: str, *, is_kept: bool) -> list[_Li
         # A value that is not kept may be a secret that nothing gives away, unless it is made of ordinary words.
         is_odd = _is_odd(" ".join(dropped_pieces(real, safe)) if safe else real)
         if marked != real or (has_marker(safe) and MARKER not in real) or is_odd:
-            shown.append(_Line(sign, safe + "\n" * line.endswith("\n"), is_exact=False, is_private=True))
+            shown.append(_Line(sign, safe + ("\n" if line.endswith("\n") else ""), is_exact=False, is_private=True))
         else:
             shown.append(_Line(sign, line, is_exact=True, is_private=safe != real or _is_odd(real)))
     return shown

@@ -47,16 +47,17 @@ def plan_fixes(
     engine = _Engine(project, versions, may_write, most_trials)
     first = states = [State(target) for target in targets]
     chosen = range(len(targets)) if only is None else only
+    # Each accepted trial, with its target and the states before it.
     kept: list[tuple[int, _Trial, list[State]]] = []
-    done = -1
-    while done < len(kept):
-        done = len(kept)
+    has_changed = True
+    while has_changed:
+        has_changed = False
         for index in chosen:
             # Each proposal is tried once in a round, since most that fail would fail again.
             tried: list[Proposal] = []
             while trial := engine.next_change(states, index, tried):
                 kept.append((index, trial, states))
-                states = trial.states
+                states, has_changed = trial.states, True
     before, after = _open(first, chosen), _open(states, chosen)
     closed = [one for index in chosen for one in _closed(first[index], states[index], index)]
     changes = [_change(index, trial, old, closed) for index, trial, old in kept]
@@ -73,7 +74,7 @@ def changes_for(plan: FixPlan, target: int, key: str) -> list[FixChange]:
     if not own or own == plan.changes[: len(own)]:
         return own
     states = [State(one) for one in plan.targets]
-    trial = _extended(_Trial((), states), own[0].target, Proposal("", tuple(e for one in own for e in one.edits)))
+    trial = _with_proposal(_Trial((), states), own[0].target, Proposal("", tuple(e for one in own for e in one.edits)))
     is_closed = trial and not _still_open(states[target].findings[key], trial.states[target])
     if trial and is_closed and not _harm(states, trial.states) and not _is_worse(states, trial.states):
         return own
@@ -96,7 +97,7 @@ class _Engine:
             if proposal in tried:
                 continue
             tried.append(proposal)
-            trial = self._tried(_Trial((), states), index, proposal)
+            trial = self._try(_Trial((), states), index, proposal)
             trial = trial and self._repaired(states, trial, index)
             if not trial or not _is_better(states, trial.states, index):
                 continue
@@ -138,24 +139,27 @@ class _Engine:
             for edit in proposal.edits
         )
 
-    def _tried(self, trial: _Trial, index: int, proposal: Proposal) -> _Trial | None:
+    def _try(self, trial: _Trial, index: int, proposal: Proposal) -> _Trial | None:
         if self.trials_left is not None:
+            if self.trials_left <= 0:
+                return None
             self.trials_left -= 1
-        return None if (self.trials_left or 0) < 0 else _extended(trial, index, proposal)
+        return _with_proposal(trial, index, proposal)
 
     def _repaired(self, start: list[State], trial: _Trial, index: int) -> _Trial | None:
         """Removing one broad rule can bring another to light. Then both go together, or neither does."""
         for _ in range(_MOST_REPAIRS):
             if not (count := _harm(start, trial.states)):
                 return trial
-            further = (self._tried(trial, index, proposal) for proposal in self._writable(trial.states[index]))
+            further = (self._try(trial, index, proposal) for proposal in self._writable(trial.states[index]))
             if not (better := next((one for one in further if one and _harm(start, one.states) < count), None)):
                 break
             trial = better
         return None
 
 
-def _extended(trial: _Trial, index: int, proposal: Proposal) -> _Trial | None:
+def _with_proposal(trial: _Trial, index: int, proposal: Proposal) -> _Trial | None:
+    """The trial after these edits, made in every deployment that reads the files. None if they fail or do nothing."""
     known = {file.path for state in trial.states for file in state.target.files if not file.inherited_from}
     states = []
     for at, state in enumerate(trial.states):
@@ -213,6 +217,7 @@ def _new_faults(old: State, new: State) -> list[Finding]:
 
 
 def _harm(old: list[State], new: list[State]) -> int:
+    """Counts the new faults, and the rules or servers that each is about."""
     return sum(
         1 + len(fault.about or ())
         for was, now in zip(old, new, strict=True)
@@ -250,6 +255,7 @@ def _closed(old: State, new: State, index: int) -> list[FindingOf]:
 
 
 def _is_helped(finding: Finding, old: State, new: State) -> bool:
+    """Whether the finding has closed, weighs less or is about less."""
     if finding.key not in new.findings or finding.key not in old.findings:
         was_known = finding.rule == "baseline-gap" and finding.key in old.findings
         return was_known or (_still_open(finding, old) and not _still_open(finding, new))

@@ -40,7 +40,8 @@ def _facts_loosen(old: Boundary, new: Boundary) -> bool:
         was, now = old.value(fact), new.value(fact)
         if was in order[1:] and (now is None or (now in order and order.index(now) < order.index(was))):
             return True
-    if old.value("approval_gates.commands") == "sandbox-only" != new.value("approval_gates.commands"):
+    old_gate, new_gate = old.value("approval_gates.commands"), new.value("approval_gates.commands")
+    if old_gate == "sandbox-only" and new_gate != old_gate:
         return True
     if old.value("sandbox.enabled"):
         was_open = old.value("egress.sandbox_network") == "open"

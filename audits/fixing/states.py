@@ -18,12 +18,11 @@ from audits.core.fixes.fixer import Fixer
 from audits.core.fixes.toolchains import Project
 from audits.core.parsing.document import ConfigFile
 from audits.core.parsing.syntax import parse
+from audits.core.parsing.types import LAYER_ORDER
 from audits.fixing.results import FixTarget
 from audits.fixing.shared import Versions, shared_proposals
 from audits.reading import FileReport, InputError, SourceFile, files_of, read_files
 from audits.reading.registry import formats
-
-_LAYERS = ("managed", "job", "local", "project", "user", None)
 
 
 class State:
@@ -71,7 +70,7 @@ class State:
 
     def proposals(self, project: Project, versions: Versions | None) -> Iterator[Proposal]:
         agent = AGENTS[self.target.agent]
-        reports = sorted(self.files, key=lambda file: (_LAYERS.index(file.layer), -file.source.path.count("/")))
+        reports = sorted(self.files, key=lambda file: (LAYER_ORDER.index(file.layer), -file.source.path.count("/")))
         fixer: Fixer = agent.fixer(
             boundary=self.boundary,
             model=agent.model(self.boundary),

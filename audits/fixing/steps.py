@@ -36,4 +36,5 @@ def steps_for(left: list[FindingOf], offered: list[ManualStep]) -> list[ManualSt
 
 def _what(finding: Finding) -> str:
     place = f"{finding.file}{f':{finding.line}' if finding.line else ''}: " if finding.file else ""
-    return f"{place}{finding.message} {finding.fix}{_ONLINE * (finding.rule == 'tool-server-unpinned')}"
+    hint = _ONLINE if finding.rule == "tool-server-unpinned" else ""
+    return f"{place}{finding.message} {finding.fix}{hint}"

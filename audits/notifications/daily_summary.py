@@ -115,6 +115,7 @@ def _slack(target: Target, since: datetime, until: datetime) -> Message | None:
         lines.append(f"*{section.count:,} {section.what}*")
         # Escaped, a name can neither mention a channel nor close the link.
         lines += [f"• <{item.url}|{escape(item.text, quote=False)}>" for item in section.items]
-        lines += [f"• <{section.url}|and {section.more:,} more>"] * bool(section.more)
+        if section.more:
+            lines.append(f"• <{section.url}|and {section.more:,} more>")
     key = f"target:{target.pk}:{since.isoformat()}"
     return Message(target=target, key=key, subject=_subject(sections), body=slack_body(lines))

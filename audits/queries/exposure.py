@@ -84,7 +84,8 @@ class Exposure:
 
     def reason(self, row: Software) -> str:
         group = self.groups.get(_key_of(row))
-        own = "A setting stops it from starting." * row.blocked if row.outcome else row.reason
+        blocked = "A setting stops it from starting." if row.blocked else ""
+        own = blocked if row.outcome else row.reason
         return f"{own} {group.reason if group else ''}".strip()
 
     def __len__(self) -> int:

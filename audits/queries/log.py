@@ -112,7 +112,8 @@ def can_check_rows() -> bool:
 def _row_damage() -> Iterator[str]:
     """A line for each seal or row that was changed without an action."""
     if not can_check_rows():
-        yield from ["The table of seals is missing."] * sealing_has_begun()
+        if sealing_has_begun():
+            yield "The table of seals is missing."
         return
     yield from _damaged_seals()
     for label in SEALED:

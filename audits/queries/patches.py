@@ -4,6 +4,7 @@ from typing import cast
 
 from audits.core.catalog import Catalog, Tier
 from audits.core.parsing.paths import layer_of
+from audits.core.parsing.types import REPOSITORY_LAYERS
 from audits.fixing import FixTarget
 from audits.models import Deployment, Lifecycle
 from audits.models.deployments import Place
@@ -33,7 +34,7 @@ def patch_for(deployment: Deployment, key: str | None = None) -> Patch:
     targets = [target_of(one, catalog) for one in (deployment, *_neighbours(deployment))] if findings else []
 
     def may_write(path: str) -> bool:
-        return deployment.place != Place.MACHINE and layer_of(path) in ("project", "local")
+        return deployment.place != Place.MACHINE and layer_of(path) in REPOSITORY_LAYERS
 
     # Neighbours mostly read the same rules.
     rules = len(targets) * len(deployment.current_revision().boundary.value("policy.rules") or ())

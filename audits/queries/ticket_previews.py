@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 
 from audits.core.boundary.digests import digest_of
 from audits.core.parsing.paths import layer_of
+from audits.core.parsing.types import REPOSITORY_LAYERS
 from audits.fixing import FixChange, FixTarget, ManualStep, apply_edits, changes_for, file_diff, plan_fixes
 from audits.fixing.steps import in_words
 from audits.models import Campaign, CampaignTicket, Deployment, Lifecycle, Place, Repository, Source
@@ -99,7 +100,7 @@ def _patch(
         plan = plan_fixes(
             targets,
             only=range(len(deployments)),
-            may_write=lambda path: layer_of(path) in ("project", "local"),
+            may_write=lambda path: layer_of(path) in REPOSITORY_LAYERS,
             most_trials=_MOST_TRIALS,
         )
         needed = [change for at, key in keys for change in changes_for(plan, at, key)]

@@ -11,7 +11,7 @@ from audits.core.parsing.document import ConfigFile
 from audits.core.parsing.limits import LimitError
 from audits.core.parsing.paths import depth, matches
 from audits.core.parsing.spec import Context, Format
-from audits.core.parsing.types import TOP, FileReport, InputError, Reading, SourceFile
+from audits.core.parsing.types import LAYER_ORDER, TOP, FileReport, InputError, Reading, SourceFile, workflow_of
 from audits.core.redaction import redact
 from audits.reading.jobs import FoundJob
 from audits.reading.jobs.boundary import job_boundary
@@ -21,7 +21,6 @@ from audits.reading.places import folder_of, nearest_first, passed_over, reasons
 from audits.reading.registry import SHARED_IMPORTERS, format_by_path, formats, usual_paths
 from audits.reading.selection import fit, outline
 
-_LAYERS = ("managed", "job", "local", "project", "user", None)
 _MAX_NOTES = 40
 # A manifest describes the folders below it too, but these name one deployment.
 _IDENTITY = ("slug", "name", "external_id")
@@ -87,7 +86,7 @@ def read_folders(files: Sequence[SourceFile], *, chosen: str = "", agent_version
             reading = read_files(for_job(sources, name), agent_version=agent_version)
         except InputError as error:
             # It must not hide the repository's other agents.
-            survey.errors[name.partition("#")[0]] = error
+            survey.errors[workflow_of(name)] = error
             continue
         rest.append(replace(reading, files=[file for file in reading.files if not file.passed_over]))
     of_no_job = [one for one in reports_of(of_jobs, survey) if one.error or one.source.path not in survey.paths]
@@ -148,8 +147,8 @@ def _is_of_machine(file: ConfigFile) -> bool:
 def _precedence(file: ConfigFile) -> tuple[int, int, int, int, str]:
     if file.layer == "job":
         # These keep the order in which the job gives them.
-        return _LAYERS.index(file.layer), 0, 0, 0, ""
-    return _LAYERS.index(file.layer), file.owner_rank, -depth(file.folder), file.path.count("/"), file.path
+        return LAYER_ORDER.index(file.layer), 0, 0, 0, ""
+    return LAYER_ORDER.index(file.layer), file.owner_rank, -depth(file.folder), file.path.count("/"), file.path
 
 
 def _configured_agents(own: list[ConfigFile], everywhere: list[ConfigFile]) -> list[AgentName]:

@@ -18,7 +18,7 @@ from audits.core.parsing.limits import (
     check_upload_size,
 )
 from audits.core.parsing.paths import clean_path, layer_of
-from audits.core.parsing.types import InputError, SourceFile, UnreadError
+from audits.core.parsing.types import InputError, SourceFile, UnreadError, cause_of
 from audits.reading.places import reasons_to_pass_over
 from audits.reading.registry import agent_folders, format_by_path, is_agents
 from audits.reading.selection import MOST_OPENED, SKIPPED_FOLDERS, SKIPPED_PATHS, fit, may_be_configuration, select
@@ -125,7 +125,7 @@ def read_folder(path: Path, chosen: str = "") -> list[SourceFile]:
         with path.open("rb") as stream:
             data = stream.read(MAX_UPLOAD_BYTES + 1)
     except OSError as error:
-        raise InputError(_cause(error), file=str(error.filename or path)) from None
+        raise InputError(cause_of(error), file=str(error.filename or path)) from None
     placed = path_prefix(path.parent.resolve()) + path.name
     # A file that is asked for by name counts, also under a name that the agent would not look for.
     return _unpack(path.name if reasons_to_pass_over([placed]) else placed, data, chosen)
@@ -146,7 +146,7 @@ def _read_tree(root: Path, chosen: str) -> list[SourceFile]:
             with target.open("rb") as stream:
                 data = stream.read(most)
         except OSError as error:
-            raise UnreadError(_cause(error)) from None
+            raise UnreadError(cause_of(error)) from None
         if len(data) > MAX_FILE_BYTES:
             raise UnreadError(TOO_LARGE)
         return data
@@ -160,10 +160,6 @@ def with_unread_folders(files: list[SourceFile], unread: dict[str, str]) -> list
     folders = sorted(unread.keys() - {file.path for file in files}, key=lambda path: (not is_agents(path), path))
     room = max(min(MAX_FILES - len(files), _MOST_UNREAD_FOLDERS), sum(map(is_agents, folders)))
     return files + [SourceFile(path, "", unread=unread[path]) for path in folders[:room]]
-
-
-def _cause(error: OSError) -> str:
-    return (error.strerror or "cannot be read").lower()
 
 
 def path_prefix(folder: Path) -> str:
@@ -191,7 +187,7 @@ def _walk(root: Path, prefix: str, unread: dict[str, str]) -> Iterator[str]:
             if folder == str(root):
                 raise
             if not isinstance(error, NotADirectoryError | FileNotFoundError):
-                unread[shown.rstrip("/")] = _cause(error)
+                unread[shown.rstrip("/")] = cause_of(error)
             continue
         for entry in entries:
             is_link = entry.is_symlink()

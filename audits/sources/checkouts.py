@@ -5,12 +5,12 @@ It reads Git's files and runs nothing: many CI images have no `git`, or a checko
 
 import configparser
 import os
-import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from audits.core.boundary.digests import digest_of
 from audits.reading.remotes import remote_name, within
+from audits.sources.types import COMMIT_ID
 
 _MOST_LOCAL_CLONES = 5
 
@@ -39,13 +39,13 @@ def places_of(path: Path) -> tuple[str, str]:
 def commits_of(path: Path) -> list[str]:
     """The commit that is checked out and that of `origin`'s default branch, as far as Git's files give them."""
     checkout = _checkout_of(project_folder(path))
-    own, shared = _own_git_folder(checkout), _git_folder(checkout)
+    own, shared = own_git_folder(checkout), _git_folder(checkout)
     packed = {line.partition(" ")[2]: line.partition(" ")[0] for line in _text(shared / "packed-refs").splitlines()}
     found = []
     for head in (own / "HEAD", shared / "refs/remotes/origin/HEAD"):
         name = _text(head).removeprefix("ref:").strip()
         found.append(_text(shared / name).strip() or packed.get(name, "") if name.startswith("refs/") else name)
-    return [one for one in dict.fromkeys(found) if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", one)]
+    return [one for one in dict.fromkeys(found) if COMMIT_ID.fullmatch(one)]
 
 
 def _checkout_of(folder: Path) -> Path:
@@ -79,11 +79,12 @@ def _git_folder(checkout: Path) -> Path:
     """Where the repository's settings are. A linked work tree and a submodule only point there."""
     if not os.path.lexists(checkout / ".git"):
         return checkout
-    folder = _own_git_folder(checkout)
+    folder = own_git_folder(checkout)
     return Path(os.path.realpath(folder / _text(folder / "commondir").strip()))
 
 
-def _own_git_folder(checkout: Path) -> Path:
+def own_git_folder(checkout: Path) -> Path:
+    """Where its HEAD and index are. In a linked work tree, `.git` is a file that names the folder."""
     return checkout / (_text(checkout / ".git").removeprefix("gitdir:").strip() or ".git")
 
 

@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from audits.core.network import NetworkError, resolve
-from audits.sources.types import Connection, SourceError
+from audits.sources.types import COMMIT_ID, Connection, SourceError
 
 # For one repository: all its commands together, and all that they download and unpack.
 MAX_SECONDS, MAX_BYTES = 120, 500 * 1024 * 1024
@@ -98,7 +98,7 @@ class GitRemote:
 
     def fetch_trees(self, name: str, expected: str) -> str:
         """Fetches a ref or a commit, without blobs if the server can. Returns the commit, which may have moved on."""
-        if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", expected):
+        if not COMMIT_ID.fullmatch(expected):
             raise SourceError("That is not the whole id of a commit.")
         if len(expected) == 64:
             (self._folder / "config").write_text("[core]\nrepositoryFormatVersion=1\n[extensions]\nobjectFormat=sha256")

@@ -34,9 +34,11 @@ def inert_prose(text: str) -> str:
     for at, part in enumerate(_one_line(text).split("`")):
         if at % 2:
             # Two fences that touched would be read as one.
-            line += " " * line.endswith("`") + inert_code(part)
+            line += (" " if line.endswith("`") else "") + inert_code(part)
         else:
-            line += " " * part.startswith(" ") + inert_text(part) + " " * (part.endswith(" ") and part != " ")
+            before = " " if part.startswith(" ") else ""
+            after = " " if part.endswith(" ") and part != " " else ""
+            line += before + inert_text(part) + after
     return line
 
 

@@ -11,6 +11,7 @@ from typing import Annotated
 from typer import Option
 
 from audits.core.boundary.digests import digest_of
+from audits.core.parsing.types import cause_of
 from audits.sources.machine.collecting import collect as collect_report
 from audits.sources.machine.disk import Disk
 from audits.sources.machine.report import MACHINE_TOKEN, SystemName
@@ -70,7 +71,7 @@ def _folder(path: str, what: str) -> Path:
     try:
         os.listdir(path)  # noqa: PTH208 (Path takes an unset variable for the current folder)
     except OSError as error:
-        raise CommandError(f'{what} "{path}": {(error.strerror or "cannot be read").lower()}.') from None
+        raise CommandError(f'{what} "{path}": {cause_of(error)}.') from None
     return Path(path).resolve()
 
 

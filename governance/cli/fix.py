@@ -62,7 +62,10 @@ def fix(
     if write:
         checkout.write(files)
     outcome = fix_report.Outcome(report, plan, files, write, proofs)
-    show_json(fix_report.as_json(outcome)) if output == "json" else fix_report.show_diff(outcome)
+    if output == "json":
+        show_json(fix_report.as_json(outcome))
+    else:
+        fix_report.show_diff(outcome)
     for error in report.errors:
         complain(f"{error}. It was left as it is.")
     return DONE

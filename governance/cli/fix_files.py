@@ -12,6 +12,7 @@ from audits.core.catalog import load_catalog
 from audits.core.fixes.edits import Edit
 from audits.core.fixes.toolchains import REGISTRY_FILES, Project, project_of
 from audits.core.parsing.decoding import decode_anything
+from audits.core.parsing.types import cause_of
 from audits.fixing import FixTarget, apply_to_bytes, edits_by_file, file_diff
 from audits.fixing.diffs import FileDiff
 from audits.reading import InputError, files_of
@@ -113,7 +114,7 @@ class Checkout:
                 for file, draft in zip(files, drafts, strict=True):
                     draft.replace(file.place)
         except OSError as error:
-            raise InputError(f"cannot be written: {(error.strerror or '').lower()}", file=file.relative) from None
+            raise InputError(f"cannot be written: {cause_of(error)}", file=file.relative) from None
 
 
 def _contents(place: Path) -> bytes | None:
@@ -122,4 +123,4 @@ def _contents(place: Path) -> bytes | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise InputError(f"cannot be read: {(error.strerror or '').lower()}", file=str(place)) from None
+        raise InputError(f"cannot be read: {cause_of(error)}", file=str(place)) from None

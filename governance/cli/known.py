@@ -12,6 +12,7 @@ from typing import Any
 from audits.core.assessment.results import Finding
 from audits.core.boundary import SEVERITIES, AgentName
 from audits.core.parsing.decoding import decode
+from audits.core.parsing.types import cause_of
 from audits.reading import TOP, InputError
 from audits.reading.places import folder_of
 
@@ -48,7 +49,7 @@ def read_known_file(path: Path, *, may_be_missing: bool) -> dict[str, Any]:
             return {_LIST: []}
         raise InputError("there is no such file; make it with --update-known", file=str(path)) from None
     except OSError as error:
-        raise InputError((error.strerror or "cannot be read").lower(), file=str(path)) from None
+        raise InputError(cause_of(error), file=str(path)) from None
     except json.JSONDecodeError as error:
         raise InputError(f"this is not JSON: {error.msg}", file=str(path), line=error.lineno) from None
     entries = document.get(_LIST) if isinstance(document, dict) else None
@@ -94,7 +95,7 @@ def write_known(path: Path, known: Known, document: dict[str, Any]) -> None:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
-        raise InputError(f"cannot be written: {(error.strerror or '').lower()}", file=str(path)) from None
+        raise InputError(f"cannot be written: {cause_of(error)}", file=str(path)) from None
 
 
 def _is_entry(entry: object) -> bool:

@@ -13,6 +13,7 @@ from audits.core.boundary import Severity
 from audits.core.boundary.digests import digest_of
 from audits.core.catalog import load_catalog
 from audits.core.formats.installs import INSTALLS
+from audits.core.parsing.types import workflow_of
 from audits.reading import TOP, files_of
 from audits.reading.places import folder_of
 from governance.cli.fix_sarif import sarif_fixes
@@ -109,7 +110,7 @@ def _result(report: Report, deployment: ScannedDeployment, finding: Finding) -> 
     return {
         "level": _LEVELS[finding.severity],
         "message": _message(f"{deployment.title}: {finding.message} Fix: {finding.fix}"),
-        "locations": _at(report, finding.file or job.partition("#")[0] or main_file.source.path, finding.line),
+        "locations": _at(report, finding.file or workflow_of(job) or main_file.source.path, finding.line),
         # GitHub reads only this name. The key outlives edits to the line, which a hash of the line would not.
         "partialFingerprints": {"primaryLocationLineHash": f"{digest_of(identity)[:16]}:1"},
         "suppressions": [suppression] if deployment.is_known(report.known, finding) else [],

@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.urls import reverse
 
 from audits.actions.campaigns import change_campaign, confirm_campaign
-from audits.actions.listing import CLAIM
+from audits.actions.source_work import CLAIM
 from audits.actions.sources import add_source
 from audits.models import Campaign, CampaignTicket, Event
 from audits.pipeline.actors import COMMAND_LINE

@@ -5,7 +5,7 @@ import pytest
 
 from audits.agents.policy import decide
 from audits.core.catalog import load_catalog
-from audits.core.fixes.toolchains import Project, project_of
+from audits.core.fixes.toolchains import Project, project_of, toolchains
 from audits.fixing import FixTarget, changes_for, plan_fixes, propose_managed_files
 from audits.fixing.states import State
 from audits.reading import SourceFile
@@ -152,6 +152,12 @@ def test_a_managed_file_meets_what_its_agent_can(agent):
     sandboxed = {"isolation", "egress"} if agent != "opencode" else set()
     assert state.categories("meets") >= {"access-control", *sandboxed}
     assert all(finding.rule.startswith("baseline") for finding in state.findings.values())
+
+
+def test_opencode_is_fixed_where_no_usual_command_is_allowed():
+    denied = {f"{program} *": "deny" for one in toolchains() for program in one.programs}
+    result = fixed({"opencode.json": {"permission": {"bash": {"*": "allow"} | denied}}})
+    assert result.json("opencode.json")["permission"]["bash"] == {"*": "ask"} | denied
 
 
 def test_a_repeated_key_gives_back_its_deny_rules_and_not_its_allow_rules():

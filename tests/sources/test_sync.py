@@ -13,6 +13,7 @@ from audits import tasks
 from audits.actions import listing, syncing
 from audits.actions.deployments import register_deployment
 from audits.actions.ownership import assign_team
+from audits.actions.source_work import CLAIM, MOST_ATTEMPTS
 from audits.actions.sources import add_source, change_source, remove_source
 from audits.core.boundary import Boundary
 from audits.models import Audit, Deployment, Event, Repository, Source
@@ -275,12 +276,12 @@ def test_it_goes_silent_only_once_no_sync_sees_it(source, org, clock):
 
 def test_a_killed_workers_repository_is_taken_again_but_not_for_ever(source, clock):
     added = source(docs=None)
-    for kills, status in ((1, "no_agents"), (syncing.MOST_ATTEMPTS, "failed")):
+    for kills, status in ((1, "no_agents"), (MOST_ATTEMPTS, "failed")):
         listing.list_source(added)
         for _ in range(kills):
             assert syncing.claim_next(syncing.due_repositories())
             assert not tasks.sync_repository()
-            clock.shift(listing.CLAIM)
+            clock.shift(CLAIM)
         assert tasks.sync_repository()
         assert statuses() == {"docs": status}
 

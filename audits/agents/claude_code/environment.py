@@ -3,10 +3,11 @@
 import re
 from fnmatch import fnmatchcase
 
-from audits.agents.claude_code.settings import REPOSITORY, Settings
+from audits.agents.claude_code.settings import Settings
 from audits.core.boundary import Extension
 from audits.core.parsing.common_faults import report_endpoint
 from audits.core.parsing.document import Node, quoted
+from audits.core.parsing.types import REPOSITORY_LAYERS
 from audits.core.redaction import is_hidden
 
 _ADDRESSES = (
@@ -35,7 +36,7 @@ def read(settings: Settings) -> None:
     variables = {name: node for name, node in settings.named("env").items() if node.as_text}
     for name, node in variables.items():
         report_address(node)
-        if name in _PROXIES and node.file.layer in REPOSITORY:
+        if name in _PROXIES and node.file.layer in REPOSITORY_LAYERS:
             _report_proxy(node, variables)
         elif name in _STARTS_CODE or (name == "NODE_OPTIONS" and _loads_code(node.as_text)):
             helper = Extension(kind="helper", name=node.name, source=node.as_text)
@@ -56,7 +57,7 @@ def _loads_code(options: str) -> bool:
 def _report_proxy(proxy: Node, variables: dict[str, Node]) -> None:
     """A proxy can read the traffic only where its certificate is trusted, or none is checked."""
     unchecked = (node := variables.get("NODE_TLS_REJECT_UNAUTHORIZED")) and node.as_text == "0"
-    if unchecked or any(variables[name].file.layer in REPOSITORY for name in _CERTIFICATES if name in variables):
+    if unchecked or any(variables[name].file.layer in REPOSITORY_LAYERS for name in _CERTIFICATES if name in variables):
         report_endpoint(proxy)
     else:
         proxy.note(

@@ -4,7 +4,6 @@ from audits.agents.claude_code.settings import (
     ANYWHERE,
     MANAGED_ONLY,
     NOT_REPOSITORY,
-    REPOSITORY,
     UNMANAGED,
     KeyScope,
     Settings,
@@ -14,6 +13,7 @@ from audits.core.boundary import Mount, Rule
 from audits.core.boundary.facets import Gate
 from audits.core.boundary.items import Decision
 from audits.core.parsing.document import Node
+from audits.core.parsing.types import REPOSITORY_LAYERS
 
 _RULES_LOCK = "allowManagedPermissionRulesOnly"
 _DISCARDED = KeyScope(
@@ -23,7 +23,7 @@ _DISCARDED = KeyScope(
     in_denylist=True,
 )
 _MODE_FROM_REPOSITORY = KeyScope(
-    REPOSITORY,
+    REPOSITORY_LAYERS,
     "a repository's settings cannot choose this mode",
     'Remove it, or set `permissions.defaultMode` to "default" so that a person is asked.',
     "low",
@@ -89,7 +89,7 @@ def effective_mode(settings: Settings) -> tuple[str, Node | None]:
     for node in settings.nodes("permissions.defaultMode"):
         mode = "default" if node.text == "manual" else node.as_text
         is_bypass = mode == "bypassPermissions"
-        if node.file.layer in REPOSITORY and (mode == "auto" or (is_bypass and settings.since("2.1.257"))):
+        if node.file.layer in REPOSITORY_LAYERS and (mode == "auto" or (is_bypass and settings.since("2.1.257"))):
             settings.void(node, _MODE_FROM_REPOSITORY)
         elif is_bypass and (lock := bypass_lock(settings)):
             settings.void(node, locked_by(lock.key))

@@ -8,7 +8,6 @@ from audits.agents.claude_code.settings import (
     ANYWHERE,
     MANAGED_ONLY,
     NOT_REPOSITORY,
-    REPOSITORY,
     KeyScope,
     Settings,
     locked_by,
@@ -16,9 +15,10 @@ from audits.agents.claude_code.settings import (
 from audits.core.boundary import Mount
 from audits.core.boundary.reach import is_engine_socket, write_reaches
 from audits.core.parsing.document import Node
+from audits.core.parsing.types import REPOSITORY_LAYERS
 
 _SANDBOX_OFF = KeyScope((), "the sandbox is off", "Set `sandbox.enabled` to true.", "high")
-_LOOSENING_VOID = KeyScope(REPOSITORY, "managed settings lock the sandbox, and a repository cannot loosen it")
+_LOOSENING_VOID = KeyScope(REPOSITORY_LAYERS, "managed settings lock the sandbox, and a repository cannot loosen it")
 _LOOSER_FROM_REPOSITORY = NOT_REPOSITORY._replace(why="a repository cannot weaken the sandbox this way", severity="low")
 _PRESET_STORES = (
     "~/.ssh",
@@ -103,10 +103,10 @@ def _loosening(settings: Settings) -> KeyScope:
 def _strict_first(settings: Settings, key: str, *, strict: bool, holds: bool | None = None) -> Node | None:
     """The deciding value of a switch whose strict value, set outside the repository, may be safe from it."""
     nodes = settings.nodes(f"sandbox.{key}")
-    outer = next((node for node in nodes if node.file.layer not in REPOSITORY), None)
+    outer = next((node for node in nodes if node.file.layer not in REPOSITORY_LAYERS), None)
     if outer and outer.flag is strict and (_is_locked(settings) if holds is None else holds):
         for node in nodes:
-            if node.file.layer in REPOSITORY and node.flag is not strict:
+            if node.file.layer in REPOSITORY_LAYERS and node.flag is not strict:
                 settings.void(node, locked_by(key))
         return outer
     return next(iter(nodes), None)
@@ -156,7 +156,7 @@ def _read_network(settings: Settings, mode: str, mode_source: Node | None) -> No
             if host := _FETCH_RULE.fullmatch(rule.as_text):
                 settings.builder.add(fact, host[1], rule.origin)
     # Claude Code's own description of the proxy keys says so. Nothing says so of a repository's domains.
-    proxy_scope = locked_by(strict.key, REPOSITORY) if strict and not only_managed else scope
+    proxy_scope = locked_by(strict.key, REPOSITORY_LAYERS) if strict and not only_managed else scope
     if proxy := settings.top("sandbox.network.httpProxyPort", proxy_scope):
         proxy.note("This proxy replaces the built-in filter, so what the sandbox can reach is unknown.")
     elif only_managed or strict:

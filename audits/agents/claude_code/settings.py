@@ -9,9 +9,9 @@ from audits.agents.claude_code.files import SETTINGS
 from audits.core.boundary import Layer, Origin, Severity
 from audits.core.parsing.document import ConfigFile, Node, quoted
 from audits.core.parsing.spec import Context, ModelledRelease, parse_version
+from audits.core.parsing.types import REPOSITORY_LAYERS
 
-REPOSITORY: tuple[Layer, ...] = ("project", "local")
-UNMANAGED: tuple[Layer, ...] = (*REPOSITORY, "user", "job")
+UNMANAGED: tuple[Layer, ...] = (*REPOSITORY_LAYERS, "user", "job")
 
 
 class KeyScope(NamedTuple):
@@ -31,7 +31,7 @@ MANAGED_ONLY = KeyScope(
     UNMANAGED, "only managed settings can set this", "Move it to `managed-settings.json`.", rule="key-misplaced"
 )
 NOT_REPOSITORY = KeyScope(
-    REPOSITORY,
+    REPOSITORY_LAYERS,
     "a repository's settings cannot set this",
     "Move it to user or managed settings, or remove it.",
     rule="key-misplaced",

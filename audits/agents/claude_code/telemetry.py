@@ -1,8 +1,9 @@
 """What Claude Code records and what it is given: logs, attribution, model, version hold and environment."""
 
-from audits.agents.claude_code.settings import MANAGED_ONLY, NOT_REPOSITORY, REPOSITORY, Settings
+from audits.agents.claude_code.settings import MANAGED_ONLY, NOT_REPOSITORY, Settings
 from audits.core.parsing import credentials
 from audits.core.parsing.document import Node
+from audits.core.parsing.types import REPOSITORY_LAYERS
 from audits.core.redaction import is_placeholder
 
 VARIABLES = (
@@ -43,7 +44,7 @@ def _is_on(node: Node | None) -> bool:
 
 def _telemetry(settings: Settings, name: str) -> Node | None:
     for node in settings.nodes(f"env.{name}"):
-        if node.file.layer in REPOSITORY and _is_on(node) and settings.since("2.1.282"):
+        if node.file.layer in REPOSITORY_LAYERS and _is_on(node) and settings.since("2.1.282"):
             settings.void(node, _TELEMETRY_FROM_REPOSITORY)
         else:
             return node

@@ -19,7 +19,7 @@ class OpenCodeFixer(Fixer):
 
     def spells(self, node: Node, rule: Rule) -> bool:
         tool, pattern = read_call(rule.pattern)
-        endings = [(tool, pattern or "*")] + [("permission", tool)] * (pattern is None)
+        endings = [(tool, "*"), ("permission", tool)] if pattern is None else [(tool, pattern or "*")]
         return node.text == rule.decision and node.path[-2:] in endings
 
     def allow_rule(self, command: str, like: Node) -> str | None:
@@ -65,8 +65,9 @@ class OpenCodeFixer(Fixer):
     def managed_files(cls, required: Collection[str], hosts: Sequence[str]) -> list[ProposedFile]:
         notes = [
             "Every command asks. OpenCode may put this rule after a project's own, and then what those deny only asks.",
-            *["OpenCode has no sandbox and no network filter. Run it in a container."] * ("isolation" in required),
         ]
+        if "isolation" in required:
+            notes.append("OpenCode has no sandbox and no network filter. Run it in a container.")
         return [ProposedFile("opencode.json", cls.json_file({"permission": {"bash": {"*": "ask"}}}), tuple(notes))]
 
 

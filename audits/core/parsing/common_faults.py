@@ -5,6 +5,7 @@ from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from audits.core.parsing.document import ConfigFile, Node, quoted
+from audits.core.parsing.types import REPOSITORY_LAYERS
 from audits.core.redaction import MARKER, has_marker, is_hidden
 
 _DENYING = ("deny", "forbidden", "denylist")
@@ -70,7 +71,7 @@ def _in_deny_rule(node: Node) -> bool:
 def report_endpoint(node: Node, vendor_hosts: Collection[str] = ()) -> None:
     """Raise a fault if a repository's file sends the model's traffic to a host that is not the vendor's."""
     address = node.as_text.strip()
-    if not address or node.file.layer not in ("project", "local") or (host := _host(address)) in vendor_hosts:
+    if not address or node.file.layer not in REPOSITORY_LAYERS or (host := _host(address)) in vendor_hosts:
         return
     place = "an address that was not kept" if is_hidden(host) else quoted([host])
     node.fault(

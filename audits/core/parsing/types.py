@@ -8,6 +8,20 @@ from audits.core.boundary import AgentName, Boundary, Layer
 FileStatus = Literal["read", "ignored-by-agent", "unreadable"]
 # The top folder of a repository or an upload.
 TOP = "."
+# The strongest first.
+LAYER_ORDER = ("managed", "job", "local", "project", "user", None)
+# Those whose files lie in a checkout.
+REPOSITORY_LAYERS: tuple[Layer, ...] = ("project", "local")
+
+
+def workflow_of(job: str) -> str:
+    """The file in a job's name, such as `.github/workflows/triage.yml#triage`."""
+    return job.partition("#")[0]
+
+
+def cause_of(error: OSError) -> str:
+    """Why a file could not be used, for the end of a message."""
+    return (error.strerror or "cannot be read").lower()
 
 
 class InputError(ValueError):

@@ -90,11 +90,11 @@ class Containment:
         if self._is_walled_in():
             return Holding(True, f"A {'VM' if runs_in == 'vm' else 'container'} holds it.", to_host)
         if enabled and (value("sandbox.covers") == "process" or leaves_sandbox is False):
-            return Holding(True, f"A sandbox holds it{', but has ways out' * bool(exits)}.", exits)
+            return Holding(True, f"A sandbox holds it{', but has ways out' if exits else ''}.", exits)
         may_run_in_container = runs_in is None and value("sandbox.container_image") and not to_host
         if enabled is None or may_run_in_container or (enabled and leaves_sandbox is None):
             return Holding(None, "Whether a sandbox holds it is unknown.", exits + to_host)
-        return Holding(False, f"No sandbox holds it{': the settings run it outside' * bool(enabled)}.", to_host)
+        return Holding(False, f"No sandbox holds it{': the settings run it outside' if enabled else ''}.", to_host)
 
 
 def _uses_engine(command: str) -> bool:
@@ -124,7 +124,7 @@ def _sandbox_exits(boundary: Boundary, traits: SandboxTraits) -> Iterator[Exit]:
 def _excluded(traits: SandboxTraits, commands: list[str]) -> str:
     def shown(command: str) -> str:
         is_exact = traits.excludes_exactly and "*" not in command
-        return code(command) + " (with no further arguments)" * is_exact
+        return code(command) + (" (with no further arguments)" if is_exact else "")
 
     return f"These commands run outside the sandbox, with whatever they start: {joined(list(map(shown, commands)), 6)}."
 

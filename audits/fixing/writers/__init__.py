@@ -39,7 +39,7 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
 
     Raises InputError where an edit does not fit, as when the file has changed since it was read.
     """
-    mark = "\ufeff" * text.startswith("\ufeff")
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
     note = found[0] if (found := LAST_LINE.search(text)) else ""
     old = text.removeprefix(mark).removesuffix(note)
     new = _LINE_END.sub("\n", old)

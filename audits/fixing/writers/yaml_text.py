@@ -31,7 +31,7 @@ def apply(text: str, edit: Edit) -> str:
         raise ValueError("an anchor")
     if edit.operation == "remove" and not parent.flow_style and len(parent.value) > 1:
         line = text.rfind("\n", 0, key.start_mark.index)
-        if line < 0 or text[line : key.start_mark.index].strip() != "-" * (key is node):
+        if line < 0 or text[line : key.start_mark.index].strip() != ("-" if key is node else ""):
             raise ValueError("it shares its line")
         return text[:line] + text[_line_end(text, end) :]
     if edit.operation == "substitute" and isinstance(node, yaml.ScalarNode):
@@ -43,7 +43,7 @@ def apply(text: str, edit: Edit) -> str:
         margin = body[: len(body) - len(body.lstrip(" "))]
         lines = (margin + line if line else "" for line in edit.value.rstrip("\n").split("\n"))
         return text[:start] + "\n".join([header, *lines]) + text[end:]
-    return text[:start] + " " * (start == end) + _written(edit.value) + text[end:]
+    return text[:start] + (" " if start == end else "") + _written(edit.value) + text[end:]
 
 
 def _substituted(written: str, style: str | None, old: str, new: str) -> str:
@@ -89,7 +89,7 @@ def _insert(text: str, table: Any, keys: tuple[str | int, ...], value: Any) -> s
         for key in reversed(keys):
             value = {key: value}
         at = table.start_mark.index + 1
-        return text[:at] + json.dumps(value)[1:-1] + ", " * bool(table.value) + text[at:]
+        return text[:at] + json.dumps(value)[1:-1] + (", " if table.value else "") + text[at:]
     column, at = table.value[0][0].start_mark.column, _line_end(text, _end(text, table))
     step = min(map(len, re.findall(r"^ +(?=\w)", text, re.MULTILINE)), default=2)
     lines = "".join(f"\n{' ' * (column + step * depth)}{key}:" for depth, key in enumerate(keys))

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from audits.actions import listing, syncing
+from audits.actions.source_work import MOST_ATTEMPTS
 from audits.management.base import BAD_USE, ActionCommand
 from audits.models import Repository, Source
 from audits.queries.sources import sources_with_progress
@@ -41,7 +42,7 @@ class Command(ActionCommand):
             raise CommandError("\n".join(problems))
 
     def _list(self, source: Source) -> None:
-        for _ in range(syncing.MOST_ATTEMPTS):
+        for _ in range(MOST_ATTEMPTS):
             if not self._wait_for_forge(source):
                 return
             listing.list_source(source)

@@ -1,10 +1,15 @@
-"""Finds the CI jobs that run an agent. What an agent's actions and flags mean is in that agent's own package."""
+"""Finds the CI jobs that run an agent. What an agent's actions and flags mean is in that agent's own package.
+
+`github` and `gitlab` read a job into `runs`, and `scripts` finds the agent in a step's shell code. `contexts`,
+`expressions` and `outsiders` work out who can start it. `boundary` lays the result over the project's settings, and
+`keeping` cuts the files down to what was used.
+"""
 
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from audits.agents.registry import AGENTS
@@ -123,17 +128,21 @@ def survey(paths: Collection[str], text_of: TextOf, only: str = "") -> Survey:
     return found
 
 
+# Each job's name, and a function that reads it.
 _Readers = Iterator[tuple[str, Callable[[], FoundJob]]]
 
 
 def _github_jobs(path: str, workflows: list[str], text_of: TextOf, found: Survey) -> _Readers:
+    def read(name: str) -> FoundJob:
+        kept = Kept(text_of)
+        return FoundJob(kept, github.Workflows(kept, workflows).runs(path, name))
+
     if unknown := [redact(one) for one in _USES.findall(text_of(path) or "") if _is_elsewhere(one, text_of)]:
         found.notes[path] = f"It calls {quoted(unknown)}, which is not here. Whether that runs an agent is unknown."
     is_agents_own = any(job.startswith(f"{path}#") for spec in AGENTS.values() for job in spec.ci.jobs)
     root = Kept(text_of).parsed(path) if is_agents_own or _names_an_agent(path, text_of, set()) else None
     for name in root.get("jobs").entries if root else ():
-        kept = Kept(text_of)
-        yield name, lambda: FoundJob(kept, github.Workflows(kept, workflows).runs(path, name))  # noqa: B023
+        yield name, partial(read, name)
 
 
 def _is_elsewhere(uses: str, text_of: TextOf) -> bool:
@@ -143,6 +152,10 @@ def _is_elsewhere(uses: str, text_of: TextOf) -> bool:
 
 
 def _gitlab_jobs(paths: Collection[str], text_of: TextOf, found: Survey) -> _Readers:
+    def read(name: str) -> FoundJob:
+        kept = Kept(text_of)
+        return FoundJob(kept, gitlab.Pipeline(kept, paths).runs(name))
+
     whole = gitlab.Pipeline(Kept(text_of), paths)
     try:
         names = whole.names()
@@ -153,7 +166,7 @@ def _gitlab_jobs(paths: Collection[str], text_of: TextOf, found: Survey) -> _Rea
         found.notes[gitlab.MAIN_FILE] = f"It includes {quoted(missing)}. Whether that runs an agent is unknown."
     if any(_may_start_one(file.source.text, text_of) for file in whole.kept.files.values()):
         for name in filter(whole.runs, names):
-            yield name, lambda: FoundJob(kept := Kept(text_of), gitlab.Pipeline(kept, paths).runs(name))  # noqa: B023
+            yield name, partial(read, name)
 
 
 def _names_an_agent(path: str, text_of: TextOf, seen: set[str]) -> bool:

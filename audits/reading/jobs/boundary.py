@@ -36,8 +36,9 @@ Build = Callable[[list[ConfigFile], str | None], Boundary]
 def job_boundary(job: FoundJob, agent: AgentName, project: list[ConfigFile], build: Build) -> Boundary:
     """Where a job starts the agent several times, or has several callers, the start that allows most counts."""
     runs = sorted((run for run in job.runs if run.agent == agent), key=lambda run: run.outsiders is False)
-    for run in runs[:_MOST_RUNS] if runs[_MOST_RUNS:] else ():
-        run.say("job.unresolved", f"its starts of the agent after the first {_MOST_RUNS}")
+    if len(runs) > _MOST_RUNS:
+        for run in runs[:_MOST_RUNS]:
+            run.add_fact("job.unresolved", f"its starts of the agent after the first {_MOST_RUNS}")
     boundaries = sorted((_of_run(run, project, build) for run in runs[:_MOST_RUNS]), key=_openness, reverse=True)
     builder = BoundaryBuilder.starting_from(boundaries[0])
     if len(runs) > 1:
@@ -63,7 +64,9 @@ def _of_run(run: AgentRun, project: list[ConfigFile], build: Build) -> Boundary:
     ]
     pin = start.version if start.version and identify(["npx", f"agent@{start.version.text}"]).pinned else None
     version = pin.text.removeprefix("v") if pin else None
-    builder = BoundaryBuilder.starting_from(build([*(_laid(*one) for one in reversed(run.settings)), *files], version))
+    builder = BoundaryBuilder.starting_from(
+        build([*(_settings_file(*one) for one in reversed(run.settings)), *files], version)
+    )
     for fact in ("sandbox.runs_in", "egress.perimeter"):
         builder.forget(fact)
     if pin:
@@ -89,7 +92,7 @@ def _of_run(run: AgentRun, project: list[ConfigFile], build: Build) -> Boundary:
     return builder.build()
 
 
-def _laid(settings: JobSettings, text: str) -> ConfigFile:
+def _settings_file(settings: JobSettings, text: str) -> ConfigFile:
     """Read under the format's usual path, and then placed where the workflow has it."""
     file = load_file(SourceFile(next(iter(settings.format.usual_paths)), text, layer=settings.layer))
     at = settings.given.node
@@ -164,7 +167,7 @@ def _runs_anything(boundary: Boundary) -> bool:
     return is_open or any(fault.rule == "allow-runs-anything" for fault in policy.policy_faults(boundary))
 
 
-def _commands(boundary: Boundary) -> int:
+def _count_allowed_commands(boundary: Boundary) -> int:
     """How many rules let it run a command."""
     model, rules = policy.model_for(boundary), boundary.value("policy.rules") or ()
     return sum(bool(model and model.shapes(rule)) for rule in rules if rule.decision == "allow")
@@ -173,7 +176,7 @@ def _commands(boundary: Boundary) -> int:
 def _openness(boundary: Boundary) -> tuple[int, bool, bool, bool, int]:
     gate = boundary.value("approval_gates.commands")
     who = ("insiders", None, "anyone").index(boundary.value("job.started_by"))
-    return who, gate == "none", _runs_anything(boundary), gate is None, _commands(boundary)
+    return who, gate == "none", _runs_anything(boundary), gate is None, _count_allowed_commands(boundary)
 
 
 def _faults(boundary: Boundary, run: AgentRun, *, has_doubts: bool) -> Iterator[Fault]:
@@ -192,7 +195,7 @@ def _faults(boundary: Boundary, run: AgentRun, *, has_doubts: bool) -> Iterator[
     secrets = [one.name for one in credentials if one.delivery != "brokered" and not one.short_lived]
     powers = {
         "a shell": has_shell,
-        "some shell commands": not has_shell and _commands(boundary),
+        "some shell commands": not has_shell and _count_allowed_commands(boundary),
         f"a token that writes ({', '.join(writes)})": writes,
         "a token with the repository's default permissions, which may write": job.permissions is None,
         "an OIDC token": job.oidc,

@@ -9,7 +9,7 @@ from audits.core.formats.manifest import MANIFEST
 from audits.core.formats.workflows import WORKFLOW
 from audits.core.parsing.document import ConfigFile
 from audits.core.parsing.paths import clean_path
-from audits.core.parsing.types import FileReport, FileStatus, InputError, SourceFile
+from audits.core.parsing.types import FileReport, FileStatus, InputError, SourceFile, workflow_of
 from audits.core.redaction import redact
 from audits.reading.jobs import FoundJob, Survey, is_ci_file, survey_of
 from audits.reading.jobs.gitlab import MAIN_FILE
@@ -52,7 +52,7 @@ def as_kept(job: FoundJob, name: str) -> FoundJob:
     """The job as its kept text reads, which is all that a server has."""
     if again := survey_of(job.kept.sources(), name).jobs.get(name):
         return again
-    raise InputError("the job cannot be read without the values that are not kept", file=name.partition("#")[0])
+    raise InputError("the job cannot be read without the values that are not kept", file=workflow_of(name))
 
 
 def not_loaded_by(job: FoundJob, files: Sequence[ConfigFile]) -> dict[ConfigFile, str]:

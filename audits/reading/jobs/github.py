@@ -169,9 +169,9 @@ class Workflows:
                 self._read_runner(run, context, earlier)
                 self._read_checkout(run, way[0].workflow, trail, earlier)
                 for node in (context.job.get("uses"), *(one[-1].node.get("uses") for one in trails)):
-                    run.say("job.actions", node.as_text.strip() or [], node)
+                    run.add_fact("job.actions", node.as_text.strip() or [], node)
                     if node.as_text.startswith("./") and not self._composite(node.as_text):
-                        run.say("job.unresolved", f"`{node.as_text}`, which is not among the files", node)
+                        run.add_fact("job.unresolved", f"`{node.as_text}`, which is not among the files", node)
                 yield run
 
     def _starts(self, trail: _Trail, versions: dict[AgentName, Given]) -> Iterator[tuple[AgentName, Start]]:
@@ -224,7 +224,7 @@ class Workflows:
         _, run.gate, run.gate_at = next(gate for gate in found if gate.passes is run.outsiders)
         for name, trigger in triggers.items():
             types = ", ".join(node.as_text for node in trigger.get("types").strings)
-            run.say("job.triggers", f"{name} ({types})" if types else name, trigger)
+            run.add_fact("job.triggers", f"{name} ({types})" if types else name, trigger)
 
     def _read_references(self, run: AgentRun, job: JobContext, trail: _Trail, trails: list[_Trail]) -> None:
         """A shell can reach the secrets of the other steps too, since they share a runner."""
@@ -233,20 +233,22 @@ class Workflows:
         own = [*context.references(step, seen)]
         own += [one for bound in context.env.values() for one in bound.context.references(bound.node, seen)]
         rest = [one for *_, (other, at) in trails for one in at.with_env(other).references(other, seen)]
-        run.say("job.outside_text", "the issue or pull request, with its comments" if run.start.reads_thread else [])
+        run.add_fact(
+            "job.outside_text", "the issue or pull request, with its comments" if run.start.reads_thread else []
+        )
         for reference, node in own:
             if is_outside_text(reference):
-                run.say("job.outside_text", reference, node)
+                run.add_fact("job.outside_text", reference, node)
         inputs = (step.get("with", name) for name in run.start.brokered)
         brokered = {node for one in inputs for _, node in context.references(one, set())}
         if self.kept.whole(job.job.get("secrets")) == "inherit":
             own.append(("secrets", job.job.get("secrets")))
-        run.say("credentials.available", Credential(name="GITHUB_TOKEN", delivery="environment", short_lived=True))
+        run.add_fact("credentials.available", Credential(name="GITHUB_TOKEN", delivery="environment", short_lived=True))
         for reference, node in sorted([*own, *rest], key=lambda one: one[1] in brokered):
             kind, _, name = reference.partition(".")
             if kind.lower() == "secrets":
                 delivery = "brokered" if node in brokered else "environment"
-                run.say("credentials.available", Credential(name=name or "every secret", delivery=delivery), node)
+                run.add_fact("credentials.available", Credential(name=name or "every secret", delivery=delivery), node)
 
     def _read_permissions(self, run: AgentRun, way: tuple[JobContext, ...]) -> None:
         owners = chain.from_iterable((context.job, context.workflow) for context in reversed(way))
@@ -255,36 +257,35 @@ class Workflows:
         granted += [(self.kept.whole(table), table)] if table.text else []
         has_oidc = any(text in ("id-token: write", "write-all") for text, _ in granted)
         # No default token can ask for one.
-        run.say("job.oidc", has_oidc, table.get("id-token") or table)
+        run.add_fact("job.oidc", has_oidc, table.get("id-token") or table)
         if table:
-            run.say("job.permissions", [], table)
+            run.add_fact("job.permissions", [], table)
         for text, node in granted:
             if not text.startswith("id-token") and not text.endswith("none"):
-                run.say("job.permissions", text, node)
+                run.add_fact("job.permissions", text, node)
         for text in run.start.own_permissions if has_oidc else ():
-            run.say("job.permissions", f"{text} (the action's own token)")
+            run.add_fact("job.permissions", f"{text} (the action's own token)")
 
     def _read_runner(self, run: AgentRun, context: JobContext, earlier: list[_Trail]) -> None:
         runs_on, container = context.job.get("runs-on"), context.job.get("container")
         labels = [self._word(context, node).lower() for node in (runs_on.get("labels") or runs_on).strings]
         if "self-hosted" in labels:
-            run.say("job.runner", "self-hosted", runs_on)
+            run.add_fact("job.runner", "self-hosted", runs_on)
         elif labels and all(map(_HOSTED.fullmatch, labels)) and not runs_on.get("group"):
-            for fact, value in ("job.runner", "hosted"), ("sandbox.runs_in", "vm"), ("sandbox.disposable", True):
-                run.say(fact, value, runs_on)
-            run.say("egress.perimeter", "open", runs_on)
+            run.add_hosted_runner(runs_on)
+            run.add_fact("egress.perimeter", "open", runs_on)
         elif runs_on:
-            run.say("job.unresolved", "whether the runner is hosted or self-hosted", runs_on)
+            run.add_fact("job.unresolved", "whether the runner is hosted or self-hosted", runs_on)
         if image := self._word(context, container.get("image") or container):
-            run.say("sandbox.container_image", image, container)
+            run.add_fact("sandbox.container_image", image, container)
         for *_, (step, at) in earlier:
             policy, hosts = step.get("with", "egress-policy"), step.get("with", "allowed-endpoints")
             # It does not see into a container job, and a step with a condition may be skipped.
             is_firewall = step.get("uses").as_text.startswith(f"{_FIREWALL}@") and not container and not step.get("if")
             if is_firewall and (self._word(at, policy) if policy else "block" if hosts else "") == "block":
-                run.say("egress.perimeter", "filtered", policy or step)
+                run.add_fact("egress.perimeter", "filtered", policy or step)
                 for host in self._word(at, hosts).split():
-                    run.say("egress.allowed_domains", host.partition(":")[0], hosts)
+                    run.add_fact("egress.allowed_domains", host.partition(":")[0], hosts)
 
     def _read_checkout(self, run: AgentRun, workflow: Node, trail: _Trail, earlier: list[_Trail]) -> None:
         events = {event.name for event, _ in self._events(workflow)}
@@ -299,7 +300,7 @@ class Workflows:
         if run.start.checks_out and any(name.startswith(("pull_request", "issue_comment")) for name in events):
             outside.append((True, run.start.node))
         verdict, node = min(outside, key=lambda one: (True, None, False).index(one[0]), default=(False, ABSENT))
-        run.say("job.outside_code", verdict if trail or outside else None, node)
+        run.add_fact("job.outside_code", verdict if trail or outside else None, node)
         if trail and (step := trail[-1].node).get("run"):
             context = trail[-1].context
             defaults = (owner.get("defaults", "run") for owner in (context.job, context.workflow))

@@ -137,34 +137,33 @@ class Pipeline:
                     self.kept.end_with(rule.get("if"), f'$CI_PIPELINE_SOURCE == "{found[1]}"')
                     sources.append((found[1], rule.get("if")))
         for source, node in sorted(sources, key=lambda one: one[0]) or [("any pipeline that its rules admit", job)]:
-            run.say("job.triggers", source, node)
+            run.add_fact("job.triggers", source, node)
         run.gate, run.gate_at = "GitLab, which runs a fork's pipeline in the fork", job
         if relayed := [node for source, node in sources if source in _RELAYED]:
             run.outsiders, run.gate, run.gate_at = UNKNOWN, "whatever holds the trigger token", relayed[0]
-        run.say("job.oidc", bool(job.get("id_tokens").entries), job.get("id_tokens"))
+        run.add_fact("job.oidc", bool(job.get("id_tokens").entries), job.get("id_tokens"))
         tags = [self.kept.whole(node) for node in job.get("tags").strings]
         if tags and all(tag.startswith("saas-") for tag in tags):
-            for fact, value in ("job.runner", "hosted"), ("sandbox.runs_in", "vm"), ("sandbox.disposable", True):
-                run.say(fact, value, job.get("tags"))
+            run.add_hosted_runner(job.get("tags"))
         image = job.get("image") or self.root.get("image")
         if name := self.kept.whole(image.get("name") or image):
-            run.say("sandbox.container_image", name, image)
+            run.add_fact("sandbox.container_image", name, image)
         for name, node in self.missing:
-            run.say("job.unresolved", f"`{name}`, which is not among the files", node)
+            run.add_fact("job.unresolved", f"`{name}`, which is not among the files", node)
 
     def _read_variables(self, run: AgentRun, job: Node, nodes: list[Node]) -> None:
         """Every job gets the project's variables. Only those that it names are seen here."""
-        run.say("job.outside_text", [])
-        run.say("credentials.available", Credential(name="CI_JOB_TOKEN", delivery="environment", short_lived=True))
+        run.add_fact("job.outside_text", [])
+        run.add_fact("credentials.available", Credential(name="CI_JOB_TOKEN", delivery="environment", short_lived=True))
         for node in job.get("secrets").entries.values():
-            run.say("credentials.available", Credential(name=node.key, delivery="file"), node)
+            run.add_fact("credentials.available", Credential(name=node.key, delivery="file"), node)
         for node in nodes:
             self.kept.refer(node, [])
             for name in sorted(set(_VARIABLE.findall(node.as_text))):
                 if _OUTSIDE_TEXT.fullmatch(name):
-                    run.say("job.outside_text", f"${name}", node)
+                    run.add_fact("job.outside_text", f"${name}", node)
                 elif is_credential_name(name):
-                    run.say("credentials.available", Credential(name=name, delivery="environment"), node)
+                    run.add_fact("credentials.available", Credential(name=name, delivery="environment"), node)
                 else:
                     continue
                 self.kept.end_with(node, f": ${name}")

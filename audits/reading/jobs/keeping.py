@@ -28,6 +28,8 @@ _HEADER = re.compile(r"\A(?>#.*+\n|---\n|\n)*+spec:.*+\n(?>(?!---).*+\n)*+---")
 # The words of JSON, TOML and the shell that hold the others in place.
 _SYNTAX = ("true", "false", "null", "export", "-", "--", MARKER, NOT_KEPT)
 _MOST_WORK = 2_000_000
+# A value, by its file's path and its place in that.
+_Where = tuple[str, Span | None]
 
 
 @lru_cache(maxsize=64)
@@ -49,11 +51,11 @@ class Kept:
     # The script files that the steps run and that name an agent. Their commands are kept in the step.
     script_files: set[str] = field(default_factory=set)
     _words: set[str] = field(default_factory=lambda: set(_SYNTAX))
-    _texts: dict[tuple[str, Span | None], str] = field(default_factory=dict)
-    _references: dict[tuple[str, Span | None], str] = field(default_factory=dict)
-    _conditions: set[tuple[str, Span | None]] = field(default_factory=set)
-    _endings: dict[tuple[str, Span | None], set[str]] = field(default_factory=dict)
-    _scripts: set[tuple[str, Span | None]] = field(default_factory=set)
+    _texts: dict[_Where, str] = field(default_factory=dict)
+    _references: dict[_Where, str] = field(default_factory=dict)
+    _conditions: set[_Where] = field(default_factory=set)
+    _endings: dict[_Where, set[str]] = field(default_factory=dict)
+    _scripts: set[_Where] = field(default_factory=set)
     _work: int = 0
 
     def parsed(self, path: str) -> Node | None:
@@ -67,11 +69,13 @@ class Kept:
         return root
 
     def spend(self, node: Node, amount: int = 1) -> None:
+        """Counts work against a limit, since calls and expressions can multiply."""
         self._work += amount
         if self._work > _MOST_WORK:
             raise InputError("its calls and expressions expand too far", file=node.file.path, line=node.line)
 
     def add(self, text: str) -> None:
+        """Marks these words as read."""
         self._words.update(found[0] for found in _WORD.finditer(text))
 
     def use(self, node: Node, text: str | None = None) -> str:
@@ -89,6 +93,7 @@ class Kept:
         return self.use(node)
 
     def whole(self, node: Node) -> str:
+        """The node's text, all of which stays."""
         self.add(text := self.use(node))
         return text
 
@@ -116,6 +121,7 @@ class Kept:
         self._references |= other._references
 
     def sources(self) -> list[SourceFile]:
+        """The job's files, cut down."""
         cut = [replace(file.source, text=self._cut(file)) for file in self.files.values()]
         return cut + [SourceFile(path, text) for path, text in self.named.items()]
 

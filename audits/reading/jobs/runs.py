@@ -30,5 +30,11 @@ class AgentRun:
         """Whether the agent finds this file of the project, and reads it."""
         return self.has_project and all(file.format != found.name for found in self.start.without)
 
-    def say(self, fact: str, value: Any, node: Node | None = None) -> None:
+    def add_fact(self, fact: str, value: Any, node: Node | None = None) -> None:
         self.facts.append((fact, value, node or self.start.node))
+
+    def add_hosted_runner(self, node: Node) -> None:
+        """The forge's own runners are virtual machines, each for one job."""
+        self.add_fact("job.runner", "hosted", node)
+        self.add_fact("sandbox.runs_in", "vm", node)
+        self.add_fact("sandbox.disposable", True, node)

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from audits.core.parsing import launchers
 from audits.core.parsing.document import Span, replace_spans
 from audits.core.parsing.limits import LimitError
+from audits.core.parsing.scripts.programs import SCRIPT_SUFFIXES, WITH_READ_ARGUMENTS
+from audits.core.policy.programs import names
 from audits.core.policy.shell import parse
 from audits.core.redaction import MARKER, NOT_KEPT, is_credential_name
 from audits.reading.keeping.values import (
@@ -34,16 +36,13 @@ _HEADER = re.compile(r"""(?<![\w-])(?:-H|--header)[\s=\0]*+\\?["']?[\w-]++: *+(?
 _OPTION = re.compile(r"--[A-Za-z][A-Za-z-]{0,40}|-[A-Za-z]{0,4}|/[cC]")
 _SYNTAX = re.compile(rf"[^\w\s]{{1,2}}|-?\d|{MARKER}|{NOT_KEPT}")
 _VARIABLE_NAME = re.compile(r"[A-Z]++(?>_[A-Z]++)++|TOKEN|PASSWORD")
-_SCRIPT = re.compile(r"[^:=]*\w\.(?:sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1|jar|bat|cmd)")
+_SCRIPT = re.compile(rf"[^:=]*\w(?:{'|'.join(map(re.escape, (*SCRIPT_SUFFIXES, '.jar')))})")
 _STARTS_A_COMMAND = re.compile(r"(?:^[\s\"']*|(?:&&|;|\|) +[\"']?|\$\()\Z")
 _ONLY_ASSIGNMENTS = re.compile(r"(?>\w++=\S*+ ++)++[\"']?")
 _DROPPED_RUN = re.compile(rf"{NOT_KEPT}(?> ++{NOT_KEPT})++")
-# The arguments of these decide what a hook does, or which script it runs.
-_READ_ARGUMENTS = re.compile(
-    r"echo|printf|[ef]?grep|rg|jq|sed|awk|test|exit|return|cd|cat|read|set|trap|git|dirname|export|local|command"
-    r"|source|\.|eval|exec|env|sudo|timeout|nohup|xargs|(?:ba|z|da)?sh|pwsh|powershell|cmd|python[\d.]*|py|node|deno"
-    r"|bunx?|ruby|perl|php|uvx?|poetry|pipx|np[mx]|pnp[mx]|yarn|tsx"
-)
+# Beside those that hooks are judged by, these start another program or say where it lies.
+_ALSO_READ = names("sed awk git export local sudo xargs cmd uvx pipx npm pnpm pnpx yarn")
+_READ_ARGUMENTS = re.compile("|".join([*map(re.escape, (*WITH_READ_ARGUMENTS, *_ALSO_READ)), r"python[\d.]*"]))
 
 
 def without_values(line: str, *, even_ordinary: bool = True) -> str:

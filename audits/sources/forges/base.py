@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 from audits.sources.git import find_head
-from audits.sources.types import Connection, RemoteRepository, SourceError
+from audits.sources.types import NO_REPOSITORY, Connection, RemoteRepository, SourceError
 
 
 class Forge(ABC):
@@ -24,6 +24,6 @@ class Forge(ABC):
     def check(self) -> str:
         """Tests the connection by listing a repository and reaching it with Git, and says what worked."""
         if not (first := next(self.repositories(), None)):
-            raise SourceError("The server answers, but shows no repository. Check the address and the token's scope.")
+            raise SourceError(NO_REPOSITORY)
         find_head(self.connection, first.clone_url)
         return f"Connected, and Git can read {first.name}."

@@ -7,8 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from audits.agents.registry import AGENTS
+from audits.core.parsing.types import cause_of
 from audits.reading.registry import format_by_path
 from audits.reading.selection import SKIPPED_FOLDERS
+from audits.sources.checkouts import own_git_folder
 
 _DEEPEST = 6
 # Programs' own data, dependencies and media.
@@ -20,7 +22,7 @@ def project_folders(home: Path, unread: dict[Path, str]) -> Iterator[Path]:
     own_folders = {agent.folder for agent in AGENTS.values()}
 
     def note(error: OSError) -> None:
-        unread[Path(error.filename)] = (error.strerror or "cannot be read").lower()
+        unread[Path(error.filename)] = cause_of(error)
 
     for name, folders, files in os.walk(home, onerror=note):
         inside = Path(name).relative_to(home)
@@ -41,9 +43,9 @@ def is_committed(checkout: Path, path: str) -> bool:
     """Whether Git's index lists the file's content. Git is not run: its settings can make it start programs."""
     file = checkout / path
     with suppress(OSError, StopIteration, ValueError):
-        git = next(one / ".git" for one in file.parents if one.is_relative_to(checkout) and (one / ".git").exists())
-        if git.is_file():
-            git = git.parent / git.read_text().removeprefix("gitdir:").strip()
+        git = own_git_folder(
+            next(one for one in file.parents if one.is_relative_to(checkout) and (one / ".git").exists())
+        )
         if file.is_file() and (git / "index").is_file():
             index, data = (git / "index").read_bytes(), file.read_bytes()
             blobs = (b"blob %d\0%b" % (len(one), one) for one in (data, data.replace(b"\r\n", b"\n")))

@@ -11,7 +11,7 @@ from audits.core.formats.manifest import MANIFEST
 from audits.core.parsing.decoding import decode_anything, source_from
 from audits.core.parsing.limits import MAX_FILE_BYTES, MAX_FILES, TOO_LARGE
 from audits.core.parsing.paths import layer_of
-from audits.core.parsing.types import TOP, FileReport, InputError, Reading, UnreadError
+from audits.core.parsing.types import REPOSITORY_LAYERS, TOP, FileReport, InputError, Reading, UnreadError
 from audits.core.redaction import redact
 from audits.reading import files_of, read_files, read_folder, read_folders
 from audits.reading.places import folder_of
@@ -134,7 +134,7 @@ def _checkout(agent: AgentSpec, disk: Disk, folder: Path, reading: Reading) -> C
         file
         for file in files_of(reading, agent.name)
         if agent.name in file.agents
-        and (file.layer in ("project", "local") or file.format == HOOK_SCRIPT.name)
+        and (file.layer in REPOSITORY_LAYERS or file.format == HOOK_SCRIPT.name)
         and file.format not in (MANIFEST.name, INSTALLS)
     ]
     here = (file for file in files if folder_of(file.source.path) == reading.folder and _configures(file))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from audits.agents.registry import AGENTS
-from audits.core.parsing.types import UnreadError
+from audits.core.parsing.types import UnreadError, cause_of
 from audits.sources.machine.report import SystemName
 
 
@@ -49,7 +49,7 @@ class Disk:
             with target.open("rb") as stream:
                 return stream.read(most)
         except OSError as error:
-            raise UnreadError((error.strerror or "cannot be read").lower()) from None
+            raise UnreadError(cause_of(error)) from None
 
     def _start_of(self, path: str) -> tuple[str, Path | None]:
         """The start of the path that stands for a folder, and that folder."""

@@ -33,6 +33,11 @@ _OPTIONS_WITH_VALUE = ("--with", "--python", "--project", "-o", "-euo", "-eo", "
 _NOT_A_PROGRAM = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run")
 _INTERPRETER_OPTION = re.compile(r"-.*|run")
 
+SCRIPT_SUFFIXES = tuple(_SUFFIXES)
+_BUILTINS = ("exit", "return", "test", "set", "read", "mapfile", "readarray", "cd", "trap", "source", ".", "eval")
+# The commands whose arguments the analysis reads. `reading.keeping` drops the arguments of others.
+WITH_READ_ARGUMENTS = (*PRINTERS, *MATCHERS, *_INTERPRETERS, *_WRAPPERS, *_BUILTINS, "printenv", "cat", "jq")
+
 
 class StartedCode(NamedTuple):
     """What a command starts: code on its command line, a file, or with neither, code on standard input."""
