@@ -6,7 +6,7 @@ import time
 
 from celery import Celery, signals
 from django.conf import settings
-from django.db import OperationalError
+from django.db import OperationalError, close_old_connections
 
 from governance.outages import disconnect
 
@@ -62,3 +62,5 @@ def _keep_our_logging(**_: object) -> None:
 signals.setup_logging.connect(_keep_our_logging)
 signals.celeryd_init.connect(_wait_until_ready)
 signals.beat_init.connect(_start_beat)
+# As after a request: the connection goes back to the pool, which checks it before its next use.
+signals.task_postrun.connect(close_old_connections)
