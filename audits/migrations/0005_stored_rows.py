@@ -52,6 +52,22 @@ def fill(apps: Any, schema_editor: Any) -> None:
     )
 
 
+def list_the_work(apps: Any, schema_editor: Any) -> None:
+    """The `migrate` command does it afterwards. A database that was never used gets no rows."""
+    cleanup = apps.get_model("audits", "Cleanup")
+    if not apps.get_model("audits", "Event").objects.exists():
+        return
+    # In this order: deployments need the organization's old answers, and evaluations what was cleaned before them.
+    for kind in ("deployment", "layer_file", "organization", "import", "evaluation"):
+        ids = apps.get_model("audits", kind.replace("_", "")).objects.order_by("pk").values_list("pk", flat=True)
+        cleanup.objects.bulk_create((cleanup(kind=kind, row_id=pk) for pk in ids), batch_size=400)
+    cleanup.objects.create(kind="storage")
+
+
 class Migration(migrations.Migration):
-    dependencies = [("audits", "0018_exposure")]
-    operations = [migrations.RunPython(add_index, migrations.RunPython.noop), migrations.RunPython(fill)]
+    dependencies = [("audits", "0004_sources_machines_campaigns_and_probes")]
+    operations = [
+        migrations.RunPython(add_index, migrations.RunPython.noop),
+        migrations.RunPython(fill),
+        migrations.RunPython(list_the_work),
+    ]

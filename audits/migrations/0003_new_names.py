@@ -1,3 +1,5 @@
+"""Written by hand. Models and fields get new names, and every table and column keeps its own."""
+
 from django.db import migrations, models
 from django.db.migrations.operations.base import Operation
 
@@ -22,15 +24,19 @@ def relation(name: str, table: str, owner: str, field: str, other: str, related_
 
 
 class Migration(migrations.Migration):
-    dependencies = [("audits", "0012_pushed_from")]
+    dependencies = [("audits", "0002_postgresql_tuning")]
 
     operations = [
-        *(
-            migrations.AlterModelOptions(name, {"base_manager_name": "objects"})
-            for name in ("advisorypackage", "advisoryrecord", "attachmentcontent", "ownkind", "posture", "ruling")
-        ),
         migrations.SeparateDatabaseAndState(
             state_operations=[
+                migrations.AlterModelTable("Attempt", "audits_attempt"),
+                migrations.RenameModel("Attempt", "DeliveryAttempt"),
+                migrations.AlterModelTable("Cell", "audits_cell"),
+                migrations.RenameModel("Cell", "PostureCell"),
+                migrations.RenameField("posture", "policy_stamp", "analysis_stamp"),
+                migrations.AlterField(
+                    "posture", "analysis_stamp", models.CharField(db_column="policy_stamp", max_length=64)
+                ),
                 migrations.RenameField("posture", "glance_json", "summary_json"),
                 migrations.AlterField("posture", "summary_json", models.TextField(db_column="glance_json")),
                 *relation(
