@@ -96,6 +96,7 @@ def queries_of(work):
     return len(queries)
 
 
+@pytest.mark.slow
 def test_query_counts_do_not_grow_with_the_fleet(seed, as_user, api):
     def counts():
         found = {}

@@ -354,6 +354,7 @@ class Fleet(RuleBasedStateMachine):
         check(one_of(users, self.checks), one_of(SELECTIONS, self.checks))
 
 
+@pytest.mark.slow
 def test_totals_equal_a_count_from_scratch(org, monkeypatch):
     # So that a change for several deployments waits in the queue, as it would in a large fleet.
     monkeypatch.setattr(queue, "AT_ONCE", 1)

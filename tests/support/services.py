@@ -25,7 +25,7 @@ def postgresql_programs():
 class PostgreSQL:
     """A new, empty server, or the one kept in `folder`. Its `url` never holds the password."""
 
-    def __init__(self, password=None, *, folder=None, settings="-c fsync=off"):
+    def __init__(self, password=None, *, folder=None, settings="-c fsync=off -c jit=off"):
         port = free_port()
         self.url, self._password = f"postgres://execmap@127.0.0.1:{port}/postgres", password
         self._folder, self._options = folder, f"-p {port} -c listen_addresses=127.0.0.1 {settings}"
