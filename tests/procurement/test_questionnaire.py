@@ -42,6 +42,8 @@ def test_the_form_has_room_and_a_list_for_every_closed_question():
     form, lists = sheet("today"), drop_downs()
     assert form.column_dimensions["E"].width >= 30
     assert all(cell.alignment.wrap_text for row in form.iter_rows(min_row=2) for cell in row)
+    # LibreOffice leaves a row one line high unless it is told otherwise.
+    assert all(form.row_dimensions[how.row].height >= 15 * len(how.value.splitlines()) for how in form["D"][1:])
     closed = {ask.id for ask in questions().values() if ask.choices}
     assert set(lists) == closed | {f"test:{name}" for name in load_catalog().compositions}
     # Excel calls a workbook with a longer list damaged.
