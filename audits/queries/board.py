@@ -1,31 +1,60 @@
-"""What the board's page says of the worst causes."""
+"""What the board's page says of the worst causes. They are those of "Do next", so that the two pages agree."""
 
 from typing import NamedTuple
 
 from django.db.models import Count
 from django.db.models.functions import Coalesce
 
+from audits.core.assessment.changes import finding_name
+from audits.core.boundary import SEVERITIES
 from audits.core.catalog import Catalog
 from audits.models import Finding
+from audits.models.findings import FindingQuerySet, is_accepted, is_overdue
 from audits.queries.deployments import Selection, active_deployments
-from audits.queries.finding_groups import FindingGroup, FindingGroups
+from audits.queries.overview import NextStep, do_next
 from governance.accounts.models import User
 
 _CAUSES = 5
+_DEPLOYMENTS = Count("deployment", distinct=True)
 
 
 class OwnedCause(NamedTuple):
-    group: FindingGroup
-    # Each person, or None for nobody, with the team and the number of findings. The most come first.
+    """Every number counts deployments."""
+
+    name: str
+    deployments: int
+    # The gravest, and where it is that grave.
+    severity: str
+    that_grave: int
+    overdue: int
+    # Each person, or None for nobody, with the team. The most come first.
     owners: list[tuple[str | None, str, int]]
 
 
-def worst_causes(user: User, selection: Selection, catalog: Catalog) -> tuple[list[OwnedCause], int]:
-    """The five gravest among the active deployments, and how many causes there are."""
-    findings = Finding.objects.visible_to(user).open().filter(deployment__in=active_deployments(user, selection))
-    groups = FindingGroups(findings, catalog)
+def _open_findings(user: User, selection: Selection) -> FindingQuerySet:
+    return Finding.objects.visible_to(user).open().filter(deployment__in=active_deployments(user, selection))
+
+
+def worst_causes(user: User, selection: Selection, catalog: Catalog) -> list[OwnedCause]:
+    to_do = _open_findings(user, selection).unaccepted().filter(weight__gt=0)
+    steps = do_next(user, selection, catalog)[:_CAUSES]
+    return [_cause(one, to_do.filter(rule=one.rule, subject=one.subject), catalog) for one in steps]
+
+
+def count_accepted(user: User, selection: Selection) -> int:
+    return _open_findings(user, selection).filter(is_accepted()).count()
+
+
+def _cause(step: NextStep, findings: FindingQuerySet, catalog: Catalog) -> OwnedCause:
+    by_severity = dict(findings.values_list("severity").annotate(count=_DEPLOYMENTS).order_by())
+    severity = max(by_severity, key=SEVERITIES.index, default=step.example.severity)
     owned = findings.annotate(person=Coalesce("assignee__username", "deployment__owner__username"))
-    counted = (
-        owned.values_list("person", "team__name").annotate(count=Count("pk")).order_by("-count", "team__name", "person")
+    owners = owned.values_list("person", "team__name").annotate(count=_DEPLOYMENTS)
+    return OwnedCause(
+        name=finding_name(catalog, step.example.title, step.subject),
+        deployments=step.deployments,
+        severity=severity,
+        that_grave=by_severity.get(severity, step.deployments),
+        overdue=findings.filter(is_overdue()).aggregate(count=_DEPLOYMENTS)["count"],
+        owners=list(owners.order_by("-count", "team__name", "person")),
     )
-    return [OwnedCause(one, list(counted.filter(key=one.example.key))) for one in groups[:_CAUSES]], len(groups)

@@ -11,6 +11,7 @@ import pytest
 from django.utils import timezone
 
 from audits.actions.baselines import save_baseline
+from audits.core.boundary import Boundary
 from audits.exports import fleet_packs
 from audits.queries.baselines import all_baselines
 from audits.queries.deployments import Selection
@@ -92,6 +93,18 @@ def test_the_pack_is_sent_as_it_is_made_and_a_part_is_no_zip(org, register, monk
         members(b"".join(sent))
 
 
+def test_the_boards_page_counts_a_cause_as_do_next_does(org, register, as_user):
+    for slug, names in (("one", ["a", "b"]), ("two", ["c"])):
+        servers = [{"name": name, "pinned": False, "transport": "local"} for name in names]
+        register(slug=slug, tier="low", answers=Boundary(tool_servers=servers))
+    browser = as_user(org.security)
+    steps = [step for step, _ in browser.get("/").context["steps"]]
+    causes = browser.get("/exports/board/").context["causes"]
+    assert [one.deployments for one in causes[: len(steps)]] == [one.deployments for one in steps]
+    unpinned = causes[[one.rule for one in steps].index("tool-server-unpinned")]
+    assert (unpinned.deployments, unpinned.owners[0][2]) == (2, 2)
+
+
 def test_the_boards_page_tells_the_quarter_and_the_owners_of_the_readers_teams(org, clock, register, record, as_user):
     start = datetime(timezone.now().year + 1, 4, 1, tzinfo=UTC)
     clock.move_to(start - timedelta(days=5))
@@ -109,7 +122,7 @@ def test_the_boards_page_tells_the_quarter_and_the_owners_of_the_readers_teams(o
     changes, worst = page.context["changes"], page.context["causes"][0]
     assert (changes.came_to_meet, changes.ceased_to_meet, changes.added, changes.retired) == (1, 1, 1, 1)
     assert (changes.tests_failed, changes.tests_passed, changes.findings_closed > 0) == (1, 1, True)
-    assert (worst.group.example.subject, worst.owners) == ("os-sandbox", [("teammate", "Payments", 1)])
+    assert (worst.name.startswith("Test failed"), worst.owners) == (True, [("teammate", "Payments", 1)])
     assert page.context["progress"] == (66, 66, (start - timedelta(days=1)).date())
     assert ("2 of 3 deployments" in page.text, "Search" in page.text) == (True, False)
     assert "Search" in as_user(org.auditor).get("/exports/board/").text

@@ -12,7 +12,7 @@ from audits.core.assessment.states import COVERAGE, VERDICTS
 from audits.exports.fleet_packs import end_of, fleet_pack
 from audits.queries import heatmaps
 from audits.queries.audits import trend
-from audits.queries.board import worst_causes
+from audits.queries.board import count_accepted, worst_causes
 from audits.queries.catalog import current_catalog
 from audits.queries.overview import fleet_coverage, headline
 from audits.queries.past_audits import changes_since, deployments_at
@@ -38,7 +38,6 @@ def board_report(request: Request) -> HttpResponse:
     categories = required_of(category_subjects(heatmaps.category_totals(user, selection, catalog), catalog), 0)
     required = sum(one.tally.required for one in categories)
     compositions = [one.tally for one in heatmaps.composition_heatmap(user, selection, catalog)]
-    causes, cause_count = worst_causes(user, selection, catalog)
     context = {
         "moment": now,
         "demo": settings.DEMO,
@@ -60,8 +59,8 @@ def board_report(request: Request) -> HttpResponse:
         "passed": sum(one["passed"] for one in compositions),
         "chart": area_chart(points, VERDICT_TREND),
         "progress": progress(points, counts.meets, counts.deployments, days=(now - quarter).days + 1),
-        "causes": causes,
-        "cause_count": cause_count,
+        "causes": worst_causes(user, selection, catalog),
+        "accepted": count_accepted(user, selection),
         "quarter": quarter,
         "changes": changes_since(user, selection, quarter),
     }
