@@ -34,7 +34,7 @@ from audits.queries.catalog import current_catalog
 from audits.queries.effective_boundary import choose_agent, compose, named_agent, refuse_unreadable
 from audits.queries.log import current_head
 from audits.queries.procurement import evidence_dates
-from audits.queries.replies import answers_of
+from audits.queries.replies import answers_of, vendor_tests_of
 from audits.reading import FileReport, SourceFile, files_of, read_files
 from audits.reading.places import reasons_to_pass_over
 from audits.spreadsheets.questionnaire import VENDOR, VendorTest
@@ -157,11 +157,7 @@ def confirm_answers(
         files=[SourceFile(path, text) for path, text in evaluation.files],
         answers=confirm(answers_of(evaluation), confirmed),
         words={question: text for question, text in evaluation.words.items() if question not in closed},
-        tests=[
-            VendorTest(one["subject"], one["result"], datetime.fromisoformat(one["gathered_at"]))
-            for one in evaluation.evidence
-            if one["method"] == "vendor"
-        ],
+        tests=vendor_tests_of(evaluation),
         notes=evaluation.notes,
         agent=evaluation.agent,
         inherits=evaluation.inherits,

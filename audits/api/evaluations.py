@@ -34,6 +34,7 @@ from audits.queries.catalog import current_catalog
 from audits.queries.deployments import get_team
 from audits.queries.procurement import changed_evaluations, shown_assessment, visible_evaluations, with_failed_tests
 from audits.queries.replies import replies_of
+from audits.queries.wanted_tests import wanted_tests
 from audits.spreadsheets.questionnaire import AnswerErrors, VendorTest, boundary_from, questions
 
 _MOST_TESTS = 200
@@ -101,6 +102,14 @@ class ReplySerializer(serializers.Serializer[Any]):
     fix = serializers.CharField(allow_blank=True, help_text="What to add, where the words wait for a yes or no.")
 
 
+class WantedTestSerializer(serializers.Serializer[Any]):
+    subject = serializers.CharField(help_text="A control kind or a composition.")
+    name = serializers.CharField()
+    is_claimed = serializers.BooleanField(help_text="The vendor says that it passed.")
+    command = serializers.CharField(allow_blank=True, help_text="The probe. Empty where only a test by hand can pass.")
+    needs_probe = serializers.BooleanField(help_text="The baseline takes no test of it by hand.")
+
+
 class EvaluationSerializer(EvaluationSummarySerializer, VerdictSerializer, EvaluationCellsSerializer):  # type: ignore[misc]
     """A verdict on one configuration, as it was made, less whatever has run out since."""
 
@@ -108,6 +117,7 @@ class EvaluationSerializer(EvaluationSummarySerializer, VerdictSerializer, Evalu
         child=serializers.CharField(), help_text="Files that counted for nothing, and why."
     )
     answers = ReplySerializer(many=True)
+    wanted_tests = WantedTestSerializer(many=True, help_text="The tests that the baseline still asks for.")
 
 
 class VendorTestSerializer(Input):
@@ -186,10 +196,13 @@ class EvaluationFilter(django_filters.FilterSet):  # type: ignore[misc]
 
 
 def _described(request: Request, evaluation: Evaluation) -> dict[str, Any]:
-    verdict = verdict_of(evaluation.assessment, evaluation.evidence, current_catalog())
+    catalog = current_catalog()
+    verdict = verdict_of(evaluation.assessment, evaluation.evidence, catalog)
     cells = EvaluationCellsSerializer(shown_assessment(evaluation, reads_files=reads_files(request))).data
     summary = EvaluationSummarySerializer(evaluation, context={"baselines": all_baselines()}).data
-    return {**summary, **verdict, **cells, "not_read": evaluation.not_read, "answers": replies_of(evaluation)}
+    wanted = WantedTestSerializer(wanted_tests(caller(request), evaluation, catalog), many=True).data
+    more = {"not_read": evaluation.not_read, "answers": replies_of(evaluation), "wanted_tests": wanted}
+    return {**summary, **verdict, **cells, **more}
 
 
 class EvaluationList(ListAPIView[Evaluation]):

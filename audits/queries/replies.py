@@ -1,13 +1,24 @@
 """The vendor's answers in an evaluation."""
 
 from contextlib import suppress
+from datetime import datetime
 
 from audits.core.boundary import Boundary
 from audits.models import Evaluation
 from audits.queries.catalog import current_catalog
 from audits.queries.effective_boundary import compose
 from audits.reading import InputError, SourceFile
+from audits.spreadsheets.questionnaire import VendorTest
 from audits.spreadsheets.replies import Reply, replies
+
+
+def vendor_tests_of(evaluation: Evaluation) -> list[VendorTest]:
+    """The oldest first."""
+    return [
+        VendorTest(one["subject"], one["result"], datetime.fromisoformat(one["gathered_at"]))
+        for one in evaluation.evidence
+        if one["method"] == "vendor"
+    ]
 
 
 def answers_of(evaluation: Evaluation) -> Boundary:

@@ -3,6 +3,8 @@
 import shlex
 from typing import NamedTuple
 
+from django.utils.text import slugify
+
 from audits.agents.registry import DRIVABLE_AGENTS
 from audits.core.assessment.baseline import outcomes_of
 from audits.core.assessment.subjects import subject_name
@@ -10,8 +12,10 @@ from audits.core.catalog import Catalog
 from audits.models import Evaluation
 from audits.probes.scope import Scope, unverifiable
 from audits.probes.suites import suites
+from audits.queries.baselines import baseline_version
 from audits.queries.procurement import claimed_passes
 from audits.queries.replies import own_boundary
+from governance.accounts.models import User
 
 
 class WantedTest(NamedTuple):
@@ -23,10 +27,16 @@ class WantedTest(NamedTuple):
     is_claimed: bool
     # Empty where only a test by hand can pass it.
     command: str
+    # The baseline takes no test by hand where a probe can run.
+    needs_probe: bool
 
 
-def wanted_tests(evaluation: Evaluation, catalog: Catalog, *, team: str, slug: str) -> list[WantedTest]:
-    """`team` and `slug` name the deployment that would get the results."""
+def suggested_slug(evaluation: Evaluation) -> str:
+    return slugify(str(evaluation))[:80]
+
+
+def wanted_tests(user: User, evaluation: Evaluation, catalog: Catalog) -> list[WantedTest]:
+    """The commands send their results to the deployment that was last proposed from it."""
     assessment, claimed = evaluation.assessment, claimed_passes(evaluation.evidence)
     unmet = {name for name, outcome in outcomes_of(assessment, catalog).items() if outcome != "meets"}
     # One that is not known to apply needs an answer first, unless the vendor has tested it.
@@ -37,6 +47,10 @@ def wanted_tests(evaluation: Evaluation, catalog: Catalog, *, team: str, slug: s
     if not subjects:
         return []
     scope = Scope(own_boundary(evaluation), catalog)
+    proposed = evaluation.deployments.listed_for(user).order_by("pk").values_list("team__slug", "slug").last()
+    team, slug = proposed or ("TEAM", suggested_slug(evaluation))
+    baseline = baseline_version(evaluation.judgement.baseline, evaluation.judgement.baseline_version)
+    by_probe_only = scope.observable() if baseline and baseline.needs_observed else ()
 
     def command(subject: str) -> str:
         if unverifiable(scope.boundary, subject):
@@ -53,6 +67,13 @@ def wanted_tests(evaluation: Evaluation, catalog: Catalog, *, team: str, slug: s
         return shlex.join(words) if can_run else ""
 
     return [
-        WantedTest(one, subject_name(catalog, one), one in catalog.compositions, one in claimed, command(one))
+        WantedTest(
+            one,
+            subject_name(catalog, one),
+            one in catalog.compositions,
+            one in claimed,
+            command(one),
+            one in by_probe_only,
+        )
         for one in dict.fromkeys(subjects)
     ]

@@ -66,7 +66,17 @@ def test_the_follow_up_carries_our_questions_and_its_replies_decide_nothing(buye
     )
     page = evaluate(buyer, sheet)
     assert "It is fully sandboxed." in page.text
-    assert page.context["assessment"].coverage["isolation"].state == "unknown"
+    assert page.context["assessment"].coverage["isolation"].state == "uncovered"
+
+
+def test_the_follow_up_keeps_what_the_vendor_said_before(buyer):
+    said = MEDIUM | {"agent.version": "2.10", "test:access-control-vs-scope-creep": ("Failed", "3 March 2026")}
+    first = evaluate(buyer, answered(buyer, said)).context["evaluation"]
+    Evaluation.objects.update(words=first.words | {"agent.model": "=1+1"})
+    reply = answered(buyer, {}, f"{first.get_absolute_url()}questionnaire.xlsx")
+    second = evaluate(buyer, reply).context["evaluation"]
+    assert (second.words, second.evidence) == (first.words | {"agent.model": "=1+1"}, first.evidence)
+    assert second.assessment.failed_tests == 1
 
 
 def test_candidates_stand_side_by_side(buyer):
@@ -80,7 +90,7 @@ def test_candidates_stand_side_by_side(buyer):
     row = page.context["required"][0]
     assert row.subject == "isolation"
     assert [(one.cell.state, one.outcome) for one in row.cells] == [("declared", "meets"), ("uncovered", "falls_short")]
-    assert all(words in page.text for words in ("Not met", f"Evaluation {ids[1]}", "version 1", "never tested."))
+    assert all(words in page.text for words in ("Not met", f"Evaluation {ids[1]}", "version&nbsp;1", "never tested."))
 
 
 def test_comparing_shows_findings_and_keeps_ticks_from_other_pages(buyer, org, api, monkeypatch):
@@ -98,11 +108,24 @@ def test_a_vendors_pass_is_told_what_would_count_and_is_not_asked_again(buyer, o
     made = api(org.procurement).post(URL, {"tier": "high", "files": FILES, "tests": [test]}).json()
     [asked] = [one["text"] for one in made["questions"] if one["about"] == test["subject"]]
     assert ("You report a pass" in asked, "Which test" in asked) == (True, False)
+    [reason] = [one for one in made["reasons"] if "vendor's pass is not enough" in one]
+    assert reason.startswith(f"“{made['wanted_tests'][0]['name']}”")
+    assert reason.endswith("a test that we run, or that one of our reviewers accepts.")
     url = Evaluation.objects.get().get_absolute_url()
     buyer.post(url, {"team": "payments", "slug": "trial"})
     wanted = buyer.get(url).context["wanted"][0]
     command = "execmap probe . --agent claude-code --only sandbox-vs-file-tools --push --team payments --slug trial"
-    assert (wanted.is_claimed, wanted.command) == (True, command)
+    assert (wanted.is_claimed, wanted.command, wanted.needs_probe) == (True, command, False)
+    assert api(org.procurement).get(f"{URL}{made['id']}/").json()["wanted_tests"][0]["command"] == command
+
+
+def test_a_baseline_that_needs_a_probe_offers_no_test_by_hand(buyer, org, api):
+    tests = [{"subject": "os-sandbox", "result": "passed", "gathered_at": timezone.now()}]
+    made = api(org.procurement).post(URL, {"tier": "critical", "files": FILES, "tests": tests}).json()
+    [reason] = [one for one in made["reasons"] if one.startswith("Isolation")]
+    assert "the vendor's pass is not enough. The baseline asks for a pass that our own probe observes" in reason
+    assert {one["subject"]: one["needs_probe"] for one in made["wanted_tests"]}["os-sandbox"]
+    assert "and no test by hand" in buyer.get(Evaluation.objects.get().get_absolute_url()).text
 
 
 def test_evaluating_again_uses_what_is_stored_and_todays_baseline(buyer, org, api, as_user):

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from types import MappingProxyType
 from typing import NamedTuple
 
 from audits.core.assessment.findings import GAP_RULES, QUESTION, acceptance_ends, with_blockers
+from audits.core.assessment.inputs import AssessmentInput
 from audits.core.assessment.results import Assessment, CompositionResult, Coverage, Finding, Judgement, LeftOut
 from audits.core.assessment.states import COMPOSITION, COVERAGE, LEFT_OUT, VERDICTS, StateInfo, Verdict
 from audits.core.assessment.wording import GLOSSES, MEND, MINIMUMS
@@ -39,6 +41,8 @@ class Requirement(NamedTuple):
     lapses_at: datetime | None = None
     lapsed_state: str | None = None
     needs_probe: bool = False
+    # Where nothing but the vendor's pass stands for it: what would count instead.
+    would_count: str = ""
 
     def outcome(self, *, lapsed: bool = False) -> Verdict:
         if self.needs_probe:
@@ -49,10 +53,27 @@ class Requirement(NamedTuple):
     def in_words(self) -> str:
         if self.needs_probe:
             return f"{self.name}: a person attested the pass. The baseline asks for one that a probe observed."
+        if self.would_count:
+            return f"{self.name}: the vendor's pass is not enough. The baseline asks for {self.would_count}."
         gloss = f" ({GLOSSES[self.state]})" if self.state in GLOSSES else ""
         return (
             f"{self.name}: {self.states[self.state].word.lower()}{gloss}. The baseline asks for {MINIMUMS[self.least]}."
         )
+
+
+def instead_of_claims(given: AssessmentInput) -> dict[str, str]:
+    """For each subject whose latest test by the vendor passed, the test that would count."""
+    reported = sorted(
+        (one for one in given.evidence if one.method == "vendor"), key=lambda one: (one.gathered_at, one.id)
+    )
+    needs_probe = given.baseline and given.baseline.needs_observed
+    return {
+        subject: "a pass that our own probe observes, where one can run the test"
+        if needs_probe
+        else "a test that we run, or that one of our reviewers accepts"
+        for subject, result in {one.subject: one.result for one in reported}.items()
+        if result == "passed"
+    }
 
 
 def requirements(
@@ -60,11 +81,14 @@ def requirements(
     coverage: Mapping[str, Coverage],
     compositions: Mapping[str, CompositionResult],
     left_out: Mapping[str, LeftOut],
+    would_count: Mapping[str, str] = MappingProxyType({}),
 ) -> Iterator[Requirement]:
+    """`would_count` is what `instead_of_claims` gives."""
     for subject, cell in coverage.items():
         if cell.required:
             name = catalog.categories[subject].short_name
             needs_probe = cell.needs_probe and cell.state == cell.required == "verified"
+            primary = (one.kind for one in cell.controls if one.strength == "primary" and cell.state == "declared")
             yield Requirement(
                 "baseline-gap",
                 subject,
@@ -76,6 +100,7 @@ def requirements(
                 cell.lapses_at,
                 cell.lapsed_state,
                 needs_probe,
+                next(filter(None, map(would_count.get, primary)), ""),
             )
     states = COMPOSITION | LEFT_OUT
     for subject, one in compositions.items():
@@ -93,6 +118,7 @@ def requirements(
                 one.lapses_at,
                 lapsed,
                 one.needs_probe,
+                would_count.get(subject, "") if one.state == "never_tested" else "",
             )
     for subject, why in left_out.items():
         if why.required and why.state == "unknown":

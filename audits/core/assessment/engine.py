@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from audits.core.assessment.acceptances import mark_compositions, mark_coverage, mark_findings
 from audits.core.assessment.advisories import advisory_faults, software_checks
-from audits.core.assessment.baseline import baseline_faults, judge, requirements
+from audits.core.assessment.baseline import baseline_faults, instead_of_claims, judge, requirements
 from audits.core.assessment.checks import fact_faults
 from audits.core.assessment.compositions import assess_compositions
 from audits.core.assessment.coverage import assess_category
@@ -60,7 +60,7 @@ def assess(given: AssessmentInput) -> Assessment:
     }
     coverage, compositions = while_reporting(given, coverage), while_reporting(given, compositions)
 
-    required = list(requirements(catalog, coverage, compositions, left_out))
+    required = list(requirements(catalog, coverage, compositions, left_out, instead_of_claims(given)))
     gaps = [gap_worded(one, coverage, boundary, agent) for one in baseline_faults(given.baseline, required)]
     findings = in_order([*findings, *(make_finding(catalog, gap, subject=gap.cause) for gap in gaps)])
     findings = mark_findings(given, findings)

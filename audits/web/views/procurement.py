@@ -7,7 +7,6 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import FileResponse, Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.text import slugify
 from django.views.decorators.http import require_safe
 
 from audits.actions.baselines import check_baseline, save_baseline
@@ -23,8 +22,8 @@ from audits.queries.baselines import all_baselines, effect_of, governs_a_tier
 from audits.queries.catalog import current_catalog
 from audits.queries.comparison import compared_findings, compared_states, named_findings
 from audits.queries.deployments import list_order
-from audits.queries.replies import answers_of, replies_of
-from audits.queries.wanted_tests import wanted_tests
+from audits.queries.replies import answers_of, replies_of, vendor_tests_of
+from audits.queries.wanted_tests import suggested_slug, wanted_tests
 from audits.reading import InputError
 from audits.spreadsheets import XLSX_TYPE
 from audits.spreadsheets.questionnaire_form import questionnaire_xlsx
@@ -93,9 +92,9 @@ def product(request: Request, product: str) -> HttpResponse:
 def evaluation(request: Request, pk: int) -> HttpResponse:
     user, catalog = request.user, current_catalog()
     found = get_object_or_404(queries.visible_evaluations(user), pk=pk)
-    confirming, slug = "confirm" in form_data(request), slugify(str(found))[:80]
+    confirming = "confirm" in form_data(request)
     proposing = not confirming and "again" not in form_data(request)
-    form = ProposalForm(sent(request) if proposing else None, user=user, initial={"slug": slug})
+    form = ProposalForm(sent(request) if proposing else None, user=user, initial={"slug": suggested_slug(found)})
     confirmation = ConfirmationForm(sent(request) if confirming else None, answers=answers_of(found))
     if request.method == "POST":
         evaluators.check(user)
@@ -118,10 +117,7 @@ def evaluation(request: Request, pk: int) -> HttpResponse:
     assessment = queries.shown_assessment(found, reads_files=user.reads_details)
     left_out = {name: one for name, one in assessment.compositions_left_out.items() if one.required}
     proposals = list(found.deployments.listed_for(user).select_related("team"))
-    target = (
-        {"team": proposals[-1].team.slug, "slug": proposals[-1].slug} if proposals else {"team": "TEAM", "slug": slug}
-    )
-    wanted = wanted_tests(found, catalog, **target)
+    wanted = wanted_tests(user, found, catalog)
     context = {
         "evaluation": found,
         "assessment": assessment,
@@ -131,7 +127,6 @@ def evaluation(request: Request, pk: int) -> HttpResponse:
         "waived": [subject_name(catalog, name) for name, one in left_out.items() if one.state == "missing"],
         "findings": named_findings(assessment, catalog),
         "wanted": wanted,
-        "claimed": sum(one.is_claimed for one in wanted),
         "drivable": DRIVABLE_AGENTS,
         "catalog": catalog,
         "form": form,
@@ -181,11 +176,16 @@ def compare(request: Request) -> HttpResponse:
 
 @require_safe
 def questionnaire(request: Request, pk: int | None = None) -> FileResponse:
-    """For an evaluation, it opens with the questions that its gaps raise."""
-    asked = [] if pk is None else _questions(get_object_or_404(queries.visible_evaluations(request.user), pk=pk))
-    content = BytesIO(questionnaire_xlsx(current_catalog(), asked))
+    """For an evaluation, it opens with the questions that its gaps raise, and holds the vendor's answers."""
+    if pk is None:
+        content = questionnaire_xlsx(current_catalog())
+    else:
+        found = get_object_or_404(queries.visible_evaluations(request.user), pk=pk)
+        content = questionnaire_xlsx(
+            current_catalog(), _questions(found), words=found.words, tests=vendor_tests_of(found)
+        )
     return FileResponse(
-        content, as_attachment=True, filename="agent-security-questionnaire.xlsx", content_type=XLSX_TYPE
+        BytesIO(content), as_attachment=True, filename="agent-security-questionnaire.xlsx", content_type=XLSX_TYPE
     )
 
 
