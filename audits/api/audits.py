@@ -27,6 +27,7 @@ from audits.actions.reviews import (
 )
 from audits.api.advisories import AdvisoryFeedSerializer
 from audits.api.authentication import ReadsDetails, caller, reads_files
+from audits.api.deployments import BASELINE_VERSION
 from audits.api.fields import Input, choice_filter, model_field, moment_filter
 from audits.core.assessment import Assessment
 from audits.core.assessment.changes import Change
@@ -64,6 +65,7 @@ class AuditSummarySerializer(serializers.Serializer[Any]):
     tier = serializers.ChoiceField(Tier.values)
     lifecycle = serializers.ChoiceField(Lifecycle.values)
     verdict = serializers.ChoiceField(list(VERDICTS))
+    baseline_version = serializers.IntegerField(help_text=BASELINE_VERSION)
     changes = serializers.ListField(child=ChangeField(), help_text="Since the audit before.")
     sign_offs = SignOffSerializer(many=True)
 

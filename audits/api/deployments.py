@@ -56,6 +56,7 @@ from audits.reading import FileReport, InputError, SourceFile, for_job
 from audits.reading.places import clean_folder
 from governance.accounts.models import Team, User
 
+BASELINE_VERSION = "The version of its tier's baseline that gave the verdict."
 FAILED_TESTS = "Failed tests that stand. With any, the verdict is `falls_short`."
 # How many revisions back a boundary that is sent back may have been read.
 _REVISIONS_COMPARED = 10
@@ -77,6 +78,7 @@ class DeploymentSummarySerializer(serializers.Serializer[Any]):
     owner = serializers.CharField(allow_null=True)
     revision = serializers.IntegerField(source="revision_number")
     verdict = serializers.ChoiceField(list(VERDICTS), source="current_verdict")
+    baseline_version = serializers.IntegerField(help_text=BASELINE_VERSION)
     outdated = serializers.BooleanField(
         source="is_outdated", help_text="It waits to be audited again. Meanwhile `meets` reads as `not_assessed`."
     )
@@ -271,7 +273,8 @@ class DeploymentList(ListAPIView[Deployment]):
 
     def get_queryset(self) -> QuerySet[Deployment]:
         user = caller(self.request)
-        listed = with_failed_tests(Deployment.objects.listed_for(user).with_outdated()).select_related("team", "owner")
+        listed = with_failed_tests(Deployment.objects.listed_for(user).with_outdated())
+        listed = listed.select_related("team", "owner", "posture").defer("posture__policy_json")
         return listed if user.reads_details else listed.prefetch_related("evaluations")
 
 

@@ -116,6 +116,7 @@ def _deployment(one: Deployment, unknown: list[str]) -> Json:
         place=one.place,
         job=one.job or None,
         verdict=one.current_verdict,
+        baseline_version=one.baseline_version,
         outdated=one.is_outdated or None,
         unknown=" ".join(unknown),
         **passes_by_basis({**current.coverage, **current.compositions}),

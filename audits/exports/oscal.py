@@ -155,6 +155,7 @@ def _result(deployment: Deployment, dates: dict[int | None, datetime], catalog: 
             place=deployment.place,
             job=deployment.job or None,
             verdict=deployment.current_verdict,
+            baseline_version=deployment.baseline_version,
             outdated=deployment.is_outdated,
             verdict_reasons=assessment.judgement and " ".join(assessment.judgement.reasons),
             failed_tests=assessment.failed_tests,

@@ -90,6 +90,7 @@ def _audit(audit: Audit) -> dict[str, Any]:
         "team": audit.deployment.team.slug,
         "deployment": audit.deployment.slug,
         **{name: getattr(audit, name) for name in said},
+        "baseline_version": audit.baseline_version,
         "seal": digest_of(audit.sealed_content()),
         "revision": audit.revision.number,
         "digests": audit.revision.digests,

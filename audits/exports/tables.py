@@ -31,7 +31,7 @@ Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
 _STATES = COVERAGE | COMPOSITION | LEFT_OUT
 _DEPLOYMENT = ("team", "deployment", "name", "tier", "agent", "environment", "verdict")
 _MATRIX = (*_DEPLOYMENT, "failed_tests")
-_MATRIX_END = ("outdated", "reasons", *PLACE_COLUMNS, "observed", "attested", "in_words")
+_MATRIX_END = ("outdated", "reasons", *PLACE_COLUMNS, "observed", "attested", "in_words", "baseline_version")
 _FINDING = ("id", "key", "rule", "title", "severity", "status", "owner", "message", "fix", "file", "line")
 _FINDING_DATES = ("opened_at", "due_at", "accepted_until", "closed_at")
 
@@ -64,6 +64,7 @@ def _matrix_row(one: Any, states: dict[str, str], part: str, catalog: Catalog) -
         *_place(one),
         *passes,
         in_words,
+        current.judgement.baseline_version,
     ]
 
 
@@ -94,9 +95,10 @@ def composition_table(user: User, selection: Selection) -> Table:
 
 def finding_table(user: User, selection: Selection, **filters: Any) -> Table:
     catalog, found = current_catalog(), find_findings(user, selection, **filters)
-    marked = found.annotate(was_outdated=is_outdated("deployment"))
+    marked = found.annotate(was_outdated=is_outdated("deployment")).prefetch_related("deployment__posture")
     rows = (_finding(one, catalog) for batch in batches(marked) for one in batch)
-    return _with_advisory_warning([*_DEPLOYMENT, *_FINDING, *_FINDING_DATES, "outdated", *PLACE_COLUMNS], rows)
+    header = [*_DEPLOYMENT, *_FINDING, *_FINDING_DATES, "outdated", *PLACE_COLUMNS, "baseline_version"]
+    return _with_advisory_warning(header, rows)
 
 
 def _finding(one: Any, catalog: Catalog) -> list[Any]:
@@ -109,6 +111,7 @@ def _finding(one: Any, catalog: Catalog) -> list[Any]:
         *(date.isoformat(timespec="seconds") if date else "" for date in dates),
         _outdated(one.deployment),
         *_place(one.deployment),
+        one.deployment.baseline_version,
     ]
 
 

@@ -4,11 +4,17 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from django.db import models
 from django.utils import timezone
+from pydantic_core import from_json
 
 from audits.models.seals import SealedQuerySet
 from governance.accounts.models import User
 
 _Row = TypeVar("_Row", bound=models.Model)
+
+
+def baseline_version_in(assessment_json: str) -> int:
+    """Without building the assessment, which a list does not need."""
+    return int(from_json(assessment_json)["judgement"]["baseline_version"])
 
 
 class TeamScoped(SealedQuerySet[_Row]):

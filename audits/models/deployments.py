@@ -198,6 +198,11 @@ class Deployment(Sealed):
         verdict = self.lapsed_verdict if lapsed else self.verdict
         return shown_verdict(verdict, verdict == "meets" and self.is_outdated)
 
+    @property
+    def baseline_version(self) -> int:
+        """The one that gave its verdict, which is not today's while it is outdated or retired."""
+        return self.posture.baseline_version
+
     def current_revision(self) -> "Revision":
         return self.revisions.get(number=self.revision_number)
 

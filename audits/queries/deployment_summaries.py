@@ -47,6 +47,7 @@ class DeploymentSummary(NamedTuple):
     high: int
     # Compositions that may or may not apply.
     unknown_seams: int
+    baseline_version: int
 
     @property
     def agent_name(self) -> str:

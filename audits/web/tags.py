@@ -21,6 +21,7 @@ from audits.core.assessment.wording import MINIMUMS
 from audits.core.boundary.facts import section_title
 from audits.core.boundary.model import LAYER_WORDS
 from audits.core.catalog import Catalog
+from audits.models import Audit, Deployment
 from audits.queries.advisories import advisories_since, advisory_feed
 from audits.queries.audits import QueueStatus, queue_status
 from audits.queries.deployment_summaries import DeploymentSummary
@@ -63,6 +64,16 @@ def badge(state: str, count: int | None = None) -> dict[str, Any]:
     info = STATES[state]
     counted = _PLURALS.get(state, info.word.lower()) if count != 1 else info.word.lower()
     return {"state": state, "glyph": info.glyph, "count": count, "word": info.word if count is None else counted}
+
+
+@register.inclusion_tag("parts/verdict.html")
+def verdict_of(row: Deployment | DeploymentSummary | Audit) -> dict[str, Any]:
+    """A row's verdict, with the version of the baseline that gave it. Select a deployment with its posture."""
+    if isinstance(row, Deployment):
+        verdict, outdated = row.current_verdict, row.is_outdated
+    else:
+        verdict, outdated = row.verdict, isinstance(row, DeploymentSummary) and row.outdated
+    return {"verdict": verdict, "outdated": outdated, "baseline_version": row.baseline_version}
 
 
 @register.inclusion_tag("parts/bar.html")

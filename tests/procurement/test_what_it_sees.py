@@ -33,7 +33,8 @@ def test_the_list_keeps_its_keys(org, ledger, api):
     assert seen.keys() == whole.keys()
     assert {key for key, value in seen.items() if value not in (None, "")} == {
         *("team", "slug", "name", "url", "lifecycle", "created_at", "updated_at"),
-        *("product", "product_slug", "agent", "place", "tier", "verdict", "failed_tests", "outdated"),
+        *("product", "product_slug", "agent", "place", "tier", "verdict", "baseline_version", "failed_tests"),
+        "outdated",
     }
     assert (whole["owner"], whole["environment"], whole["external_id"]) == ("zqx-owner", "zqx-prod", "zqx-17")
 

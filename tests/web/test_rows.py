@@ -33,6 +33,7 @@ SUMMARY = DeploymentSummary(
     0,
     0,
     0,
+    1,
 )
 
 

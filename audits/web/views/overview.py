@@ -55,6 +55,7 @@ def overview(request: Request) -> HttpResponse:
     questions = _most_often(categories, "required unknown")
     next_steps = do_next(user, selection, catalog)[: _STEPS - bool(questions)]
     context |= {
+        "catalog": catalog,
         "filters": query_of(selection),
         "findings": finding_counts(user, selection, catalog),
         "steps": [(step, _step_url(step, selection)) for step in next_steps],
