@@ -29,6 +29,11 @@ class FixTarget(NamedTuple):
     # Lays people's answers over what the files say.
     with_answers: Callable[[Boundary], Boundary] = lambda boundary: boundary
 
+    @property
+    def size(self) -> int:
+        """In characters."""
+        return sum(len(file.text) for file in self.files)
+
 
 class FindingOf(NamedTuple):
     # The position of its deployment among the targets.
@@ -69,6 +74,12 @@ class FixPlan(NamedTuple):
     @property
     def edits(self) -> list[Edit]:
         return [edit for change in self.changes for edit in change.edits]
+
+    def follow_ups(self, changes: Sequence[FixChange] | None = None) -> list[ManualStep]:
+        """What must be done besides the edits. Of some `changes`, only one that moves a credential needs any."""
+        if changes is None or any(one.finding.rule == "secret-literal" for change in changes for one in change.closes):
+            return [step for step in self.steps if not step.findings]
+        return []
 
 
 def edits_by_file(edits: Sequence[Edit]) -> dict[str, list[Edit]]:

@@ -49,7 +49,7 @@ class Target(models.Model):
 
 
 class Reader(models.Model):
-    """The moment up to which a person's digests have reported."""
+    """The moment up to which a person's daily summaries have reported."""
 
     user = models.OneToOneField(User, models.PROTECT, primary_key=True, related_name="+")
     told_until = models.DateTimeField()

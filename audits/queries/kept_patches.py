@@ -60,7 +60,7 @@ def patch_from_kept(
     if not findings:
         return Patch([], [], [])
     files, keys = targets[0].files, {one.key for one in findings}
-    size = _RULE_SIZE * rules + sum(len(file.text) for target in targets for file in target.files)
+    size = _RULE_SIZE * rules + sum(target.size for target in targets)
     if size > _MOST_TEXT:
         return Patch([], [], _steps(findings, [], files), _TOO_LARGE)
     try:
@@ -80,9 +80,7 @@ def patch_from_kept(
         and any(keys & {one.key, one.part_of} and one.file not in inherited for _, one in step.findings)
     ]
     closed = {one.key for change in changes for target, one in change.closes if target == 0}
-    # A credential that leaves a file must still be rotated.
-    needs_more = whole or any(one.rule == "secret-literal" for change in changes for _, one in change.closes)
-    follow_ups = [step for step in plan.steps if needs_more and not step.findings]
+    follow_ups = plan.follow_ups(None if whole else changes)
     left = [one for one in findings if one.key not in closed]
     return Patch(patched, changes, follow_ups + _steps(left, offers, files))
 

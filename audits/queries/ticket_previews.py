@@ -94,7 +94,7 @@ def _patch(
     others = repository.deployments.exclude(lifecycle=Lifecycle.RETIRED).exclude(place=Place.MACHINE)
     catalog = current_catalog()
     targets = [target_of(one, catalog) for one in (*deployments, *others.exclude(pk__in=details).order_by("pk"))]
-    if sum(len(file.text) for target in targets for file in target.files) > _MOST_TEXT:
+    if sum(target.size for target in targets) > _MOST_TEXT:
         return [], [], []
     try:
         plan = plan_fixes(
@@ -108,9 +108,7 @@ def _patch(
         files = list(_files(targets, changes))
     except InputError:
         return [], [], []
-    # A credential that leaves a file must still be rotated.
-    moves_secret = any(one.finding.rule == "secret-literal" for change in changes for one in change.closes)
-    return changes, [step for step in plan.steps if moves_secret and not step.findings], files
+    return changes, plan.follow_ups(changes), files
 
 
 def _files(targets: list[FixTarget], changes: list[FixChange]) -> Iterator[dict[str, Any]]:

@@ -1,9 +1,7 @@
 """Turns an uploaded file, a zip or a folder on this machine into source files."""
 
-import io
 import os
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +17,7 @@ from audits.core.parsing.limits import (
 )
 from audits.core.parsing.paths import clean_path, layer_of
 from audits.core.parsing.types import InputError, SourceFile, UnreadError, cause_of
+from audits.core.parsing.zips import open_zip, require_plain
 from audits.reading.places import reasons_to_pass_over
 from audits.reading.registry import agent_folders, format_by_path, is_agents
 from audits.reading.selection import MOST_OPENED, SKIPPED_FOLDERS, SKIPPED_PATHS, fit, may_be_configuration, select
@@ -49,13 +48,8 @@ def _unpack(path: str, data: bytes, chosen: str = "", most_opened: int = MOST_OP
 
 
 def _read_zip(path: str, data: bytes, chosen: str, most_opened: int) -> list[SourceFile]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            files = _zip_files(path, archive, chosen, most_opened)
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, OverflowError, NotImplementedError):
-        raise InputError("the zip is damaged, or is not a zip", file=path) from None
+    with open_zip(path, data) as archive:
+        files = _zip_files(path, archive, chosen, most_opened)
     if not files:
         raise InputError("the zip holds no configuration file of a known format", file=path)
     return files
@@ -69,9 +63,7 @@ def _zip_files(path: str, archive: zipfile.ZipFile, chosen: str, most_opened: in
         nonlocal unpacked
         if (member := members.get(name)) is None or unpacked > _MAX_UNPACKED_BYTES:
             return None
-        # Only these two methods can be unpacked a bounded piece at a time.
-        if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise InputError("the zip is encrypted or unusually compressed; make a plain zip", file=path)
+        require_plain(path, member)
         with archive.open(member) as stream:
             data = stream.read(most)
         unpacked += len(data)

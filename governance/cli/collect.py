@@ -16,7 +16,7 @@ from audits.sources.machine.collecting import collect as collect_report
 from audits.sources.machine.disk import Disk
 from audits.sources.machine.report import MACHINE_TOKEN, SystemName
 from governance.cli.options import text_option
-from governance.cli.server import Server
+from governance.cli.server import NOT_EXECMAP, Server
 from governance.cli.terminal import BAD_USE, DONE, CommandError, complain, counted, show, show_json
 
 _ROUTE = "/api/v1/machines/own/"
@@ -50,7 +50,7 @@ def collect(
         return DONE
     _, reply = server.send("PUT", _ROUTE, body, not_found="This server takes no reports. Check EXECMAP_URL.")
     if not isinstance(refused := reply.get("refused"), list):
-        raise CommandError("The reply is not that of an execmap server. Check EXECMAP_URL.")
+        raise CommandError(NOT_EXECMAP)
     for cause in refused:
         complain(f"Refused: {cause}")
     checkouts = {one.path for agent in report.agents for one in agent.checkouts}

@@ -20,7 +20,7 @@ from audits.sources.checkouts import commits_of, places_of, project_folder
 from governance.cli.gone import has_others, is_whole, report_all_gone, report_gone
 from governance.cli.options import AgentChoice, FolderOption, JobOption, PathArgument, text_option
 from governance.cli.reading import chosen_deployments, chosen_folders, chosen_job, read_path, titled
-from governance.cli.server import Server
+from governance.cli.server import NOT_EXECMAP, Server
 from governance.cli.terminal import BAD_USE, DONE, CommandError, complain, counted, printable, show, show_json
 
 _SLUG = re.compile(r"[A-Za-z0-9_-]{1,80}")
@@ -195,7 +195,7 @@ def _show_reply(upload: Upload, created: bool, reply: dict[str, Any]) -> None:
         line = f"{upload.team}/{reply.get('slug', upload.slug)}: {outcome}, revision {reply['revision']}."
         lines = [f"{line} {verdict.glyph} {verdict.word}, {findings}.", f"  {reply['url']}"]
     except (KeyError, TypeError):
-        raise CommandError("The reply is not that of an execmap server. Check EXECMAP_URL.") from None
+        raise CommandError(NOT_EXECMAP) from None
     show("\n".join(map(printable, lines)))
     if (sent := upload.body.get("external_id", "").strip()) and reply.get("external_id", sent) != sent:
         complain(

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _CONNECT_SECONDS, _REPLY_SECONDS = 10, 120
 _SHORTEST_TOKEN = 12
+NOT_EXECMAP = "The reply is not that of an execmap server. Check EXECMAP_URL."
 _BAD_URL = "EXECMAP_URL must be the server's address alone, such as https://execmap.example.com."
 
 

@@ -1,10 +1,8 @@
 """Reads OSV records from a JSON file or a zip of them."""
 
-import io
 import json
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +12,7 @@ from audits.core.advisories.model import Advisory, newest
 from audits.core.advisories.osv import Record
 from audits.core.parsing.decoding import decode
 from audits.core.parsing.types import InputError
+from audits.core.parsing.zips import open_zip, require_plain
 
 MAX_ZIP_BYTES = 256 << 20
 MAX_UNPACKED_BYTES = 1024 << 20
@@ -41,16 +40,11 @@ def read_advisories(name: str, data: bytes) -> list[Advisory]:
 def _unpack(name: str, data: bytes) -> Iterator[tuple[str, bytes]]:
     if len(data) > MAX_ZIP_BYTES:
         raise InputError(f"the zip is larger than the limit of {MAX_ZIP_BYTES >> 20} MiB", file=name)
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            for member in _members(name, archive):
-                with archive.open(member) as stream:
-                    # No more than the size that the zip declares, and that the limits were checked against.
-                    yield f"{name}/{member.filename}", stream.read(min(member.file_size, MAX_JSON_BYTES) + 1)
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, OverflowError, NotImplementedError):
-        raise InputError("the zip is damaged, or is not a zip", file=name) from None
+    with open_zip(name, data) as archive:
+        for member in _members(name, archive):
+            with archive.open(member) as stream:
+                # No more than the size that the zip declares, and that the limits were checked against.
+                yield f"{name}/{member.filename}", stream.read(min(member.file_size, MAX_JSON_BYTES) + 1)
 
 
 def _members(name: str, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
@@ -61,9 +55,7 @@ def _members(name: str, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
             continue
         if leaf.endswith(".zip"):
             raise InputError("a zip inside a zip is not read; import it by itself", file=f"{name}/{member.filename}")
-        # Only these two methods can be unpacked a bounded piece at a time.
-        if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise InputError("the zip is encrypted or unusually compressed; make a plain zip", file=name)
+        require_plain(name, member)
         members.append(member)
     if not members:
         raise InputError("the zip holds no .json file", file=name)

@@ -112,7 +112,11 @@ class PatternIndex(Generic[T]):
 
     def _near(self, text: str) -> Iterator[tuple[int, Pattern, T]]:
         spaced = text + " "
-        held = {spaced[start : start + length] for length in self._lengths for start in range(len(spaced))}
+        # It goes through the fragments or the text, whichever is shorter.
+        if len(self._by_fragment) < len(spaced):
+            held = {one for one in self._by_fragment if one in spaced}
+        else:
+            held = {spaced[start : start + length] for length in self._lengths for start in range(len(spaced))}
         return chain.from_iterable(self._by_fragment[one] for one in sorted(self._by_fragment.keys() & held))
 
 

@@ -104,13 +104,14 @@ def needs_exact_rule(argv: tuple[str, ...]) -> bool:
     return argv[0] in _NEED_EXACT_RULE or (argv[0] == "find" and not FIND_ACTIONS.isdisjoint(argv))
 
 
-def is_built_in(words: Words, part: SimpleCommand, script: Script) -> bool:
+def is_built_in(words: Words, part: SimpleCommand, commands: Iterable[SimpleCommand]) -> bool:
+    """Whether it is a read-only command that needs no rule. `commands` are all those of its line."""
     argv = tuple(word.value for word in words)
     if part.argv[0] in ("nohup", "nice", "time") or (argv[0] == "pwd" and argv[1:]):
         return False
     if argv[0] in _NEED_PLAIN_ARGUMENTS and any("$(" in word.value or looks_expanded(word) for word in words):
         return False
-    substituted = (other for other in commands_of(script) if f"$({other.text}" in part.text)
+    substituted = (other for other in commands if f"$({other.text}" in part.text)
     if any(word.dynamic for word in words) and not all(only_reads(other.argv) for other in substituted):
         return False
     if part.argv[0] == "xargs" and argv[0] not in ("echo", "printf", "grep", "wc", "head", "tail"):

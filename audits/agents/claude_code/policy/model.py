@@ -19,6 +19,7 @@ from audits.agents.claude_code.policy.files import Access, accesses, innermost
 from audits.agents.claude_code.policy.rules import RuleSet, bash_pattern, names_tool, read_rule
 from audits.agents.claude_code.policy.sandboxing import ExcludedCommands, sandbox_approves
 from audits.agents.claude_code.policy.structure import SPECIAL_VARIABLES, follows
+from audits.agents.claude_code.schema import MODES
 from audits.core.boundary import Boundary, Rule
 from audits.core.policy.containment import SandboxTraits, stated_rules
 from audits.core.policy.model import Guard, Mistake, Model, Shadow
@@ -33,7 +34,6 @@ from audits.core.policy.programs import (
 from audits.core.policy.shell import Script, SimpleCommand, parse
 from audits.core.policy.verdict import Verdict, code, strictest
 
-_MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
 _MODE_OF_GATE = {"none": "bypassPermissions", "model": "auto", "human": "default", "refuse": "dontAsk"}
 _ONLY_EXACT = "Only an exact rule approves a line with such expansions or structure."
 _ACCEPTED_EDITS = names("mkdir touch rm rmdir mv cp sed")
@@ -60,7 +60,7 @@ class ClaudeCode(Model):
     def __init__(self, boundary: Boundary, rules: Sequence[Rule]) -> None:
         super().__init__(boundary, rules)
         mode = "default" if self.mode == "manual" else self.mode
-        self.mode = mode if mode in _MODES else _MODE_OF_GATE.get(self.gate or "")
+        self.mode = mode if mode in MODES else _MODE_OF_GATE.get(self.gate or "")
         self.deny, self.ask, self.allow = (
             RuleSet(boundary, [rule for rule in rules if rule.decision == decision and not self._is_set_aside(rule)])
             for decision in ("deny", "ask", "allow")
@@ -166,7 +166,8 @@ class ClaudeCode(Model):
         return verdict
 
     def _approvals(self, script: Script) -> list[Verdict]:
-        return [self._part_approval(part, script) for part in commands_of(script) if part.words]
+        commands = commands_of(script)
+        return [self._part_approval(part, commands) for part in commands if part.words]
 
     def _obstacles(self, script: Script, touched: Sequence[Access], *, followed: bool) -> Iterator[Verdict]:
         """What holds a line up even where each of its commands is approved."""
@@ -207,7 +208,7 @@ class ClaudeCode(Model):
             return self._unapproved(f"The redirect to {path} is an edit, which no `Edit` rule approves.")
         return None
 
-    def _part_approval(self, part: SimpleCommand, script: Script) -> Verdict:
+    def _part_approval(self, part: SimpleCommand, commands: Sequence[SimpleCommand]) -> Verdict:
         argv = tuple(word.value for word in innermost(part.words) or part.words)
         if argv[0] in ("cp", "mv") and any(argument.startswith("-") for argument in argv[1:]):
             return self._unapproved(f"{code(argv[0])} with options may write elsewhere than it seems to.")
@@ -221,7 +222,7 @@ class ClaudeCode(Model):
             for rule in self.allow.commands.matching(" ".join(text.split())):
                 if "*" in rule.pattern:
                     return Verdict.by(rule, part.text)
-        if (words := forms[-1][1]) and is_built_in(words, part, script):
+        if (words := forms[-1][1]) and is_built_in(words, part, commands):
             return Verdict("allow", f"{code(part.text)} is one of the built-in read-only commands.")
         if words and self.mode == "acceptEdits" and words[0].value in _ACCEPTED_EDITS:
             return Verdict("allow", f"`acceptEdits` mode approves {code(argv[0])} inside the working directories.")

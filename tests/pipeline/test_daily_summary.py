@@ -40,7 +40,7 @@ def mail_after(smtp, clock):
     return mail_after
 
 
-def test_each_person_gets_one_digest_of_their_own_and_then_silence(register, org, mail_after):
+def test_each_person_gets_one_summary_of_their_own_and_then_silence(register, org, mail_after):
     for number in range(12):
         register(FAILS_OPEN, slug=f"d{number}", name="Ours & <b>\nBcc: x", tier="low")
     register(FAILS_OPEN, team=org.other_team, name="Theirs", tier="low")
@@ -54,7 +54,7 @@ def test_each_person_gets_one_digest_of_their_own_and_then_silence(register, org
     assert mail_after(DAY) == {}
 
 
-def test_the_first_digest_does_not_wait_a_day_and_the_second_does(register, mail_after):
+def test_the_first_summary_does_not_wait_a_day_and_the_second_does(register, mail_after):
     assert mail_after(timedelta(hours=1)) == {}
     register(FAILS_OPEN, tier="low")
     assert set(mail_after(timedelta(minutes=17))) == {"owner"}
@@ -63,14 +63,14 @@ def test_the_first_digest_does_not_wait_a_day_and_the_second_does(register, mail
     assert "Second" in mail_after(timedelta(hours=2))["owner"].get_content()
 
 
-def test_no_first_digest_is_worked_out_for_somebody_whose_teams_had_no_audit(register, org, mail_after):
+def test_no_first_summary_is_worked_out_for_somebody_whose_teams_had_no_audit(register, org, mail_after):
     before = Reader.objects.get(user=org.outsider).told_until
     register(FAILS_OPEN, tier="low")
     mail_after(timedelta(hours=1))
     assert Reader.objects.get(user=org.outsider).told_until == before
 
 
-def test_the_page_says_when_the_next_digest_is_due(org, as_user, smtp):
+def test_the_page_says_when_the_next_summary_is_due(org, as_user, smtp):
     page = as_user(org.admin).get("/settings/notifications/")
     assert abs(page.context["next_mail_at"] - timezone.now() - timedelta(days=1)) < timedelta(minutes=1)
     assert "The next daily turn" in page.text
