@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.db.models import F, Q
-from pydantic_core import from_json
 
-from audits.core.boundary import Boundary, Origin
+from audits.core.boundary import Boundary
 from audits.core.boundary.answers import FOR_THE_ORGANIZATION, FOR_THE_SOURCE, FOR_THE_TEAM, yields_to
 from audits.core.boundary.confirmation import counted
 from audits.core.boundary.facts import FactSpec, describe, fact_specs
+from audits.core.boundary.one_fact import read_fact
 from audits.core.catalog.schema import Catalog, Category
 from audits.models import Deployment, Lifecycle, Organization, Place, Repository, Revision, SharedAnswers, Source
 from audits.queries.deployments import Selection
@@ -128,13 +128,8 @@ def effect_of(user: User, audience: Audience, path: str, answer: Boundary) -> Ef
     reached = Deployment.objects.visible_to(user).filter(audience.reached(path)).exclude(lifecycle=Lifecycle.RETIRED)
     current = Revision.objects.filter(deployment__in=reached, number=F("deployment__revision_number")).order_by()
     said, effect = counted(answer).facts[path], Effect()
-    facet = fact_specs()[path].section
     for pk, text in current.values_list("deployment", "boundary_json").iterator(500):
-        stored = from_json(text)
-        # Only the part that holds the fact is validated, since a whole boundary takes ten times as long.
-        value = Boundary.model_validate({facet: stored.get(facet)}).value(path)
-        waiting = (one["origin"] for one in stored.get("unconfirmed", ()) if one["fact"] == path and not one["entry"])
-        origin = (found := stored["origins"].get(path) or next(waiting, None)) and Origin(**found)
+        value, origin = read_fact(path, text)
         if not _would_change(value, said, yields=yields_to(origin, audience.said_for)):
             effect.kept += 1
             continue
