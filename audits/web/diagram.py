@@ -9,6 +9,7 @@ from audits.core.assessment.findings import GAP_RULES
 from audits.core.assessment.presence import presences
 from audits.core.assessment.results import Control, Finding
 from audits.core.assessment.states import COVERAGE
+from audits.core.assessment.wording import listing
 from audits.core.boundary import Boundary
 from audits.core.boundary.facts import describe, fact_specs
 from audits.core.catalog import Catalog
@@ -172,7 +173,11 @@ class Diagram:
         through_wall = next((one for one in findings if one in on_walls and cell.state in _OPEN), None)
         limits = [self._controls[one.kind] for one in cell.controls if one.strength == "primary"]
         limits = [one for one in limits if one.kind in self._present - _WALLS.keys()]
-        about += f" {_UNLIMITED[category]}" * (cell.state == "uncovered")
+        if cell.overridden:
+            names = listing([f"“{self._controls[kind].name}”" for kind in cell.overridden])
+            about += f" A reviewer's override does not count {names} as a limit here."
+        elif cell.state == "uncovered":
+            about += f" {_UNLIMITED[category]}"
         return Part(name, cell.state, _word(cell.state, cell.basis), about, category, own, lists, through_wall, limits)
 
     def _findings_of(self, subjects: Collection[str], rules: Collection[str] = ()) -> list[Finding]:

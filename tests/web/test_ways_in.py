@@ -7,6 +7,7 @@ import pytest
 from django.utils import timezone
 
 from audits.actions.acceptances import request_acceptances
+from audits.actions.crosswalk import override_cell
 from audits.core.boundary import Boundary
 from tests.support.organization import PASSWORD, STRICT_SANDBOX
 
@@ -72,6 +73,13 @@ def test_diagram_links_open_ways_to_their_findings(org, register, as_user):
     keys, findings = re.findall(r'findings/#(.*?)"', diagram), client.get(f"{deployment.get_absolute_url()}findings/")
     assert {key.partition(":")[0] for key in keys} >= {"egress-allows-any", "tool-server-unpinned"}
     assert all(f'id="{key}"' in findings.text for key in keys)
+
+
+def test_diagram_names_the_override_that_opens_a_way(org, register, as_user):
+    override_cell(kind="os-sandbox", category="isolation", strength="none", reason="Only VMs.", by=org.security)
+    files = as_user(org.owner).get(register().get_absolute_url()).context["diagram"].ways()[0]
+    assert files.line == "open"
+    assert files.about.endswith("change. A reviewer's override does not count “OS sandbox” as a limit here.")
 
 
 def test_reading_no_files_says_so(org, as_user):
