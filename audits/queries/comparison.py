@@ -17,6 +17,8 @@ class ComparedCell(NamedTuple):
     cell: Coverage | CompositionResult | LeftOut | None
     # As a verdict. None where its baseline does not ask for it.
     outcome: str | None
+    # Nothing but the vendor's pass stands for it.
+    is_claimed: bool
 
 
 class ComparedRow(NamedTuple):
@@ -33,20 +35,29 @@ class ComparedRow(NamedTuple):
         return any(one.cell and one.cell.state != "unknown" for one in self.cells)
 
 
-def compared_states(assessments: Sequence[Assessment], catalog: Catalog) -> list[ComparedRow]:
-    """A row for each category, then for each composition."""
-    columns = [
-        ({**one.coverage, **one.compositions_left_out, **one.compositions}, outcomes_of(one, catalog))
-        for one in assessments
-    ]
+def compared_states(
+    assessments: Sequence[Assessment], claims: Sequence[set[str]], catalog: Catalog
+) -> list[ComparedRow]:
+    """A row for each category, then for each composition. `claims` has the passes that each one's vendor reports."""
+    columns = [_column(one, claimed, catalog) for one, claimed in zip(assessments, claims, strict=True)]
+    absent = ComparedCell(None, None, False)
     return [
-        ComparedRow(
-            subject,
-            subject_name(catalog, subject),
-            [ComparedCell(cells.get(subject), outcomes.get(subject)) for cells, outcomes in columns],  # type: ignore[arg-type]
-        )
+        ComparedRow(subject, subject_name(catalog, subject), [column.get(subject, absent) for column in columns])
         for subject in (*catalog.categories, *catalog.compositions)
     ]
+
+
+def _column(assessment: Assessment, claimed: set[str], catalog: Catalog) -> dict[str, ComparedCell]:
+    outcomes = outcomes_of(assessment, catalog)
+    cells: dict[str, Coverage | CompositionResult | LeftOut] = {
+        **assessment.coverage,
+        **assessment.compositions_left_out,
+        **assessment.compositions,
+    }
+    return {
+        name: ComparedCell(cell, outcomes.get(name), name in claimed and cell.state == "never_tested")
+        for name, cell in cells.items()
+    }
 
 
 def named_findings(assessment: Assessment, catalog: Catalog) -> list[tuple[str, Finding]]:

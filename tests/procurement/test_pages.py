@@ -111,6 +111,7 @@ def test_a_vendors_pass_is_told_what_would_count_and_is_not_asked_again(buyer, o
     [reason] = [one for one in made["reasons"] if "vendor's pass is not enough" in one]
     assert reason.startswith(f"“{made['wanted_tests'][0]['name']}”")
     assert reason.endswith("a test that we run, or that one of our reviewers accepts.")
+    assert "The vendor says that it passed. Needs" in buyer.get("/procurement/compare/", {"chosen": made["id"]}).text
     url = Evaluation.objects.get().get_absolute_url()
     buyer.post(url, {"team": "payments", "slug": "trial"})
     wanted = buyer.get(url).context["wanted"][0]

@@ -156,7 +156,7 @@ def compare(request: Request) -> HttpResponse:
     chosen, catalog = list(_chosen(request)), current_catalog()
     candidates = chosen[:_MOST_COMPARED]
     assessments = [queries.shown_assessment(one, reads_files=request.user.reads_details) for one in candidates]
-    rows = compared_states(assessments, catalog)
+    rows = compared_states(assessments, [queries.claimed_passes(one.evidence) for one in candidates], catalog)
     shown = {one.cell.state for row in rows for one in row.cells if one.cell}
     context = {
         "candidates": candidates,
