@@ -9,6 +9,8 @@ from audits.actions.questions import answer_question
 from audits.actions.sources import add_source, remove_source
 from audits.core.boundary import Boundary, Credential, Origin
 from audits.core.boundary.answers import FOR_THE_TEAM, apply_answers, attribute, left_open
+from audits.core.boundary.facts import fact_specs
+from audits.core.boundary.one_fact import read_fact
 from audits.models import Deployment, Organization, SharedAnswers
 from audits.pipeline.actors import COMMAND_LINE
 from audits.pipeline.totals import check_totals
@@ -64,6 +66,23 @@ def test_shared_answer_only_adds_to_a_files_list():
     said = credentials(team, Credential(name="KEY", delivery="literal", scoped=True))
     [merged] = apply_answers(read, left_open(said, read)).credentials.available
     assert merged == Credential(name="KEY", delivery="environment", scoped=True)
+
+
+def test_one_fact_reads_as_in_the_whole_boundary(register):
+    answers = Boundary(tool_servers=[{"name": "docs"}], assurances={"threat_model": "Soon"})
+    revision = register(answers=answers).current_revision()
+    whole, waiting = revision.boundary, {one.fact: one.origin for one in revision.boundary.unconfirmed}
+    assert waiting
+    for path in fact_specs():
+        assert read_fact(path, revision.boundary_json) == (whole.value(path), whole.origin(path) or waiting.get(path))
+
+
+def test_the_overview_leads_to_the_questions_that_a_baseline_needs(org, deployment, as_user):
+    client = as_user(org.security)
+    link = re.search(r'href="([^"]*)">Answer the open questions', client.get("/?team=payments").text)[1]
+    needed, every = (client.get(url).context["open"] for url in (link.replace("&amp;", "&"), "/questions/"))
+    assert 0 < len(needed) < len(every)
+    assert {one.spec.path for one in needed} == {one.spec.path for one in every if one.required}
 
 
 def test_team_answer_is_counted_saved_and_withdrawn(org, register, as_user):

@@ -14,8 +14,9 @@ from governance.accounts.models import User
 
 class QuestionFilterForm(SelectionForm):
     category = forms.ChoiceField(required=False)
+    needed = forms.ChoiceField(label="Show", required=False, choices=[("", "All"), ("yes", "Needed for a baseline")])
 
-    field_order = ["team", "category"]
+    field_order = ["needed", "team", "category"]
 
     def __init__(self, user: User, data: Any, catalog: Catalog) -> None:
         super().__init__(user, data)

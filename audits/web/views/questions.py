@@ -35,6 +35,8 @@ def questions(request: Request) -> HttpResponse:
     form = QuestionFilterForm(request.user, request.GET, catalog)
     found = all_questions(request.user, form.selection(), catalog).values()
     shown = [one for one in found if form.cleaned_data["category"] in ("", one.category.id)]
+    if form.cleaned_data["needed"]:
+        shown = sorted((one for one in shown if one.required), key=lambda one: -one.required)
     context = {
         "form": form,
         "open": [one for one in shown if one.cells],
