@@ -92,9 +92,9 @@ def strip(row: DeploymentSummary, catalog: Catalog) -> dict[str, Any]:
 
 
 @register.inclusion_tag("parts/link.html", takes_context=True)
-def nav_link(context: template.Context, name: str, label: str, section: str = "") -> dict[str, Any]:
+def nav_link(context: template.Context, name: str, label: str, *sections: str) -> dict[str, Any]:
     path, url = context["request"].path, reverse(name)
-    return {"url": url, "label": label, "current": path == url or bool(section and path.startswith(section))}
+    return {"url": url, "label": label, "current": path == url or path.startswith(sections)}
 
 
 @register.inclusion_tag("parts/link.html", takes_context=True)

@@ -169,7 +169,8 @@ def _summary(page: Page, report: Report) -> None:
         if judgement := deployment.assessment.judgement:
             verdict = VERDICTS[judgement.verdict]
             label, style = f"{verdict.glyph} {verdict.word}: ", _STYLES.get(judgement.verdict, "")
-            page.add(f"the baseline of the {deployment.tier} tier.", indent=4, label=label, label_style=style)
+            baseline = f"the baseline of the {deployment.tier} tier, version {judgement.baseline_version}."
+            page.add(baseline, indent=4, label=label, label_style=style)
             for reason in judgement.reasons:
                 page.add(reason, indent=6, label="- ")
     if gone := report.known_but_gone:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from audits.core.catalog import load_catalog
 from audits.queries.cells import CellRow
 from audits.queries.deployment_summaries import DeploymentSummary
-from audits.queries.finding_groups import Example, FindingGroup, Place
+from audits.queries.finding_groups import Example, FindingGroup, OnlyDeployment
 
 TEXT = '"><x-tag>`<x-tag>`'
 SUMMARY = DeploymentSummary(
@@ -80,7 +80,7 @@ def test_a_cells_text_stays_text():
 
 def test_a_causes_text_stays_text():
     alone = FindingGroup(
-        TEXT, "high", Example(1, TEXT, TEXT, TEXT, TEXT), Place(TEXT, TEXT, TEXT), 1, 0, 0, date(2027, 1, 5)
+        TEXT, "high", Example(1, TEXT, TEXT, TEXT, TEXT), OnlyDeployment(TEXT, TEXT, TEXT), 1, 0, 0, date(2027, 1, 5)
     )
     html = group_row(alone, "", True, [TEXT])
     assert stays_text(html, 7)
