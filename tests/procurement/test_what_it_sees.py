@@ -24,7 +24,8 @@ def test_no_page_or_route_gives_an_owner_an_environment_or_an_external_id(org, l
     register(None, owner=ledger.owner, environment="zqx-test", external_id="zqx-18")
     browser, program = as_user(org.procurement), api(org.procurement)
     replies = {name: (program if name.startswith("api:") else browser).get(url) for name, url in urls(rows).items()}
-    assert [name for name, reply in replies.items() if "zqx" in text_of(reply)] == []
+    # With the hyphen, since three letters alone turn up in random CSRF tokens.
+    assert [name for name, reply in replies.items() if "zqx-" in text_of(reply)] == []
     assert ledger.name in text_of(replies["deployments"])
 
 
