@@ -11,6 +11,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from audits.actions.baselines import save_baseline
+from audits.models.base import baseline_version_in
 from audits.queries.baselines import all_baselines
 from tests.exports.opening import body
 from tests.support.organization import run_the_tasks
@@ -42,6 +43,12 @@ def test_lists_and_exports_name_the_version(org, revised, as_user, api):
         assert {row["baseline_version"] for row in rows} == {"2"}
     for name in ("oscal", "cyclonedx"):
         assert re.search(rb'baseline.version",[^}]*"value": ?"2"', body(client, f"/api/v1/exports/{name}.json"))
+
+
+def test_a_users_text_cannot_pass_for_the_version(deployment):
+    assessment = deployment.posture.assessment
+    judgement = assessment.judgement.model_copy(update={"baseline_version": 12, "reasons": ['"baseline_version":7,']})
+    assert baseline_version_in(assessment.model_copy(update={"judgement": judgement}).model_dump_json()) == 12
 
 
 def test_the_version_costs_no_query_for_a_row(org, deployment, register, as_user, api):
