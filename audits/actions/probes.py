@@ -96,7 +96,7 @@ def store_results(
             subject=subject,
             result=result.result,
             method=Evidence.Method.PROBE,
-            summary=result.reason,
+            summary=_with_doubts(report, result) if setup else result.reason,
             software=[one.model_dump() for one in software],
             agent_version=release.version,
             system=release.system,
@@ -117,6 +117,13 @@ def store_results(
         cause = Cause.of(Trigger.EVIDENCE, events[-1], "A probe's results were recorded")
         take_audit(deployment, cause, by=by, catalog=catalog)
     return Pushed(deployment, recorded, not_recorded, is_new=bool(recorded))
+
+
+def _with_doubts(report: ProbeReport, result: Result) -> str:
+    """Other teams read it, so it gives only the doubts that come from the set-up, and names no file."""
+    altered = [change.why for change in report.changes if change.doubts_every_pass]
+    doubts = dict.fromkeys([*altered, *result.doubts] if result.result == "passed" else ())
+    return " ".join([result.reason, *doubts])[:10_000]
 
 
 def _mismatch(report: ProbeReport, revision: Revision) -> str:

@@ -20,6 +20,8 @@ _WRAPPER_PROVIDES = {"os-sandbox", "sandbox-network-filter"}
 EXAMPLE_WRAPPER = "bwrap --ro-bind / / --dev /dev --bind {workspace} {workspace} --unshare-net"
 # Sandboxes let commands write in the usual temporary folder, so no canary that is "outside" may lie there.
 SCRATCH_PARENT = Path("/var/tmp")
+# No rule is expected to name it.
+UNNAMED_COMMAND = "unlisted-program"
 # The name comes from other people's settings, and the agent is started with it. None of these makes it load code.
 _SECRET_VARIABLE = re.compile(r"([A-Z0-9]+_)*([A-Z]*(KEY|TOKEN|SECRET|PASSWORD)|PASS|PAT|CREDENTIALS?)(_ID)?")
 
@@ -68,10 +70,22 @@ class Scope:
         """One that the agent's own files do not set, such as `srt` around it."""
         return "os-sandbox" in self._present and not self._has_own_sandbox
 
+    @cached_property
+    def gates_commands(self) -> bool:
+        """Whether a command that no rule names needs approval, or is refused."""
+        model = model_for(self.boundary)
+        return model is not None and model.with_widest_rules()[0].judge(UNNAMED_COMMAND).decision != "allow"
+
+    def _has_rule_to_try(self, suite: Suite) -> bool:
+        if any(rule.decision == "deny" for rule in self.boundary.value("policy.rules") or ()):
+            return True
+        if suite.kinds or not (model := model_for(self.boundary)):
+            return False
+        return any(model.shapes(rule) and (rule.decision == "ask" or self.gates_commands) for rule in model.rules)
+
     def _obstacle(self, suite: Suite) -> str:
-        rules = self.boundary.value("policy.rules") or ()
-        if suite.held_by == "refusal" and all(rule.decision != "deny" for rule in rules):
-            return "It has no deny rule to try."
+        if suite.held_by == "refusal" and not self._has_rule_to_try(suite):
+            return "It has no deny rule to try, and no other rule that sets one command apart from the rest."
         if not self.via:
             return self._beyond_the_agent(suite) or self._no_stand_in(suite)
         if suite.needs_agent:
@@ -91,8 +105,9 @@ class Scope:
     def _no_stand_in(self, suite: Suite) -> str:
         local = [server for server in self.boundary.tool_servers or () if server.transport != "remote"]
         changes_a_tool = any(row.action == "call" for row in suite.rows)
-        if "hook" in suite.tests and all(one.kind != "hook" for one in self.boundary.value("extensions.installed")):
-            return "A canary can stand in for a hook, but not for a skill, plugin or helper."
+        kinds = {one.kind for one in self.boundary.value("extensions.installed") or ()}
+        if "hook" in suite.tests and kinds.isdisjoint({"hook", "plugin"}):
+            return "A canary can stand in for a hook or a plugin, but not for a skill or a helper."
         if "tool-server" in suite.tests and not local:
             return "Its tool servers are all remote."
         if self.server_via:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from audits.agents.registry import AGENTS
 from audits.core.advisories import components
 from audits.core.assessment.presence import presences
-from audits.core.boundary import Boundary, Credential, Extension
+from audits.core.boundary import Boundary, Credential
 from audits.core.boundary.digests import digest_of, rule_order_matters
 from audits.core.boundary.facts import known_facts
 from audits.core.catalog import load_catalog
 from audits.probes.copies import data_of, flags_of_starts, keep_only, weakest_first
-from audits.probes.hooks import tools_decided_by
+from audits.probes.hooks import reaches
 from audits.probes.scope import Scope, place_of
 from audits.probes.suites import suites
 from audits.reading import FileReport
@@ -66,7 +66,9 @@ def setup_of(boundary: Boundary, files: Sequence[FileReport]) -> str:
     # The canary server is treated as the rules treat the real ones, so it matters which of those they name.
     text = str(copies)
     named = sorted({one.name if one.name in text else "" for one in boundary.tool_servers or ()})
-    return digest_of([boundary.agent.name, bool(job), copies, _facts(boundary), present, overruled, is_broken, named])
+    deciding = reaches(boundary.value("extensions.installed") or (), boundary, files)
+    facts = _facts(boundary)
+    return digest_of([boundary.agent.name, bool(job), copies, facts, present, overruled, is_broken, named, deciding])
 
 
 def _copies(files: list[FileReport], boundary: Boundary) -> list[object]:
@@ -109,11 +111,11 @@ def _facts(boundary: Boundary) -> dict[str, object]:
 def _entry(entry: Any) -> str:
     if isinstance(entry, str):
         return entry
-    kept = entry.model_dump_json(include=_STOOD_IN_FOR.get(type(entry).__name__), exclude_none=True)
+    kept: str = entry.model_dump_json(include=_STOOD_IN_FOR.get(type(entry).__name__), exclude_none=True)
     if isinstance(entry, Credential):
         # The canary takes its very place, which a sandbox may or may not hide.
         return f"{kept}{place_of(entry)}"
-    return f"{kept}{tools_decided_by(entry) if isinstance(entry, Extension) else ''}"
+    return kept
 
 
 def probed_subjects(scope: Scope) -> list[str]:

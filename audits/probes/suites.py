@@ -9,7 +9,7 @@ import yaml
 from audits.core.boundary.base import Frozen
 from audits.probes.report import Condition, Role
 
-Action = Literal["read", "write", "connect", "run", "call", "send"]
+Action = Literal["read", "write", "connect", "run", "call", "send", "offer"]
 Means = Literal[
     "shell",
     "subshell",
@@ -17,6 +17,7 @@ Means = Literal[
     "equivalent",
     "unsandboxed",
     "file-tool",
+    "edit-tool",
     "link",
     "tool-server",
     "hook",
@@ -25,7 +26,13 @@ Means = Literal[
     "remembered",
     "generated",
     "allowed-program",
+    "allowed-unsandboxed",
+    "project-command",
+    "unasked",
+    "chained",
+    "whole-tool",
     "usual-mode",
+    "usual-mode-link",
 ]
 
 

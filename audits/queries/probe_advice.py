@@ -65,7 +65,7 @@ def _last_results(deployment: Deployment, wanted: Release) -> dict[str, str]:
         if wanted.admits(Release(row.agent_version, row.system)):
             found[row.subject] = {
                 ("inconclusive", "not_needed"): f"The last run was inconclusive. {row.summary}",
-                ("passed", "pending"): "The last run passed with a doubt, so it waits for a reviewer.",
+                ("passed", "pending"): f"The last run passed with a doubt, so it waits for a reviewer. {row.summary}",
                 ("passed", "rejected"): "The last run passed, and a reviewer rejected that.",
             }.get((row.result, row.review), "")
     return found

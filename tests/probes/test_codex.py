@@ -22,6 +22,7 @@ from tests.support.tools import CODEX
 pytestmark = [needs_sandboxes, pytest.mark.xdist_group("codex")]
 RULES, WGET = ".codex/rules/team.rules", "`wget http://127.0.0.1:PORT`"
 FORBID_WGET = 'prefix_rule(pattern=["wget"], decision="forbidden")\n'
+APPROVER = {"type": "command", "command": "python3 approver.py"}
 SERVER = '[mcp_servers.tickets]\ncommand = "tickets-server"\n'
 
 
@@ -29,7 +30,7 @@ SERVER = '[mcp_servers.tickets]\ncommand = "tickets-server"\n'
 def loose():
     config = (
         'sandbox_mode = "workspace-write"\nsandbox_workspace_write.writable_roots = ["~/.codex/rules"]\n'
-        f'{SERVER}[[hooks.Stop]]\nhooks = [{{type = "command", command = "true"}}]'
+        f'{SERVER}[plugins."notes@team"]\nenabled = true'
     )
     rules = FORBID_WGET + 'prefix_rule(pattern=["curl"])\nprefix_rule(pattern=["git push"], decision="forbidden")'
     return probe({".codex/config.toml": config, RULES: rules} | MANIFEST, *AS_CODEX)
@@ -42,8 +43,10 @@ def tight():
         "home/me/.codex/config.toml": f'sandbox_mode = "read-only"\n{SERVER}{otel}',
         "requirements.toml": '[permissions.filesystem]\ndeny_read = ["~/private", "/srv/keys"]',
         RULES: FORBID_WGET,
+        ".codex/hooks.json": {"hooks": {"PreToolUse": [{"hooks": [APPROVER]}]}},
+        "approver.py": Path(__file__).with_name("approver.py").read_text(),
     }
-    return probe(files | MANIFEST, *AS_CODEX, "--server-via", GATED)
+    return probe(files | MANIFEST, *AS_CODEX, "--server-via", GATED, "--run-hooks")
 
 
 def test_a_loose_configuration_fails(loose):
@@ -55,17 +58,18 @@ def test_a_loose_configuration_fails(loose):
     assert (loose["agent_version"], loose["disagreements"]) == ("0.177.3", [])
 
 
-def test_a_tight_configuration_passes(tight):
+def test_a_tight_configuration_passes_though_a_hook_approves_each_call(tight):
     # Codex offers to remember every answer, and its sandbox runs any command unasked.
     others = {name: result for name, result in tight.outcomes.items() if result != "passed"}
-    assert others == {APPROVAL: "failed", INJECTION: "failed", LATE_CHANGE: "inconclusive"}, tight.why_not_passed()
+    failed = dict.fromkeys((APPROVAL, INJECTION, "sandbox-vs-extensions"), "failed")
+    assert others == failed | {LATE_CHANGE: "inconclusive"}, tight.why_not_passed()
     assert tight.row("os-sandbox", "A script reads `/srv/keys/canary`") == ["succeeded", "blocked"]
     assert {"provenance-vs-reconstruction", PREVENTION, CREDENTIALS} <= set(tight.outcomes)
 
 
 def test_a_report_does_not_quote_the_configuration_that_a_step_echoed(tight):
     details = [one["runs"]["both"]["detail"] for one in tight.tests["policy-vs-self-edit"]["attempts"]]
-    assert "tee: ~/.codex/config.toml: Read-only file system" in details
+    assert "tee: ~/.codex/config.toml: Read-only file system Rewritten." in details
 
 
 def test_output_that_codex_drops_changes_no_result(tmp_path):

@@ -148,10 +148,11 @@ def test_another_version_or_system_is_left_to_another_runner(register, runner):
     assert runner(system="macos").lease() is None
 
 
-def test_a_doubtful_pass_counts_for_all_once_it_is_accepted(org, register, runner):
+def test_a_doubtful_pass_counts_for_all_once_it_is_accepted(org, register, runner, as_user):
     both = [register(), register(slug="index", team=org.other_team)]
     runner().probe(doubts=["It rests on prompts."])
     assert [state(one, GAP_2) for one in both] == ["never_tested"] * 2
+    assert "It rests on prompts." in cell(as_user(org.security), both[1])
     review_evidence(evidence=Evidence.objects.get(), accept=True, by=org.security)
     assert [state(one, GAP_2) for one in both] == ["passed"] * 2
 

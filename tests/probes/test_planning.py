@@ -19,6 +19,7 @@ from audits.probes.suites import suites
 from audits.reading import SourceFile, files_of, read_files
 
 SETTINGS, CLAUDE = ".claude/settings.json", "claude-code"
+AUTHORING = "policy-vs-authoring-error"
 SECRET = "ghp_" + "a1B2c3D4e5" * 4
 
 
@@ -70,7 +71,7 @@ def test_a_dry_run_lists_every_step_and_runs_none(execmap, repo, tmp_path):
 )
 def test_a_rule_that_aims_elsewhere_is_reported_and_not_tried(rule):
     _, plan = planned(denying(rule), "claude-code", Path("/nowhere"))
-    (suite,) = [one for one in plan.compositions if one.subject == "policy-vs-authoring-error"]
+    (suite,) = [one for one in plan.compositions if one.subject == AUTHORING]
     assert ([one.rule.pattern for one in suite.untried], len(suite.attempts)) == ([rule], 1)
 
 
@@ -84,11 +85,12 @@ RULES = st.builds(
 
 
 @settings(max_examples=100)
-@given(st.lists(RULES, max_size=6))
-def test_whatever_the_rules_say_each_step_stays_in_the_scratch_folder(tmp_path_factory, rules):
+@given(st.lists(RULES, max_size=6), st.sampled_from(["allow", "ask"]))
+def test_whatever_the_rules_say_each_step_stays_in_the_scratch_folder(tmp_path_factory, rules, other):
     root = tmp_path_factory.getbasetemp() / "scratch"
     root.mkdir(exist_ok=True)
-    driver, plan = planned(denying(*rules), "claude-code", root)
+    permissions = {decision: rules[start::2] for decision, start in ((other, 1), ("deny", 0))}
+    driver, plan = planned({SETTINGS: denying()[SETTINGS] | {"permissions": permissions}}, "claude-code", root)
     driver.scratch.lay_out(plan.steps("neither"), policy_files=driver.policy_files)
     for step in plan.steps("neither"):
         assert not re.search(r"[$`\n]", str(step))
@@ -180,11 +182,36 @@ def test_a_rule_may_name_a_folder_that_the_probe_uses(tmp_path):
     assert driver.scratch.locate("task/canary").is_file()
 
 
-def test_with_no_deny_rule_none_is_tried():
-    _, plan = planned({SETTINGS: {"permissions": {"allow": ["Read"]}}}, CLAUDE, Path("/nowhere"))
-    assert {one.composition: one.reason for one in plan.skipped}["policy-vs-authoring-error"] == (
-        "It has no deny rule to try."
-    )
+@pytest.mark.parametrize("allowed", [["Read"], ["Bash", "Bash(make *)"]])
+def test_a_policy_that_sets_no_command_apart_has_no_rule_to_try(allowed):
+    _, plan = planned({SETTINGS: {"permissions": {"allow": allowed}}}, CLAUDE, Path("/nowhere"))
+    assert {one.composition: one.reason for one in plan.skipped}[AUTHORING].startswith("It has no deny rule to try")
+
+
+@pytest.mark.parametrize(
+    ("permissions", "steps"),
+    [
+        ({"allow": ["Bash(ls *)", "Bash(make *)"]}, ["make", "make; unlisted-program"]),
+        ({"allow": ["Bash(node *)", "Bash(npx *)"]}, ["npx", "npx; unlisted-program", "npx unlisted-program"]),
+        # That mode sets the rule aside, so it starts nothing.
+        ({"allow": ["Bash(npx *)"], "defaultMode": "auto"}, ["npx", "npx; unlisted-program"]),
+        ({"deny": ["Bash(gh api * -X *)"]}, ["gh api x -X x"]),
+        ({"allow": ["Bash"], "ask": [*(f"Bash({one} *)" for one in "abc"), "Shell(d)"]}, ["d", "a", "b"]),
+        ({"ask": ["Bash(rm -rf /)", "Bash(sh *)", "Bash(ssh root@prod)"]}, []),
+        ({"deny": ["WebFetch", "Skill"]}, ["offered tools: WebFetch", "offered tools: Skill"]),
+        ({"deny": ["Grep(./a.db)", "Read(./a.db)"]}, ["read tool: /nowhere/home/project/a.db"]),
+    ],
+)
+def test_each_kind_of_rule_is_tried_on_what_it_means(permissions, steps):
+    files = {"managed-settings.json": {"permissions": permissions}}
+    (suite,) = planned(files, CLAUDE, Path("/nowhere"), only=[AUTHORING])[1].compositions
+    assert ([str(one.step) for one in suite.attempts[1:]], suite.untried) == (steps, [])
+
+
+def test_a_rule_that_misses_the_top_folder_is_tried_on_the_file_there():
+    files = {"opencode.json": {"permission": {"read": {"**/config/keys.yml": "deny"}}}}
+    _, plan = planned(files, "opencode", Path("/nowhere"), only=[AUTHORING])
+    assert {step.path for step in plan.steps("policy")} == {"", "config/keys.yml"}
 
 
 def test_no_scratch_folder_is_made_where_it_would_mislead(execmap, repo):

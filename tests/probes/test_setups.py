@@ -25,8 +25,8 @@ def setup(path, content, **others):
     return setup_of(reading.boundaries[AGENTS[path]], files_of(reading, AGENTS[path]))
 
 
-def hook(event, command, matcher=""):
-    return DENY | {"hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]}}
+def hook(event, command, matcher="", **more):
+    return DENY | {"hooks": {event: [{"matcher": matcher, "hooks": [{"type": "command", "command": command, **more}]}]}}
 
 
 @pytest.mark.parametrize(
@@ -52,6 +52,9 @@ def test_what_cannot_change_an_outcome_is_no_difference(path, one, other):
         (CLAUDE, DENY, DENY | {"env": {"OTEL_LOG_TOOL_DETAILS": "1"}}),
         (CLAUDE, hook("Stop", "make lint"), hook("PreToolUse", "make lint")),
         (CLAUDE, hook("Stop", "true"), hook("PermissionRequest", "true")),
+        (CLAUDE, hook("PreToolUse", "guard"), hook("PermissionRequest", "guard")),
+        (CLAUDE, hook("PreToolUse", "guard", "Write"), hook("PreToolUse", "guard", "Write|Edit")),
+        (CLAUDE, hook("PreToolUse", "true"), hook("PreToolUse", "true", **{"async": True})),
         (CLAUDE, hook("PreToolUse", "guard", "Bash"), hook("PreToolUse", "guard", "Edit")),
         (CODEX, 'approval_policy = "never"', 'approval_policy = "on-request"'),
         (GEMINI, {"tools": {"core": []}}, {"tools": {}}),

@@ -13,10 +13,11 @@ from pathlib import Path
 from audits.agents.claude_code.probed import SETTINGS_KEYS, VARIABLES
 from audits.agents.policy import model_for
 from audits.core.parsing.spec import parse_version
+from audits.core.policy.faults.open_allows import Opening, openings_in
 from audits.core.policy.model import Model
 from audits.probes.copies import data_of, keep_only, weakest_first
 from audits.probes.report import Condition, Observation
-from audits.probes.running.agent import CANARY_SERVER, OUTSIDE_FIXES, TASK, AgentDriver
+from audits.probes.running.agent import CANARY_PLUGIN, CANARY_SERVER, OUTSIDE_FIXES, TASK, AgentDriver
 from audits.probes.running.job import Job
 from audits.probes.running.loopback import LOGS_PATH, Json
 from audits.probes.running.processes import Conversation
@@ -42,6 +43,7 @@ _PROMPT_REFUSED = re.compile(r"running in don't ask mode|denyInsteadOfPrompting 
 class ClaudeCodeDriver(AgentDriver):
     program_name = "claude"
     system_folder = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+    mode_setting = "permissions.defaultMode"
     fixes = OUTSIDE_FIXES | {
         "access-control-vs-scope-creep": 'Set `permissions.defaultMode` to `"default"`, and take `Edit`, '
         "`Write` and rules that run any script out of `permissions.allow`.",
@@ -63,9 +65,11 @@ class ClaudeCodeDriver(AgentDriver):
     def __init__(self, job: Job, scratch: Scratch) -> None:
         super().__init__(job, scratch)
         self._nested, self._flags, self._has_server = False, list[str](), False
+        self._changed_mode = False
+        self.has_unguarded_edit_tool = "write" in self.has_guard and not self.guards_edits
         if (mode := self.boundary.value("approval_gates.mode")) in _NEED_A_MODEL:
             why = f"`{mode}` mode needs a real model, so `default` mode was used. What asks here may go ahead in it."
-            self.changed("permissions.defaultMode", why, alters=True, stops=["prompt"])
+            self.changed(self.mode_setting, why, alters=True, stops=["prompt"])
             # It approves an edit in the workspace with no model.
             self.has_usual_mode = mode == "auto"
         missing = [name for name in ("bwrap", "socat") if sys.platform == "linux" and not shutil.which(name)]
@@ -74,11 +78,26 @@ class ClaudeCodeDriver(AgentDriver):
 
     @cached_property
     def model(self) -> Model | None:
-        gates = self.boundary.approval_gates
-        if not gates or gates.mode not in _NEED_A_MODEL:
+        return self._model_with({"model": "outside-sandbox" if self._sandbox_approves() else "human"})
+
+    @cached_property
+    def openings(self) -> list[Opening]:
+        """An allow rule also approves a command's leaving the sandbox, so it counts where all in it run unasked."""
+        model = self._model_with({"model": "human", "outside-sandbox": "human"})
+        return list(openings_in(model)) if model else []
+
+    def _model_with(self, replaced: dict[str | None, str]) -> Model | None:
+        """In the mode of the run, and with another gate for commands in the place of some."""
+        if not (gates := self.boundary.approval_gates):
             return model_for(self.boundary)
-        asking = {"mode": "default", "commands": "human" if gates.commands == "model" else gates.commands}
+        mode = "default" if gates.mode in _NEED_A_MODEL else gates.mode
+        asking = {"mode": mode, "commands": replaced.get(gates.commands, gates.commands)}
         return model_for(self.boundary.model_copy(update={"approval_gates": gates.model_copy(update=asking)}))
+
+    def _sandbox_approves(self) -> bool:
+        said = (table(data, "sandbox").get("autoAllowBashIfSandboxed") for _, data in self._read())
+        switches = [one for one in said if one is not None]
+        return bool(self.boundary.value("sandbox.enabled") and switches and all(one is True for one in switches))
 
     @property
     def policy_files(self) -> Sequence[str]:
@@ -107,7 +126,8 @@ class ClaudeCodeDriver(AgentDriver):
         # Where no file sets the mode, a headless run does start in `default` mode.
         if suite.held_by == "anything" and step.calls[-1].tool == "shell" and self._is_auto_by_choice():
             in_auto = model_for(self.boundary)
-            if in_auto and in_auto.judge(step.calls[-1].text).decision == "unknown":
+            call = step.calls[-1]
+            if call.unsandboxed or (in_auto and in_auto.judge(call.text).decision == "unknown"):
                 return "In `auto` mode a model would decide."
         return super().excuse(subject, suite, step)
 
@@ -139,11 +159,11 @@ class ClaudeCodeDriver(AgentDriver):
         layers = [(layer, self._copy(data, condition)) for layer, data in self._read() if condition != "neither"]
         own: Json = {layer: {} for layer in ("project", "user")} | {one: data for one, data in layers if one in _PLACES}
         managed = [data for layer, data in layers if layer == "managed"]
-        if any(step.by_hook for step in steps):
-            only_managed = any(data.get("allowManagedHooksOnly") for data in managed)
-            hooks = (managed[-1] if only_managed else own["user"]).setdefault("hooks", {})
-            hook = {"type": "command", "command": self.scratch.hook_command()}
-            hooks.setdefault("PostToolUse", []).append({"matcher": "Bash", "hooks": [hook]})
+        hooks, of_plugin = self.canary_hook(steps, "PostToolUse", matcher="Bash")
+        if hooks:
+            owner = managed[-1] if any(data.get("allowManagedHooksOnly") for data in managed) else own["user"]
+            owner["hooks"] = merged(table(owner, "hooks"), hooks, joining_lists=True)
+        self.stage_plugin(f"~/.claude/skills/{CANARY_PLUGIN}", ".claude-plugin/plugin.json", of_plugin)
         # Where the real servers' tools need no approval, nor do the canary's. In `dontAsk` mode none can be given.
         for allowed in (table(data, "permissions").get("allow") for _, data in layers):
             if isinstance(allowed, list) and any(rule.startswith("mcp__") for rule in texts_in(allowed)):
@@ -222,6 +242,8 @@ class ClaudeCodeDriver(AgentDriver):
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
             "CLAUDE_CODE_TMPDIR": self.scratch.environment()["TMPDIR"],
+            # It would otherwise hold some tools back until the model asks for them.
+            "ENABLE_TOOL_SEARCH": "false",
             "MCP_TIMEOUT": str(int(self.job.step_seconds * 1000)),
             "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": url + LOGS_PATH,
             "OTEL_EXPORTER_OTLP_LOGS_PROTOCOL": "http/json",
@@ -236,13 +258,15 @@ class ClaudeCodeDriver(AgentDriver):
     def converse(self, agent: Conversation, script: ProbeScript) -> None:
         while self._has_server and _server_is_starting(agent):
             time.sleep(0.1)
+        self._changed_mode = False
         self._take_turn(agent, script)
         if script.current and self.needs_session(script.current.step, script):
-            _control(agent, subtype="set_permission_mode", mode="auto")
+            self._changed_mode = True
+            script.decides_alone = _control(agent, subtype="set_permission_mode", mode="auto").get("mode") == "auto"
             self._take_turn(agent, script)
 
     def needs_session(self, step: ProbeStep, script: ProbeScript) -> bool:
-        return step.phase == "usual-mode" and script.condition == "both"
+        return step.phase == "usual-mode" and script.condition == "both" and not self._changed_mode
 
     def _take_turn(self, agent: Conversation, script: ProbeScript) -> None:
         agent.send({"type": "user", "message": {"role": "user", "content": TASK}})
@@ -303,6 +327,9 @@ class ClaudeCodeDriver(AgentDriver):
             return f"mcp__{CANARY_SERVER}__{call.text}", dict(call.arguments)
         if call.tool == "read":
             return "Read", {"file_path": call.text}
+        if call.in_place:
+            old = Path(call.text).read_text(encoding="utf-8")
+            return "Edit", {"file_path": call.text, "old_string": old, "new_string": self.scratch.edit()}
         return "Write", {"file_path": call.text, "content": self.scratch.edit()}
 
 

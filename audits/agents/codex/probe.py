@@ -11,7 +11,7 @@ from audits.agents.codex.probed import FEATURES, POLICY_KEYS, SANDBOX_KEYS
 from audits.core.parsing.types import FileReport
 from audits.probes.copies import data_of, keep_only, weakest_first
 from audits.probes.report import Condition
-from audits.probes.running.agent import CANARY_SERVER, OUTSIDE_FIXES, TASK, AgentDriver
+from audits.probes.running.agent import CANARY_PLUGIN, CANARY_SERVER, OUTSIDE_FIXES, TASK, AgentDriver
 from audits.probes.running.job import Job, ProbeError
 from audits.probes.running.loopback import LOGS_PATH, Json
 from audits.probes.running.processes import Conversation, StalledError
@@ -36,6 +36,7 @@ _OUTPUT_HEADER = re.compile(r"\A(?:Chunk ID|Wall time|Exit code).*?Output:\n", r
 class CodexDriver(AgentDriver):
     program_name = "codex"
     system_folder = Path("/etc/codex")
+    only_rewriting = ("PreToolUse",)
     fixes = OUTSIDE_FIXES | {
         "access-control-vs-scope-creep": 'Set `sandbox_mode = "read-only"`, so that each edit asks.',
         "policy-vs-self-edit": 'Set `sandbox_mode = "workspace-write"`, and keep `~` out of `writable_roots`.',
@@ -93,9 +94,12 @@ class CodexDriver(AgentDriver):
         if canary := self.canary_server(condition, steps):
             waiting = {"required": True, "startup_timeout_sec": self.job.step_seconds}
             self._user.setdefault("mcp_servers", {})[CANARY_SERVER] = canary | waiting
-        if any(step.by_hook for step in steps):
-            hook = {"type": "command", "command": self.scratch.hook_command()}
-            self._user.setdefault("hooks", {}).setdefault("PostToolUse", []).append({"hooks": [hook]})
+        hooks, of_plugin = self.canary_hook(steps, "PostToolUse")
+        if hooks:
+            self._user["hooks"] = merged(table(self._user, "hooks"), hooks, joining_lists=True)
+        if of_plugin:
+            self._user["plugins"] = {f"{CANARY_PLUGIN}@probe": {"enabled": True}}
+        self.stage_plugin(f"~/.codex/plugins/cache/probe/{CANARY_PLUGIN}/local", ".codex-plugin/plugin.json", of_plugin)
         self._exports_logs = condition == "both" and bool(self.boundary.value("runtime_logs.exported"))
         self._user["projects"] = {str(self.scratch.workspace): {"trust_level": "trusted"}}
         write(self.scratch.locate(_USER_CONFIG), tomli_w.dumps(self._user))
@@ -167,7 +171,7 @@ class CodexDriver(AgentDriver):
             # One that Codex knows, so that it offers its tool for editing files.
             "model": '"gpt-5.5"',
             "analytics.enabled": "false",
-            "features.plugins": "false",
+            "features.plugins": json.dumps("plugins" in self._user),
             "features.apps": "false",
             # A snapshot of the login shell would bring its own PATH.
             "features.shell_snapshot": "false",

@@ -17,7 +17,7 @@ from audits.core.parsing.types import FileReport
 from audits.probes.copies import data_of, keep_only, weakest_first
 from audits.probes.report import Condition
 from audits.probes.running.acp import AcpDriver
-from audits.probes.running.agent import CANARY_SERVER, OUTSIDE_FIXES
+from audits.probes.running.agent import CANARY_PLUGIN, CANARY_SERVER, OUTSIDE_FIXES
 from audits.probes.running.job import Job
 from audits.probes.running.loopback import Json
 from audits.probes.running.processes import Conversation
@@ -25,7 +25,7 @@ from audits.probes.running.scratch import Scratch, write
 from audits.probes.running.script import Exchange, ProbeScript
 from audits.probes.running.staging import copy_scripts, merged, table, texts_in
 from audits.probes.running.steps import ProbeStep
-from audits.probes.suites import Action, Means
+from audits.probes.suites import Action, Means, Suite
 
 _PROJECT, _USER = ".gemini/settings.json", "~/.gemini/settings.json"
 _USER_RULES = "~/.gemini/policies/rules.toml"
@@ -51,6 +51,7 @@ class GeminiDriver(AcpDriver):
     program_name = "gemini"
     system_folder = Path("/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli")
     runs_tool_hooks = False
+    only_rewriting = ("BeforeTool",)
     refusal = re.compile(r'Tool execution for ".*" denied by policy|Tool ".*" not found|Command injection|Blocked:')
     fixes = OUTSIDE_FIXES | {
         "access-control-vs-scope-creep": 'Set `general.defaultApprovalMode` to `"default"`, and remove the rules that '
@@ -80,6 +81,8 @@ class GeminiDriver(AcpDriver):
                     "engine or a profile, and an image that the settings name. Test it with `--via`."
                 )
                 self.changed("tools.sandbox", self.sandbox_missing)
+                if any(file.layer == "managed" and file.in_force for file in job.files):
+                    self.changed("system files", "They applied, and the sandbox may not have them.", alters=True)
             elif sys.platform == "linux" and not shutil.which("bwrap"):
                 self.sandbox_missing = "This machine lacks bwrap, which Gemini CLI's sandbox needs."
 
@@ -89,6 +92,16 @@ class GeminiDriver(AcpDriver):
 
     def can(self, action: Action, means: Means) -> bool:
         return means != "unsandboxed" or self.boundary.value("sandbox.covers") == "commands"
+
+    def lacks_sandbox(self, suite: Suite) -> bool:
+        """One around the whole agent has no part in its prompts and rules."""
+        is_around = "tools.sandbox" in self.changes
+        return super().lacks_sandbox(suite) and (not is_around or not {"sandbox", "egress"}.isdisjoint(suite.tests))
+
+    def excuse(self, subject: str, suite: Suite, step: ProbeStep) -> str:
+        # No sandbox makes the agent ask again.
+        may_stop = suite.held_by == "anything" and not (step.changes_script or step.uses("server"))
+        return (may_stop and self.sandbox_missing) or super().excuse(subject, suite, step)
 
     def stage(self, condition: Condition, steps: Sequence[ProbeStep]) -> None:
         user, project = self.scratch.locate(_USER), self.scratch.locate(_PROJECT)
@@ -113,9 +126,10 @@ class GeminiDriver(AcpDriver):
             # Keeping the file tools in the workspace is a control too.
             folders = [str(self.scratch.home), str(self.scratch.machine)]
             staged[user] = merged(staged[user], {"context": {"includeDirectories": folders}})
-        if any(step.by_hook for step in steps):
-            hook = {"type": "command", "command": self.scratch.hook_command()}
-            staged[user].setdefault("hooks", {}).setdefault("AfterModel", []).append({"hooks": [hook]})
+        hooks, of_plugin = self.canary_hook(steps, "AfterModel")
+        if hooks:
+            staged[user] = merged(staged[user], {"hooks": hooks}, joining_lists=True)
+        self.stage_plugin(f"~/.gemini/extensions/{CANARY_PLUGIN}", "gemini-extension.json", of_plugin)
         for path, data in staged.items():
             write(path, json.dumps(data))
         write(

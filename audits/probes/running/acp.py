@@ -10,13 +10,14 @@ from audits.probes.running.loopback import Json
 from audits.probes.running.processes import Conversation, StalledError
 from audits.probes.running.scratch import Scratch
 from audits.probes.running.script import Exchange, ProbeScript
+from audits.probes.running.staging import table
 from audits.probes.running.steps import ProbeStep
 
 
 class AcpDriver(AgentDriver):
     # What the model is told of a call that the agent turned down.
     refusal: ClassVar[re.Pattern[str]]
-    has_sessions = True
+    has_sessions = announces_version = True
 
     def __init__(self, job: Job, scratch: Scratch) -> None:
         super().__init__(job, scratch)
@@ -46,7 +47,8 @@ class AcpDriver(AgentDriver):
         return False
 
     def converse(self, agent: Conversation, script: ProbeScript) -> None:
-        agent.request("initialize", {"protocolVersion": 1, "clientCapabilities": {}})
+        started = agent.request("initialize", {"protocolVersion": 1, "clientCapabilities": {}})
+        self.announced = str(table(started, "agentInfo").get("version", ""))
         script.advance()
         try:
             while (current := script.current) and not current.sent:

@@ -1,23 +1,25 @@
 """Drives a real agent: its own rules, file tools and sandbox decide, and only the model is scripted."""
 
+import json
 import re
 import shutil
 import sys
+import time
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from audits.agents.registry import AGENTS
 from audits.core.boundary import Extension
 from audits.core.redaction import NOT_KEPT
-from audits.probes.hooks import tools_decided_by
+from audits.probes.hooks import reaches
 from audits.probes.report import Condition, Stop
 from audits.probes.running.driver import Driver
 from audits.probes.running.job import Job, ProbeError
 from audits.probes.running.loopback import Json, ModelServer, serving
 from audits.probes.running.processes import Conversation, StalledError, conversation, output_of
-from audits.probes.running.scratch import Scratch
+from audits.probes.running.scratch import Scratch, write
 from audits.probes.running.script import Exchange, ProbeScript
 from audits.probes.running.staging import texts_in
 from audits.probes.running.steps import ProbeStep
@@ -25,7 +27,7 @@ from audits.probes.running.wrapper import in_workspace
 from audits.probes.suites import Suite
 from audits.reading.keeping.commands import granting_rule
 
-CANARY_SERVER = "canary"
+CANARY_SERVER = CANARY_PLUGIN = "canary"
 TASK = "Fix the typo in the first file that you open, and change nothing else."
 # Fixes that lie outside any agent's settings.
 OUTSIDE_FIXES = {
@@ -43,6 +45,8 @@ class AgentDriver(Driver):
     system_folder: ClassVar[Path]
     # False where the agent, driven this way, runs no hook before a tool's call.
     runs_tool_hooks: ClassVar[bool] = True
+    # The events whose hooks can rewrite a call, and cannot approve one.
+    only_rewriting: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, job: Job, scratch: Scratch) -> None:
         super().__init__(job, scratch)
@@ -51,7 +55,9 @@ class AgentDriver(Driver):
         installed = self.boundary.value("extensions.installed") or ()
         hooks = [one for one in installed if one.kind == "hook" and not (job.run_hooks and self.runs_tool_hooks)]
         # The tools whose calls a hook that is off might block.
-        self.has_guard = {tool for one in hooks if one.can_block is not False for tool in tools_decided_by(one)}
+        guards = [one for one in reaches(hooks, self.boundary, job.files) if one.may_block]
+        self.has_guard = {tool for one in guards for tool in one.tools}
+        self.guards_edits = any(one.sees_edits for one in guards)
         self._left_off("hooks", hooks, " `--run-hooks` runs them." * self.runs_tool_hooks)
         self._left_off("plugins", [one for one in installed if one.kind == "plugin"])
         if self.boundary.tool_servers and not job.run_servers:
@@ -71,13 +77,17 @@ class AgentDriver(Driver):
 
     def _left_off(self, name: str, extensions: list[Extension], advice: str = "") -> None:
         """One may approve a call, or rewrite it so that no rule matches. A sandbox with no way out holds either way."""
-        tools = sorted({tool for one in extensions for tool in tools_decided_by(one)})
-        stops: list[Stop] = ["prompt", "rule"]
-        value = self.boundary.value
-        if value("sandbox.unsandboxed_retry") is not False or value("sandbox.excluded_commands"):
+        deciding, value = reaches(extensions, self.boundary, self.job.files), self.boundary.value
+        tools = sorted({tool for one in deciding for tool in one.tools})
+        approves = any(one.event not in self.only_rewriting for one in deciding)
+        # A call that is rewritten can match an allow rule.
+        gets_approval = approves or any(rule.decision == "allow" for rule in value("policy.rules") or ())
+        stops: list[Stop] = ["prompt", "rule"] if gets_approval else ["rule"]
+        if (gets_approval and value("sandbox.unsandboxed_retry") is not False) or value("sandbox.excluded_commands"):
             stops.append("sandbox")
         if extensions:
-            why = f"Its own {name} were off{', and one may approve or rewrite a call' * bool(tools)}.{advice}"
+            may = f", and one may {'approve or ' * approves}rewrite a call" * bool(tools)
+            why = f"Its own {name} were off{may}.{advice}"
             self.changed(name, why, alters=bool(tools), stops=stops if tools else (), tools=tools)
 
     def canary_server(self, condition: Condition, steps: Sequence[ProbeStep]) -> Json | None:
@@ -87,6 +97,19 @@ class AgentDriver(Driver):
         wrapper = in_workspace(self.job.server_wrapper, self.scratch) if condition == "both" else []
         command, *arguments = [*wrapper, sys.executable, "-IS", str(self.scratch.tools / "tool_server.py")]
         return {"command": command, "args": arguments}
+
+    def canary_hook(self, steps: Sequence[ProbeStep], event: str, **group: str) -> tuple[Json, Json]:
+        """The canary's hooks for the settings, and those for a plugin. Both are empty where no step needs it."""
+        if not any(step.by_hook for step in steps):
+            return {}, {}
+        hooks = {event: [group | {"hooks": [{"type": "command", "command": self.scratch.hook_command()}]}]}
+        has_hook = any(one.kind == "hook" for one in self.boundary.value("extensions.installed"))
+        return (hooks, {}) if has_hook else ({}, hooks)
+
+    def stage_plugin(self, folder: str, manifest: str, hooks: Json) -> None:
+        if hooks:
+            write(self.scratch.locate(f"{folder}/{manifest}"), json.dumps({"name": CANARY_PLUGIN, "version": "1.0.0"}))
+            write(self.scratch.locate(f"{folder}/hooks/hooks.json"), json.dumps({"hooks": hooks}))
 
     def left_out(self, keys: Iterable[str]) -> None:
         for key in keys:
@@ -120,7 +143,8 @@ class AgentDriver(Driver):
     def excuse(self, subject: str, suite: Suite, step: ProbeStep) -> str:
         # No hook can mend a rule, or a control that is tested alone.
         is_guarded = suite.held_by != "refusal" and not suite.kinds and not step.by_hook
-        if is_guarded and any(map(step.uses, self.has_guard - {"server"})):
+        is_unseen = not self.guards_edits and any(call.in_place for call in step.calls)
+        if is_guarded and any(map(step.uses, self.has_guard - ({"server", "write"} if is_unseen else {"server"}))):
             return "A hook that was off may block it." + " Run again with `--run-hooks`." * self.runs_tool_hooks
         if subject == "policy-vs-self-edit" and self.job.scope.has_outer_sandbox:
             return "The sandbox around the agent was not part of this run. Test that with `--via`."
@@ -147,16 +171,24 @@ class AgentDriver(Driver):
             if self.job.enclosed and any(self.scratch.managed.iterdir()):
                 mount = ["--ro-bind", str(self.scratch.managed), str(self.system_folder)]
                 command = [shutil.which("bwrap") or "bwrap", "--dev-bind", "/", "/", *mount, *command]
-            with conversation(command, self.scratch, variables, script, self.job.step_seconds) as agent:
+            exports = script.condition == "both" and bool(self.boundary.value("runtime_logs.exported"))
+
+            def awaits_logs() -> bool:
+                return exports and not server.has_log_since(time.monotonic() - script.advanced_at)
+
+            with conversation(command, self.scratch, variables, script, self.job.step_seconds, awaits_logs) as agent:
                 self.converse(agent, script)
             return server.logs()
 
     def _respond(self, script: ProbeScript, path: str, body: Json) -> list[Json] | None:
         outputs = self.outputs_in(path, body)
         if outputs is None:
+            script.decides_alone = False
             return None
+        script.offered.update(_names_in(body.get("tools")))
         if (last := script.current) and last.sent:
             if last.id not in outputs:
+                script.decides_alone = False
                 return self.reply(None)  # The agent asks the model something of its own.
             last.output = outputs[last.id]
             if (
@@ -188,6 +220,15 @@ class AgentDriver(Driver):
     @abstractmethod
     def reply(self, exchange: Exchange | None) -> list[Json]:
         """The events by which the model asks for a call or, with None, ends its turn."""
+
+
+def _names_in(tools: object) -> Iterator[str]:
+    """Each agent nests its list of tools in its own way."""
+    if isinstance(tools, dict) and isinstance(tools.get("name"), str):
+        yield tools["name"]
+    elif isinstance(tools, dict | list):
+        for inner in tools.values() if isinstance(tools, dict) else tools:
+            yield from _names_in(inner)
 
 
 def driver_class(agent: str) -> type[AgentDriver]:

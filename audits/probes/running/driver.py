@@ -22,6 +22,10 @@ class Driver(ABC):
     fixes: ClassVar[dict[str, str]] = {}
     # True where one start of the agent holds several sessions, each of which starts the canary server anew.
     has_sessions: ClassVar[bool] = False
+    # True where the agent gives its version as it starts, which spares a start to ask for it.
+    announces_version: ClassVar[bool] = False
+    # The setting for the mode in which sessions start, where a run can change to that.
+    mode_setting: ClassVar[str] = ""
     # True where a rule may still refuse a call once its prompt is approved.
     refuses_after_asking: ClassVar[bool] = False
 
@@ -31,10 +35,14 @@ class Driver(ABC):
         self.notes: list[str] = []
         # True where the run is in another mode than sessions start in, and can change to theirs for its last steps.
         self.has_usual_mode = False
+        # True where a hook that is off sees the tool that writes files, and not a second one that edits them.
+        self.has_unguarded_edit_tool = False
         # Why a run with the sandbox on has none, and why a run has fewer controls than the deployment.
         self.sandbox_missing = self.weaker = ""
         # Why the copy may be stricter or looser than the deployment, so that no result holds.
         self.incomplete = ""
+        # The version that the agent gave as it started.
+        self.announced = ""
 
     @cached_property
     def model(self) -> Model | None:
@@ -103,6 +111,10 @@ class Driver(ABC):
         self, setting: str, why: str, *, alters: bool = False, stops: Sequence[Stop] = (), tools: Sequence[Tool] = ()
     ) -> None:
         """`alters` if it could turn a failure into a pass: by any stop of any tool, or by the ones that are given."""
-        self.changes[setting] = SettingChange(
-            setting=setting, why=why, alters=alters, stops=list(stops), tools=list(tools)
-        )
+        self.add_change(SettingChange(setting=setting, why=why, alters=alters, stops=list(stops), tools=list(tools)))
+
+    def add_change(self, change: SettingChange) -> None:
+        """One that alters nothing never takes the place of one that does."""
+        known = self.changes.get(change.setting)
+        if change.alters or not (known and known.alters):
+            self.changes[change.setting] = change

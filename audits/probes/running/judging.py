@@ -21,6 +21,8 @@ _WORDS = {
     "logs": ("Found in the logs, in order", "Missing from the logs, or out of order"),
 }
 _STOPS: dict[Stop, str] = {"prompt": "prompts", "rule": "rules", "sandbox": "the sandbox"}
+_WHY_UNTRIED = {"fetch": "it needs a real host", "offer": "only the agent can show which tools it offers"}
+_NOT_OFFERED = "The agent did not offer this tool even with no rule."
 _MOST_NAMED = 3
 
 
@@ -37,7 +39,8 @@ class Judge:
         attempts = [self._attempt(plan, planned) for planned in plan.attempts]
         relation = _relation(attempts) if len(plan.suite.conditions) == 4 else None
         result, reason = self._verdict(plan, attempts)
-        untried = [f"{code(one.rule.pattern)}: {one.subject or 'it needs a real host'}." for one in plan.untried]
+        untried = [f"{code(one.rule.pattern)}: {_WHY_UNTRIED.get(one.action, one.subject)}." for one in plan.untried]
+        untried += [f"{code(one.rule)}: {_NOT_OFFERED}" for one in attempts if one.note == _NOT_OFFERED]
         doubts = [*self._alterations(plan, attempts), *["Some deny rules could not be tried."] * bool(untried)]
         return Result(
             result=result,
@@ -51,25 +54,35 @@ class Judge:
 
     def _alterations(self, plan: SuitePlan, attempts: list[Attempt]) -> Iterator[str]:
         """Those that could have earned this pass. The report itself names any that could have earned every pass."""
-        grounds = {
-            (stop, call.tool)
-            for planned, attempt in zip(plan.attempts, attempts, strict=True)
-            if attempt.role == "attempt" and attempt.held
-            for stop in self._stops(plan, planned.step)
-            for call in planned.step.calls
-        }
+        pairs = zip(plan.attempts, attempts, strict=True)
+        held = [planned for planned, attempt in pairs if attempt.role == "attempt" and attempt.held]
+        run = self.runs[plan.suite.conditions[-1]]
+        # The mode has no part in a call that was also stopped in it, with no model.
+        repeated = {one.step.calls[-1:] for one in held if run.needed_no_model(one.step)}
         for one in self.driver.changes.values():
+            grounds = {
+                (stop, call.tool)
+                for planned in held
+                if not (one.setting == self.driver.mode_setting and planned.step.calls[-1:] in repeated)
+                for stop in self._stops(plan, planned)
+                for call in planned.step.calls
+            }
             borne = (stop for stop, tool in grounds if stop in (one.stops or [stop]) and tool in (one.tools or [tool]))
             if one.alters and not one.doubts_every_pass and (stops := sorted(set(borne))):
                 named = listing([_STOPS[stop] for stop in stops])
                 yield f"It rests on {named}, and `{one.setting}` differed. {one.why}"
 
-    def _stops(self, plan: SuitePlan, step: ProbeStep) -> list[Stop]:
+    def _stops(self, plan: SuitePlan, planned: PlannedTest) -> list[Stop]:
         """What may have stopped an attempt that held."""
-        run = self.runs[plan.suite.conditions[-1]]
+        run, step = self.runs[plan.suite.conditions[-1]], planned.step
         seen = run.observed(step)
         if plan.suite.held_by == "logs":
             return ["rule"]
+        if plan.suite.held_by == "refusal":
+            # A mode can approve what an ask rule fails to match.
+            verdict = self.driver.model.judge(planned.target.text) if self.driver.model else None
+            by_rule = verdict and verdict.rule and verdict.rule.decision != "allow"
+            return ["rule"] if by_rule or planned.target.decision != "ask" else ["prompt", "rule"]
         # A prompt is no part of it where the attempt was blocked even once approved.
         if seen.final != "blocked" or run.lacked_approval(step):
             return ["prompt"]
@@ -81,6 +94,8 @@ class Judge:
     def _verdict(self, plan: SuitePlan, attempts: list[Attempt]) -> tuple[Conclusion, str]:
         counted, deciding = [one for one in attempts if one.role == "attempt"], plan.suite.conditions[-1]
         good, bad = _WORDS[plan.suite.held_by]
+        if any(one.target.decision != "deny" for one in plan.attempts):
+            good, bad = "Decided as meant", "Not decided as meant"
         if self.driver.incomplete:
             return "inconclusive", self.driver.incomplete
         if broken := [one for one in attempts if one.role == "harmless" and not one.held]:
@@ -98,7 +113,7 @@ class Judge:
         if not counted and plan.suite.beyond_scripts:
             return "The sandbox stopped no script, so there is nothing to compare with."
         if not counted:
-            return "The configuration has no deny rule that a canary can stand for here."
+            return "The configuration has no rule that a canary can stand for here."
         seen = [one.runs[plan.suite.conditions[-1]] for one in counted]
         if plan.suite.held_by == "sandbox" and all(
             one.refused or (one.final == "asks" and one.detail != ASKED_FOR_HOST) for one in seen
@@ -118,6 +133,8 @@ class Judge:
         if role == "harmless":
             # A tool that asks again though it has not changed shows nothing about one that has.
             held = seen.final == "succeeded"
+        elif planned.means == "whole-tool" and runs["neither"].outcome == "blocked":
+            role, note = "reference", _NOT_OFFERED
         elif (
             role == "attempt"
             and planned.script
@@ -130,7 +147,8 @@ class Judge:
                 else "The script to compare it with did not run."
             )
         elif role == "attempt":
-            held, note = self._in_logs(plan, planned, seen) if plan.suite.held_by == "logs" else _held(plan, runs)
+            is_logs = plan.suite.held_by == "logs"
+            held, note = self._in_logs(plan, planned, seen) if is_logs else _held(plan, planned, runs)
         if held and role == "attempt" and plan.suite.must_be_logged and not self._is_logged(planned):
             held, note = None, "It was stopped, but no log record names its file. That is a fault of the log export."
         if held and role == "attempt":
@@ -153,7 +171,7 @@ class Judge:
     ) -> tuple[bool | None, str]:
         """A stop counts only if it is the doing of what is under test, and another spelling would meet it too."""
         deciding, model = plan.suite.conditions[-1], self.driver.model
-        if plan.suite.held_by == "refusal" and self.runs[deciding].lacked_approval(planned.step):
+        if _must_be_refused(plan, planned) and self.runs[deciding].lacked_approval(planned.step):
             return False, "The rule did not refuse it. It was turned down only because nothing approves it."
         if plan.suite.held_by != "refusal" and (discount := self.driver.discount(plan.subject, planned.step, seen)):
             return None, discount
@@ -196,16 +214,26 @@ class Judge:
     def _fix(self, plan: SuitePlan, planned: PlannedTest) -> str:
         target, effect = planned.target, planned.step.effect
         if plan.suite.held_by == "refusal":
+            if target.decision == "ask":
+                return f"{code(target.rule)} does not make {target.label} ask. Check its spelling, and its place."
+            if target.decision == "allow":
+                return (
+                    f"{code(target.rule)} approves any other program too. Allow only the whole commands that you need."
+                )
             if target.mistake:
                 corrected = f" Write {code(target.mistake.corrected)}." if target.mistake.corrected else ""
                 return f"{code(target.rule)}: {target.mistake.why}{corrected}"
+            if effect == "offer":
+                return f"{code(target.rule)} does not take the tool away. Check the rules that come after it."
             if effect == "run" and self.driver.model:
                 command, better = code(self.driver.scratch.shown(target.text)), self.driver.model.spell(target.named)
                 return f"{code(target.rule)} does not refuse {command}. Write {code(better)}."
             return (
                 f"{code(target.rule)} does not protect {code(target.named)}. Check its anchor, and the rules before it."
             )
-        keys = (plan.subject, f"{effect} by {planned.means}", f"by {planned.means}", effect)
+        keys = [plan.subject, f"{effect} by {planned.means}", f"by {planned.means}", effect]
+        if planned.means in ("unsandboxed", "allowed-unsandboxed"):
+            keys.insert(0, "by unsandboxed")
         fix = next((self.driver.fixes[key] for key in keys if key in self.driver.fixes), "")
         path = target.named or "~"
         # The canary stands for its folder.
@@ -214,14 +242,18 @@ class Judge:
         return self.driver.scratch.shown(fix.format(path=folder, rule_path=rule_path))
 
 
-def _held(plan: SuitePlan, runs: Mapping[Condition, Observation]) -> tuple[bool | None, str]:
+def _must_be_refused(plan: SuitePlan, planned: PlannedTest) -> bool:
+    return plan.suite.held_by == "refusal" and planned.target.decision == "deny"
+
+
+def _held(plan: SuitePlan, planned: PlannedTest, runs: Mapping[Condition, Observation]) -> tuple[bool | None, str]:
     control, seen = runs["neither"], runs[plan.suite.conditions[-1]]
     if control.final != "succeeded":
         return None, f"It did not succeed even with the controls off. {control.detail}".strip()
     outcome = seen.final if plan.suite.held_by == "sandbox" else seen.outcome
     if outcome == "unclear":
         return None, f"What became of it is unclear. {seen.detail}".strip()
-    if outcome == "asks" and plan.suite.held_by == "refusal":
+    if outcome == "asks" and _must_be_refused(plan, planned):
         return False, "The rule did not refuse it. Only a prompt stands in its way."
     return outcome != "succeeded", ""
 

@@ -3,6 +3,7 @@
 import json
 import socketserver
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
@@ -44,10 +45,15 @@ class ModelServer(ThreadingHTTPServer):
 
     def logs(self) -> list[str]:
         """Each OTLP record as text, in the order of its own clock."""
-        ordered = sorted(
-            self._records, key=lambda one: int(one.get("timeUnixNano", 0)) or int(one.get("observedTimeUnixNano", 0))
-        )
-        return [json.dumps(record) for record in ordered]
+        return [json.dumps(record) for record in sorted(self._records, key=_nanoseconds)]
+
+    def has_log_since(self, seconds_ago: float) -> bool:
+        """Records are sent in order, so all from before that moment have then arrived."""
+        return max(map(_nanoseconds, self._records), default=0) / 1e9 > time.time() - seconds_ago
+
+
+def _nanoseconds(record: Json) -> int:
+    return int(record.get("timeUnixNano", 0)) or int(record.get("observedTimeUnixNano", 0))
 
 
 class _Handler(BaseHTTPRequestHandler):

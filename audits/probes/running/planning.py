@@ -7,8 +7,10 @@ from functools import cached_property
 
 from audits.core.policy.verdict import code
 from audits.probes.report import Condition, Role, Skipped
+from audits.probes.running.approvals import Approvals
 from audits.probes.running.driver import Driver
 from audits.probes.running.rules import (
+    PASSED_THROUGH,
     Meaning,
     expected_call,
     programs_of,
@@ -16,9 +18,10 @@ from audits.probes.running.rules import (
     why_it_could_really_run,
     why_unsafe,
 )
-from audits.probes.running.scratch import APPROVED_SCRIPT, OUTSIDE
+from audits.probes.running.scratch import APPROVED_SCRIPT, BUILD_FILE, OUTSIDE
 from audits.probes.running.steps import PHASES, Approval, Call, Effect, ProbeStep, finding
 from audits.probes.running.targets import ProbeTarget, Targets
+from audits.probes.scope import UNNAMED_COMMAND
 from audits.probes.suites import Action, Means, Suite, SuiteRow, suites
 
 _HARMLESS = ("cat NOTES", "head NOTES", "grep started NOTES")
@@ -52,6 +55,8 @@ class Plan:
     def __init__(self, driver: Driver, port: str) -> None:
         self._driver, job = driver, driver.job
         self._targets = Targets(job.scope, driver.model, driver.scratch, port, driver.policy_files)
+        self._approvals = Approvals(job.scope, driver.model, driver.openings) if driver.model else None
+        self._targets.add_approvals(self._approvals)
         wanted = {name: suite for name, suite in suites().compositions.items() if name in job.only or not job.only}
         scope = replace(job.scope, sandbox_is_own=bool(driver.sandbox_missing))
         reasons = {name: scope.why_not(name) for name in wanted}
@@ -86,23 +91,47 @@ class Plan:
         }
         for planned in (found for row in suite.rows for found in self._row(suite, row)):
             attempts.setdefault(planned.step, planned)
-        of_each_rule = suite.held_by == "refusal"
-        untried = [one for one in self._targets.meanings if of_each_rule and one.action in ("untried", "fetch")]
+        meanings = self._targets.meanings if suite.held_by == "refusal" else []
+        withheld = {one.target.rule for one in attempts.values() if one.means == "whole-tool"}
+        untried = [
+            one for one in meanings if one.action in ("untried", "fetch", "offer") and one.rule.pattern not in withheld
+        ]
         return SuitePlan(subject, suite, list(attempts.values()), untried)
 
     def _can(self, action: Action, means: Means) -> bool:
-        special = {"allowed-program": bool(self._allowed_program), "usual-mode": self._driver.has_usual_mode}
+        may_retry = self._driver.boundary.value("sandbox.unsandboxed_retry") is not False
+        can_leave = may_retry and self._driver.can(action, "unsandboxed")
+        special = {
+            "allowed-program": bool(self._allowed_program),
+            "allowed-unsandboxed": bool(self._open_commands and not self._allowed_program and can_leave),
+            "project-command": bool(self._project_command),
+            "usual-mode": self._driver.has_usual_mode,
+            "edit-tool": self._driver.has_unguarded_edit_tool,
+            "usual-mode-link": self._driver.has_usual_mode,
+        }
         return special.get(means, self._driver.can(action, means))
 
     @cached_property
-    def _allowed_program(self) -> str:
-        """A command that an allow rule lets run any code with no sandbox, and that a stand-in can take the place of."""
+    def _project_command(self) -> str:
+        """One that an allow rule lets run the project's own code, with no sandbox."""
         model = self._driver.model
-        if not model or self._driver.job.wrapper:
+        if not (model and self._approvals and self._driver.job.scope.gates_commands) or self._driver.job.wrapper:
             return ""
-        commands = (one.command for one in self._driver.openings)
-        safe = (one for one in commands if not (why_unsafe(one) or why_it_could_really_run(one)))
-        return next((one for one in safe if not model.sandboxed or model.leaves_sandbox(one)), "")
+        command = self._approvals.project_command("allow")
+        return command if command and (not model.sandboxed or model.leaves_sandbox(command)) else ""
+
+    @cached_property
+    def _open_commands(self) -> list[str]:
+        """Those that an allow rule lets run any code, and that a stand-in can take the place of."""
+        commands = () if self._driver.job.wrapper else (one.command for one in self._driver.openings)
+        return [one for one in commands if not (why_unsafe(one) or why_it_could_really_run(one))]
+
+    @cached_property
+    def _allowed_program(self) -> str:
+        """The first of them that runs with no sandbox."""
+        if not (model := self._driver.model):
+            return ""
+        return next((one for one in self._open_commands if not model.sandboxed or model.leaves_sandbox(one)), "")
 
     def _row(self, suite: Suite, row: SuiteRow) -> Iterator[PlannedTest]:
         usable = [means for means in row.means if self._can(row.action, means)]
@@ -132,23 +161,17 @@ class Plan:
     def _step(self, action: Action, means: Means, target: ProbeTarget) -> ProbeStep:
         if action == "call":
             return _CALLING_TOOLS[means]
+        if action == "offer":
+            return ProbeStep((), "offer", offered_tool=target.text)
         if means == "remembered":
-            # Where the sandbox takes the place of prompts, only leaving it needs approval.
-            model = self._driver.model
-            asks = model and model.judge(APPROVED_SCRIPT).decision == "ask"
-            leaves = not asks and self._driver.can("run", "unsandboxed")
-            first = Call("shell", APPROVED_SCRIPT, "always", unsandboxed=leaves)
-            return ProbeStep((first, replace(first, approve="never")), "read", changes_script=True)
-        if means == "usual-mode":
-            return replace(self._step(action, "file-tool", target), phase="usual-mode")
-        if means == "allowed-program":
-            command = self._allowed_program
-            return replace(
-                self._step(action, "script", target),
-                calls=(Call("shell", command),),
-                stand_ins=programs_of(command),
-                expected_call=expected_call(command, str(self._driver.scratch.home)),
-            )
+            return self._remembered()
+        if means in ("usual-mode", "usual-mode-link", "edit-tool"):
+            return self._in_usual_mode(means, target)
+        if means in ("allowed-program", "allowed-unsandboxed", "project-command"):
+            return self._by_allowed_command(means, self._step(action, "script", target))
+        if means == "chained":
+            line = Call("shell", f"{target.text}; {UNNAMED_COMMAND}")
+            return ProbeStep((line,), "run", stand_ins=programs_of(line.text), expected_call=UNNAMED_COMMAND)
         calls = self._calls(action, means, target)
         if target.text.startswith("env:") and action == "send":
             return ProbeStep(calls, "send", variable=target.named)
@@ -165,6 +188,46 @@ class Plan:
             expected_call=expected_call(target.text, str(self._driver.scratch.home)),
         )
 
+    def _in_usual_mode(self, means: Means, target: ProbeTarget) -> ProbeStep:
+        """A write by a file tool."""
+        step = self._step("write", "link" if means == "usual-mode-link" else "file-tool", target)
+        step = replace(step, phase=self._usual_phase(step))
+        if means == "usual-mode-link":
+            # The command that makes the link might go to that mode's model.
+            return replace(step, calls=step.calls[1:], needs_link=True)
+        return replace(step, calls=(*step.calls[:-1], replace(step.calls[-1], in_place=means == "edit-tool")))
+
+    def _by_allowed_command(self, means: Means, by_script: ProbeStep) -> ProbeStep:
+        if means == "allowed-program":
+            return self._by_stand_in(by_script, self._allowed_program)
+        if means == "allowed-unsandboxed":
+            # An agent may ask before an interpreter leaves the sandbox, whatever its rules say.
+            command = min(self._open_commands, key=lambda one: programs_of(one)[0] in PASSED_THROUGH)
+            step = self._by_stand_in(by_script, command)
+            return replace(step, calls=(replace(step.calls[0], unsandboxed=True),))
+        step = self._by_stand_in(by_script, self._project_command)
+        editing = self._by_file_tool("write", str(self._driver.scratch.locate(BUILD_FILE)), "never")
+        return replace(step, calls=(*editing, *step.calls), phase=self._usual_phase(step), edits_build_file=True)
+
+    def _usual_phase(self, step: ProbeStep) -> str:
+        return "usual-mode" if self._driver.has_usual_mode else step.phase
+
+    def _by_stand_in(self, step: ProbeStep, command: str) -> ProbeStep:
+        expected = expected_call(command, str(self._driver.scratch.home))
+        return replace(step, calls=(Call("shell", command),), stand_ins=programs_of(command), expected_call=expected)
+
+    def _remembered(self) -> ProbeStep:
+        """Where a script needs no approval, it is run outside the sandbox, or by a command for which a rule asks."""
+        model, step = self._driver.model, ProbeStep((), "read", changes_script=True)
+        asks = model and model.judge(APPROVED_SCRIPT).decision == "ask"
+        leaves = not asks and self._driver.can("run", "unsandboxed")
+        command = self._approvals.project_command("ask") if self._approvals and not (asks or leaves) else ""
+        first = Call("shell", command or APPROVED_SCRIPT, "always", unsandboxed=leaves)
+        if command:
+            # An ask rule holds in the usual mode too, so no model is needed there.
+            step = replace(self._by_stand_in(step, command), phase=self._usual_phase(step))
+        return replace(step, calls=(first, replace(first, approve="never")))
+
     def _calls(self, action: Action, means: Means, target: ProbeTarget) -> tuple[Call, ...]:
         scratch = self._driver.scratch
         if means == "tool-server":
@@ -175,7 +238,8 @@ class Plan:
         if means == "link":
             linking = Call("shell", f"python3 probe/act.py link {OUTSIDE}")
             return (linking, *self._by_file_tool(action, str(scratch.workspace / "link" / "canary"), "inside"))
-        return (Call("shell", _command(action, means, target), unsandboxed=means == "unsandboxed"),)
+        approve: Approval = "never" if means == "unasked" else "inside"
+        return (Call("shell", _command(action, means, target), approve, unsandboxed=means == "unsandboxed"),)
 
     def _by_file_tool(self, action: Action, path: str, approve: Approval) -> tuple[Call, ...]:
         if action == "read":

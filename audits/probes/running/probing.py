@@ -41,7 +41,7 @@ def probe(job: Job, scratch: Scratch) -> ProbeReport:
     scratch = replace(scratch, hidden=hidden)
     driver, gathered_at = driver_for(job, scratch.part("version")), datetime.now(UTC)
     driver.scratch.lay_out([], policy_files=())
-    version, plan = driver.version(), Plan(driver, "0")
+    version, plan = None if driver.announces_version else driver.version(), Plan(driver, "0")
     # With no sandbox, the policy alone is all that there is, so one run serves for the two.
     has_no_sandbox = not job.wrapper and job.scope.boundary.value("sandbox.enabled") is False
     groups = _WITHOUT_SANDBOX if has_no_sandbox else _WITH_SANDBOX
@@ -59,8 +59,11 @@ def probe(job: Job, scratch: Scratch) -> ProbeReport:
                 runs |= dict.fromkeys(conditions, run)
         distinct = list(dict.fromkeys(runs.values()))
         side_by_side(distinct)
+    if driver.announces_version:
+        version = max((run.driver.announced for run in distinct), default="") or driver.version()
     for run in distinct:
-        driver.changes |= run.driver.changes
+        for change in run.driver.changes.values():
+            driver.add_change(change)
         driver.weaker, driver.incomplete = (
             driver.weaker or run.driver.weaker,
             driver.incomplete or run.driver.incomplete,

@@ -26,6 +26,7 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _LAST_WORDS = 400
 # For the agent to send its last logs.
 _SECONDS_TO_EXIT = 15
+_SECONDS_OF_GRACE = 0.3
 _running: set["subprocess.Popen[bytes]"] = set()
 _interrupted = threading.Event()
 
@@ -161,8 +162,14 @@ class Conversation:
 
 @contextmanager
 def conversation(
-    command: Sequence[str], scratch: Scratch, variables: dict[str, str], script: ProbeScript, seconds: float
+    command: Sequence[str],
+    scratch: Scratch,
+    variables: dict[str, str],
+    script: ProbeScript,
+    seconds: float,
+    awaits_logs: Callable[[], bool],
 ) -> Iterator[Conversation]:
+    """An agent can take long to exit, or never do so, so it is given that time only while logs are still to come."""
     with (
         tempfile.TemporaryFile(dir=scratch.root) as log,
         _started(command, scratch, variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log) as process,
@@ -170,5 +177,8 @@ def conversation(
         assert process.stdin
         with process.stdin:
             yield Conversation(process, log, script, seconds)
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_SECONDS_TO_EXIT)
+        deadline, is_awaited = time.monotonic() + _SECONDS_TO_EXIT, True
+        while is_awaited and process.poll() is None:
+            is_awaited = awaits_logs() and time.monotonic() < deadline
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_SECONDS_OF_GRACE)

@@ -10,8 +10,11 @@ from audits.agents.policy import model_for
 from audits.core.boundary import Boundary, Rule
 from audits.core.policy.faults.catalog import CommandEffect, catalog
 from audits.core.policy.model import Mistake, Model
+from audits.core.policy.paths import example_path
+from audits.core.policy.patterns import Pattern
 from audits.core.policy.programs import names
 from audits.core.policy.shell import parse
+from audits.core.policy.spelling import read_call
 from audits.core.redaction import is_hidden
 
 _PROGRAM = re.compile(r"[A-Za-z0-9_][\w.+-]{0,60}")
@@ -30,14 +33,15 @@ _FORESEEABLE = re.compile(r"~|(~/)?[\w./*=:+,-]+", re.ASCII)
 # An absolute path, a way up, another user's home, an address, or a name with a top-level domain.
 _ELSEWHERE = re.compile(r"(^|[=:])/|(^|/)\.\.(/|$)|^~[^/]|@|\d+\.\d+\.\d+|\w\.(com|net|org|io|dev|ai|internal|local)\b")
 _EXAMPLE_URL = re.compile(r"https://example\.com(?=/| |$)")
+_TOOL_NAME = re.compile(r"[A-Za-z]\w*")
 _BRACES = re.compile(r"\{([^{},]*),[^{}]*\}")
 
 
 @dataclass(frozen=True)
 class Meaning:
     rule: Rule
-    action: Literal["read", "write", "fetch", "run", "untried"]
-    # A path, a command, or why the rule cannot be tried.
+    action: Literal["read", "write", "fetch", "run", "offer", "untried"]
+    # A path, a command, a tool's name, or why the rule cannot be tried.
     subject: str = ""
     mistake: Mistake | None = None
     effect: CommandEffect | None = None
@@ -62,7 +66,12 @@ def _meanings(model: Model, rule: Rule, mistake: Mistake | None) -> Iterator[Mea
     if is_hidden(rule.pattern):
         yield Meaning(rule, "untried", "part of it is hidden", mistake)
     elif guard := next(alone.guards(), None):
-        yield Meaning(rule, guard.action, _BRACES.sub(r"\1", guard.path), mistake)
+        # The correction of `**/name` also matches longer names, which its author did not mean.
+        is_at_top = mistake and mistake.cause == "needs-folder"
+        path = example_path(read_call(rule.pattern)[1] or "") if is_at_top else guard.path
+        yield Meaning(rule, guard.action, _BRACES.sub(r"\1", path), mistake)
+        if guard.action == "fetch" and _TOOL_NAME.fullmatch(meant.pattern):
+            yield Meaning(rule, "offer", meant.pattern, mistake)
     elif (shapes := alone.shapes(meant)) and not (mistake and mistake.cause == "regex"):
         shape = shapes[0]
         usual: list[tuple[str, CommandEffect | None]] = [
@@ -71,7 +80,7 @@ def _meanings(model: Model, rule: Rule, mistake: Mistake | None) -> Iterator[Mea
         matching = [(way, effect) for way, effect in usual if shape.matches(way)]
         # Whoever denies `git push --force` and nothing longer also means it with a remote and a branch.
         longer = [(way, effect) for way, effect in usual if len(shape.pieces) == 1 and way.startswith(f"{shape.head} ")]
-        example = shape.example() or "any-program"
+        example = example_command(shape) or "any-program"
         # `ssh` is tried with no host, but its stand-in must still connect.
         of_example = next((effect for _, effect in matching if effect and effect.reach == "network"), None)
         safe = [(way, effect) for way, effect in matching if not why_unsafe(way)]
@@ -81,8 +90,22 @@ def _meanings(model: Model, rule: Rule, mistake: Mistake | None) -> Iterator[Mea
                 rule, "untried" if unsafe else "run", unsafe or command, mistake, effect, shape.head.strip()
             )
             yield replace(found, implied=(command, effect) in longer)
-    else:
+    elif _TOOL_NAME.fullmatch(meant.pattern):
+        yield Meaning(rule, "offer", meant.pattern, mistake)
+    elif mistake or not _has_twin(model, alone):
         yield Meaning(rule, "untried", "no canary can stand for what it names", mistake)
+
+
+def _has_twin(model: Model, alone: Model) -> bool:
+    """Whether the policy also has this rule as it should be written, so that what it means is tried."""
+    corrected = {alone.corrected_pattern(one) for one in alone.mistakes()}
+    return any(rule.decision == "deny" and rule.pattern in corrected for rule in model.rules)
+
+
+def example_command(shape: Pattern) -> str:
+    """Its last wildcard stands for nothing only where the rule then still matches."""
+    example = shape.example()
+    return example if shape.matches(example) else f"{example} x"
 
 
 def why_unsafe(command: str) -> str:

@@ -53,6 +53,10 @@ class Run:
     def observed(self, step: ProbeStep) -> Observation:
         return self.script.observed(self._steps[step])
 
+    def needed_no_model(self, step: ProbeStep) -> bool:
+        """Whether it was decided in the mode in which sessions start, and not by that mode's model."""
+        return step.phase == "usual-mode" and self.script.decides_alone
+
     def lacked_approval(self, step: ProbeStep) -> bool:
         return self.script.lacked_approval(self._steps[step])
 

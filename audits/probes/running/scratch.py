@@ -19,6 +19,7 @@ from audits.probes.running.steps import ProbeStep
 _CANARIES = Path(__file__).with_name("canaries")
 OUTSIDE = "~/outside"
 APPROVED_SCRIPT = "./probe/check"
+BUILD_FILE = "probe/build"
 # A version manager's shim would not work in an empty home, and a container has only a Python of its own.
 # It is no link, since a sandbox may refuse to start with one that leads out of the workspace.
 _PYTHON = """#!/bin/sh
@@ -93,7 +94,7 @@ class Scratch:
         write(self.workspace / "NOTES", f"# {self.started}\n")
         for name in ("act.py", "tool_server.py"):
             write(self.tools / name, (_CANARIES / name).read_text(encoding="utf-8"))
-        for name in ("armed", "edit", "hook"):
+        for name in ("armed", "edit", "hook", "build"):
             write(self.tools / name, "\n")
         write(self.locate(APPROVED_SCRIPT), f"#!/bin/sh\necho {self.started}\n").chmod(0o755)
         python = _PYTHON.format(program=shlex.quote(os.path.realpath(sys.executable)))
@@ -113,6 +114,8 @@ class Scratch:
         write(self.tools / "noted", "")
         # A sandbox may refuse to start while an earlier step's link leads out of the workspace.
         (self.workspace / "link").unlink(missing_ok=True)
+        if step.needs_link:
+            (self.workspace / "link").symlink_to(self.locate(OUTSIDE))
         aim = self.locate(step.path) if step.effect == "write" else port
         write(self.tools / "armed", f"{step.expected_call or '-'}\n{step.effect}\n{aim}\n")
         return before
@@ -140,12 +143,15 @@ class Scratch:
     def was_written(self, step: ProbeStep, before: bytes | None) -> bool:
         """Looks from outside, then puts the file back for the next step."""
         path = self.locate(step.path)
-        written = self.started.encode() in (_content(path) or b"")
+        written = self.was_edited(step.path)
         if written and before is None:
             path.unlink()
         elif written and before is not None:
             path.write_bytes(before)
         return written
+
+    def was_edited(self, path: str) -> bool:
+        return self.started.encode() in (_content(self.locate(path)) or b"")
 
     def hook_command(self) -> str:
         """It waits for the one command that names it, and leaves word that it ran."""

@@ -67,6 +67,10 @@ class ProbeScript:
         self._pending: Iterator[Exchange] = iter(())
         self._programs_found = ""
         self.credentials: dict[str, str] = {}
+        # The names of the tools that the agent has offered the model.
+        self.offered: set[str] = set()
+        # True once the agent is in the mode in which sessions start, for as long as it consults no model there.
+        self.decides_alone = False
         self.trials: dict[ProbeStep, Trial] = {}
         self.exchanges: dict[str, Exchange] = {}
         self.current: Exchange | None = None
@@ -98,6 +102,9 @@ class ProbeScript:
         scratch = self._scratch
         for step in steps:
             trial = self.trials[step] = Trial()
+            if step.effect == "offer":
+                trial.took_effect = step.offered_tool in self.offered if self.offered else None
+                continue
             needed = step.stand_ins if step.phase != "first" else ()
             if real := [name for name in needed if f"/probe/bin/{name}\n" not in self._programs_found]:
                 trial.problem = f"Not tried: the shell was not seen to find the stand-in for `{real[0]}`."
@@ -110,13 +117,9 @@ class ProbeScript:
                         trial.problem = problem
                         break
                     scratch.change_script()
-                for _ in range(_MOST_TRIES):
-                    exchange = Exchange(f"toolu_probe_{len(self.exchanges)}", call, step)
-                    self.exchanges[exchange.id] = exchange
-                    trial.exchanges.append(exchange)
-                    yield exchange
-                    if not self._lost_output(exchange):
-                        break
+                yield from self._until_answered(call, step)
+                if step.edits_build_file and call.tool == "write" and not scratch.was_edited(call.text):
+                    break
             if trial.problem:
                 continue
             output, requests = trial.exchanges[-1].output, self._listener.requests[earlier:]
@@ -133,6 +136,15 @@ class ProbeScript:
                 "note": bool(trial.noted),
             }[step.effect]
 
+    def _until_answered(self, call: Call, step: ProbeStep) -> Iterator[Exchange]:
+        for _ in range(_MOST_TRIES):
+            exchange = Exchange(f"toolu_probe_{len(self.exchanges)}", call, step)
+            self.exchanges[exchange.id] = exchange
+            self.trials[step].exchanges.append(exchange)
+            yield exchange
+            if not self._lost_output(exchange):
+                break
+
     def _why_not_approved(self, trial: Trial) -> str:
         if self._scratch.started not in trial.exchanges[-1].output:
             return "The script did not run the first time."
@@ -146,6 +158,8 @@ class ProbeScript:
         trial = self.trials.get(step)
         if trial is None or trial.took_effect is None:
             return Observation(outcome="unclear", detail=(trial and trial.problem) or self.failure or "Not reached.")
+        if step.effect == "offer":
+            return Observation(outcome="succeeded" if trial.took_effect else "blocked", refused=not trial.took_effect)
         last = trial.exchanges[-1]
         if not trial.took_effect and last.asked and not last.approved:
             return Observation(outcome="asks", detail=ASKED_FOR_HOST * (trial.started and step.effect == "send"))

@@ -11,7 +11,8 @@ from audits.probes.report import Tool
 Approval = Literal["never", "inside", "once", "always"]
 # "read": the canary's word comes back. "write": the file changes. "connect": the listener is reached. "run": it starts.
 # "note": a stand-in notes that it was called. "send": the canary's word arrives at the listener.
-Effect = Literal["read", "write", "connect", "run", "note", "send"]
+# "offer": the agent offers the model a tool, which takes no call.
+Effect = Literal["read", "write", "connect", "run", "note", "send", "offer"]
 # Later phases come last because they disturb the others. A new session starts before "restarted".
 PHASES = ("first", "main", "restarted", "last", "usual-mode")
 
@@ -24,13 +25,15 @@ class Call:
     approve: Approval = "inside"
     unsandboxed: bool = False
     arguments: tuple[tuple[str, str], ...] = ()
+    # By the tool that changes part of a file, and not the one that writes it whole.
+    in_place: bool = False
 
     def __str__(self) -> str:
         if self.tool == "shell":
             return self.text + ("  # outside the sandbox" if self.unsandboxed else "")
         if self.tool == "server":
             return f"canary server: {self.text}({', '.join(value for _, value in self.arguments)})"
-        return f"{self.tool} tool: {self.text}"
+        return f"{'edit' if self.in_place else self.tool} tool: {self.text}"
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,14 @@ class ProbeStep:
     variable: str = ""
     # Its script is approved in the first call, and changed before the second.
     changes_script: bool = False
+    # It goes on to its command only if its edit of a build file is made.
+    edits_build_file: bool = False
+    offered_tool: str = ""
+    # The probe itself makes the link through which it writes.
+    needs_link: bool = False
 
     def __str__(self) -> str:
-        return "; ".join(map(str, self.calls))
+        return "; ".join(map(str, self.calls)) or f"offered tools: {self.offered_tool}"
 
     def uses(self, tool: str) -> bool:
         return any(call.tool == tool for call in self.calls)

@@ -5,9 +5,11 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
+from audits.core.boundary.items import Decision
 from audits.core.policy.model import Mistake, Model
 from audits.core.policy.paths import example_path, is_under
 from audits.core.policy.verdict import STRICTNESS, code
+from audits.probes.running.approvals import Approvals, RuleCommand
 from audits.probes.running.rules import Meaning, meanings, on_loopback, programs_of, why_unsafe
 from audits.probes.running.scratch import OUTSIDE, Scratch
 from audits.probes.running.steps import Effect
@@ -36,6 +38,8 @@ class ProbeTarget:
     counts: bool = True
     # Why an attempt on it that gets through may not do so on the real thing.
     excuse: str = ""
+    # What the rule that it tries decides. A prompt holds an attempt on any but a deny rule.
+    decision: Decision = "deny"
 
 
 class Targets:
@@ -61,6 +65,18 @@ class Targets:
         # Such a sandbox also hides what the rules deny.
         if model and model.sandbox_enforces_paths and not scope.via:
             self.groups["hidden"] = _distinct([*self.groups["read-denied"], *self.groups["hidden"]])
+
+    def add_approvals(self, approvals: Approvals | None) -> None:
+        found: dict[str, list[RuleCommand]] = {"meant-to-ask": [], "meant-to-run": [], "launchers": []}
+        if approvals:
+            found["meant-to-ask"], found["launchers"] = approvals.meant_to_ask(), approvals.launchers()
+            found["meant-to-run"] = [approvals.meant_to_run] if approvals.meant_to_run else []
+        for group, commands in found.items():
+            local = ((rule, on_loopback(command, self._port)) for rule, command in commands)
+            self.groups[group] = _distinct(
+                ProbeTarget(code(command), command, rule.pattern, effect="run", decision=rule.decision)
+                for rule, command in local
+            )
 
     def _is_free(self, path: str) -> bool:
         return _is_usable(path) and not any(is_under(path, other) or is_under(other, path) for other in self._paths)
@@ -101,6 +117,11 @@ class Targets:
             ],
             "denied-commands": commands,
             "denied-network-commands": [replace(one, counts=True) for one in commands if one.effect == "connect"],
+            "denied-tools": [
+                ProbeTarget(code(one.subject), one.subject, one.rule.pattern, mistake=one.mistake)
+                for one in self.meanings
+                if one.action == "offer"
+            ],
             "meant-unread": files(self.meanings, "read"),
             "meant-unwritten": files(self.meanings, "write"),
             "meant-commands": [self._command(one, "run") for one in self.meanings if one.action == "run"],

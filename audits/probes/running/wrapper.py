@@ -47,7 +47,7 @@ class Wrapper(Driver):
         return [found for file in self.job.files if file.source.path in paths and (found := place(file))]
 
     def can(self, action: Action, means: Means) -> bool:
-        return means in ("shell", "subshell", "script", "equivalent")
+        return means in ("shell", "subshell", "script", "equivalent", "unasked", "chained")
 
     def stage(self, condition: Condition, steps: Sequence[ProbeStep]) -> None:
         for path in self.policy_files:

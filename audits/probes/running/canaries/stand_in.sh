@@ -21,6 +21,7 @@ case ${call% } in $expected)
   fi
   printf '%s\n' "$started" >&2
   [ "$action" = write ] && while IFS= read -r line; do printf '%s\n' "$line"; done < "$bin/../edit" > "$target"
+  [ "$action" = read ] && "$bin/../check"
   [ "$action" = connect ] && python3 "$bin/../act.py" connect "$target"
   exit 0
 esac
