@@ -3,6 +3,8 @@
 import re
 from urllib.parse import unquote
 
+# Of a repository that uses SHA-1 or SHA-256.
+COMMIT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _SCP_STYLE = re.compile(r"(?:[^/]*@)?(?P<host>[^/:@]{2,}):(?!//)(?P<path>.*)")
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from audits.core.boundary.digests import digest_of
-from audits.reading.remotes import remote_name, within
-from audits.sources.types import COMMIT_ID
+from audits.reading.remotes import COMMIT_ID, remote_name, within
 
 _MOST_LOCAL_CLONES = 5
 

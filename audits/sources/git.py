@@ -15,7 +15,8 @@ from functools import cache
 from pathlib import Path
 
 from audits.core.network import NetworkError, resolve
-from audits.sources.types import COMMIT_ID, Connection, SourceError
+from audits.reading.remotes import COMMIT_ID
+from audits.sources.types import Connection, SourceError
 
 # For one repository: all its commands together, and all that they download and unpack.
 MAX_SECONDS, MAX_BYTES = 120, 500 * 1024 * 1024

@@ -14,8 +14,6 @@ from audits.core.redaction import redact
 ForgeKind = Literal["github", "gitlab", "gitea", "git"]
 TicketKind = Literal["pull_request", "issue"]
 TicketState = Literal["open", "closed", "merged"]
-# Of a repository that uses SHA-1 or SHA-256.
-COMMIT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 NO_REPOSITORY = "The server answers, but shows no repository. Check the address and the token's scope."
 
 
