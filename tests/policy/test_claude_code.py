@@ -37,10 +37,23 @@ def test_agrees_with_the_released_agent(group):
         *((line, "allow") for line in ("make docker | wc", "make docker && ls")),
         *((line, "ask") for line in ("make docker && npm b", "make $(docker run) | wc")),
         *((line, "deny") for line in ("make docker | npm a", "make docker && ls > o", "(make docker && ls)")),
+        # The whole line keeps its quotes.
+        *((line, "ask") for line in ("make 'docker' | npm a", "make 'a docker' && ls > o", "stdbuf -oL ls")),
+        *((line, "allow") for line in ("make \\\n", "make \\\n ")),
+        ("make \\", "ask"),
     ],
 )
 def test_what_generated_lines_showed(line, expected):
     assert decisions(claude(allow=["Bash(make *)"], deny=["Bash(* docker *)"]), line) == [expected]
+
+
+def test_a_rule_for_a_whole_line_misses_it_in_quotes_or_inside_other_syntax():
+    lists = {"allow": ["Bash"], "deny": ["Bash(make a | npm b)", "Bash(make a; npm b)"]}
+    refused = ("make a|npm b", "CI=1 make a | npm b", "make a | npm b > x", "make a; npm b")
+    assert decisions(claude(**lists), *refused) == ["deny"] * 4
+    assert decisions(claude(**lists), "make 'a' | npm b", "! make a | npm b") == ["allow"] * 2
+    sandboxed = claude(facts=SANDBOX | {"approval_gates.commands": "outside-sandbox"}, **lists)
+    assert decisions(sandboxed, "make a|npm b", "make a; npm b") == ["deny", "allow"]
 
 
 def test_a_rule_misses_the_cat_that_only_quotes_a_here_document():

@@ -98,7 +98,7 @@ class Script(NamedTuple):
     text: str
     parts: tuple[SimpleCommand, ...]
     features: frozenset[Feature]
-    # The commands and the operators between them, unquoted and evenly spaced.
+    # The commands as written and the operators between them, without redirects or the first command's assignments.
     line: str
     # The variables that it sets for the commands that follow.
     assigned: frozenset[str]
@@ -114,13 +114,19 @@ def parse(command: str) -> Script:
     for node in descendants(root):
         walk.visit(node)
     return Script(
-        command.strip(),
+        _stripped(command),
         tuple(walk.parts),
         frozenset(walk.features),
         " ".join(walk.tokens),
         frozenset(walk.assigned),
         tuple(walk.tests),
     )
+
+
+def _stripped(command: str) -> str:
+    """A backslash that continues the last line onto nothing counts as white space."""
+    text = command.rstrip("\\ \t\n")
+    return (command if command[len(text) :].replace("\\\n", "").strip() else text).strip()
 
 
 def syntax_tree(source: bytes) -> Node:
@@ -236,7 +242,7 @@ class _Walk:
         statement = self._text(node.parent) if node.parent and node.parent.type == "redirected_statement" else text
         part = SimpleCommand((*words, *late_words), tuple(assignments), redirects, text, full_text, statement)
         self.parts.append(part)
-        self.tokens.extend(part.argv)
+        self.tokens.append(text if self.tokens else text.removeprefix(" ".join(assignments)).lstrip())
 
     def _redirects(self, nodes: list[Node]) -> tuple[tuple[Redirect, ...], list[Word]]:
         """The redirects that name a file, and the arguments written after their targets."""

@@ -24,12 +24,13 @@ _SAFE_VARIABLES = names(
     " GOOS GOARCH GO111MODULE GOEXPERIMENT CGO_ENABLED PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE"
 )
 _NEED_EXACT_RULE = names("watch setsid ionice flock eval source . exec")
+_STRUCTURES = names("substitution quoted-substitution block subshell control-flow for-loop")
 _NEED_PLAIN_ARGUMENTS = names("git grep printf sed test which")
 
 
-def restricting_verdict(rules: RuleSet, script: Script, *, whole: bool) -> Verdict | None:
+def restricting_verdict(rules: RuleSet, script: Script, *, whole: bool, sandboxed: bool) -> Verdict | None:
     """The deny or ask rule that fires. These see through quotes, wrappers, assignments and a program's path."""
-    if rule := rules.exact.get(script.text) or rules.exact.get(script.line):
+    if rule := rules.exact.get(_whole_line(script)) or (None if sandboxed else rules.exact.get(script.text)):
         return Verdict.by(rule, script.text)
     for text in dict.fromkeys(_restrictable_forms(script, whole=whole) if rules.commands else ()):
         if found := rules.commands.matching(text):
@@ -46,7 +47,12 @@ def _restrictable_forms(script: Script, *, whole: bool) -> Iterator[str]:
             yield " ".join([program, *arguments])
             yield " ".join([basename(program), *arguments])
     if whole:
-        yield script.text if script.features & {"substitution", "block"} else script.line
+        yield _whole_line(script)
+
+
+def _whole_line(script: Script) -> str:
+    """Only a plain list or pipeline is evenly spaced and loses its redirects."""
+    return script.text if script.features & _STRUCTURES else script.line
 
 
 def commands_of(script: Script) -> list[SimpleCommand]:
@@ -107,7 +113,7 @@ def needs_exact_rule(argv: tuple[str, ...]) -> bool:
 def is_built_in(words: Words, part: SimpleCommand, commands: Iterable[SimpleCommand]) -> bool:
     """Whether it is a read-only command that needs no rule. `commands` are all those of its line."""
     argv = tuple(word.value for word in words)
-    if part.argv[0] in ("nohup", "nice", "time") or (argv[0] == "pwd" and argv[1:]):
+    if part.argv[0] in ("nohup", "nice", "stdbuf", "time") or (argv[0] == "pwd" and argv[1:]):
         return False
     if argv[0] in _NEED_PLAIN_ARGUMENTS and any("$(" in word.value or looks_expanded(word) for word in words):
         return False

@@ -126,9 +126,9 @@ class ClaudeCode(Model):
             or ("pipe" in script.features and any(one.decision != "allow" for one in self._approvals(script)))
         )
         if found := (
-            restricting_verdict(self.deny, script, whole=is_whole)
+            restricting_verdict(self.deny, script, whole=is_whole, sandboxed=auto_allowed)
             or self._denied_path(analysed)
-            or restricting_verdict(self.ask, script, whole=is_whole)
+            or restricting_verdict(self.ask, script, whole=is_whole, sandboxed=auto_allowed)
         ):
             return found
         if (rule := self.ask.every_command) and not auto_allowed:
