@@ -193,7 +193,8 @@ def _show_reply(upload: Upload, created: bool, reply: dict[str, Any]) -> None:
         if grave := [f"{severities[name]} {name}" for name in ("critical", "high") if severities[name]]:
             findings += f" ({', '.join(grave)})"
         line = f"{upload.team}/{reply.get('slug', upload.slug)}: {outcome}, revision {reply['revision']}."
-        lines = [f"{line} {verdict.glyph} {verdict.word}, {findings}.", f"  {reply['url']}"]
+        baseline = f"baseline version {reply['judgement']['baseline_version']}"
+        lines = [f"{line} {verdict.glyph} {verdict.word} ({baseline}), {findings}.", f"  {reply['url']}"]
     except (KeyError, TypeError):
         raise CommandError(NOT_EXECMAP) from None
     show("\n".join(map(printable, lines)))

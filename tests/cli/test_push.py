@@ -80,6 +80,7 @@ def test_push_registers_then_repeats_safely_then_updates(execmap, repo, sent):
     first = push(LEAKY_SANDBOX)
     assert (first.code, first.err) == (0, "")
     assert "payments/shop-claude-code: registered, revision 1" in first.out
+    assert "(baseline version 1), " in first.out
     assert "same configuration, revision 1" in push(LEAKY_SANDBOX).out
     assert "updated, revision 2" in push(NO_APPROVALS).out
     assert list(Deployment.objects.values_list("name", "tier")) == [("Shop", "high")]
