@@ -27,7 +27,7 @@ from audits.actions.reviews import (
 )
 from audits.api.advisories import AdvisoryFeedSerializer
 from audits.api.authentication import ReadsDetails, caller, reads_files
-from audits.api.deployments import BASELINE_VERSION
+from audits.api.deployment_serializers import BASELINE_VERSION
 from audits.api.fields import Input, choice_filter, model_field, moment_filter
 from audits.core.assessment import Assessment
 from audits.core.assessment.changes import Change

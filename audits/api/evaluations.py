@@ -18,7 +18,7 @@ from rest_framework.views import APIView
 from audits.actions.evaluations import evaluate, propose_deployment
 from audits.agents.registry import AGENT_LABELS
 from audits.api.authentication import caller, reads_files
-from audits.api.deployments import FAILED_TESTS, ListedDeploymentSerializer
+from audits.api.deployment_serializers import FAILED_TESTS, ListedDeploymentSerializer
 from audits.api.fields import BoundaryField, FilesField, Input, choice_filter, model_field, moment_filter
 from audits.api.verdicts import BaselineUsedSerializer, VerdictSerializer, baseline_used, verdict_of
 from audits.core.assessment import results

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from audits.api.authentication import ReadsDetails, caller
-from audits.api.deployments import FileSerializer
+from audits.api.deployment_serializers import FileSerializer
 from audits.api.fields import BoundaryField, Input
 from audits.api.preconditions import CONDITIONAL, etag, tagged, unchanged
 from audits.models import Revision

@@ -15,7 +15,7 @@ from rest_framework.views import APIView
 
 from audits.api.advisories import AdvisoryFeedSerializer
 from audits.api.authentication import caller
-from audits.api.deployments import FAILED_TESTS
+from audits.api.deployment_serializers import FAILED_TESTS
 from audits.api.fields import model_field
 from audits.api.heatmaps import OUTDATED_COUNT
 from audits.core.assessment import Assessment

@@ -122,9 +122,3 @@ class PostureCell(models.Model):
 
     def __str__(self) -> str:
         return self.composition or self.category
-
-    @property
-    def current_reason(self) -> str:
-        if self.lapses_at and self.lapses_at <= timezone.now():
-            return lapse_in_words(self.state, self.lapses_at)
-        return self.reason

@@ -25,6 +25,7 @@ from audits.core.assessment import assess
 from audits.core.assessment.states import COVERAGE, GAPS, VERDICTS
 from audits.core.assessment.subjects import subjects_of
 from audits.models import Acceptance, CauseTotal, Contribution, DayTotal, Deployment, Finding, PostureCell, Total
+from audits.models.posture import lapse_in_words
 from audits.models.totals import TRENDS
 from audits.pipeline import queue
 from audits.pipeline.totals import check_totals
@@ -104,6 +105,11 @@ def shown(tally):
     return tally.states, tally.required, tally.required_gaps, tally.untested_seams, tally.accepted
 
 
+def reason_of(cell):
+    has_lapsed = cell.lapses_at and cell.lapses_at <= timezone.now()
+    return lapse_in_words(cell.state, cell.lapses_at) if has_lapsed else cell.reason
+
+
 def check_cells(user, selection, active):
     catalog, groups = current_catalog(), defaultdict(list)
     for cell in PostureCell.objects.filter(deployment__in=active).select_related("deployment__team"):
@@ -123,7 +129,7 @@ def check_cells(user, selection, active):
     behind = cells_behind(user, selection, category="isolation")
     rows = [row for start in range(0, len(behind), 2) for row in behind[start : start + 2]]
     assert [(row.team_slug, row.slug, row.state, row.reason, bool(row.accepted_until)) for row in rows] == [
-        (cell.deployment.team.slug, cell.deployment.slug, state_of(cell), cell.current_reason, is_accepted(cell))
+        (cell.deployment.team.slug, cell.deployment.slug, state_of(cell), reason_of(cell), is_accepted(cell))
         for cell in sorted(cells, key=place)
     ]
 
