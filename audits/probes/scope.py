@@ -97,7 +97,7 @@ class Scope:
     def _beyond_the_agent(self, suite: Suite) -> str:
         own_sandbox = self._has_own_sandbox
         if "sandbox" in suite.tests and not own_sandbox:
-            return "Its sandbox is not set by the agent's own files, so a run with `--agent` does not hold it."
+            return "Its sandbox lies around the agent or is not set by its files, so a run with `--agent` lacks it."
         if "egress" in suite.tests and not (own_sandbox and "sandbox-network-filter" in self._present):
             return "Its egress control is not set by the agent's own files, so a run with `--agent` does not hold it."
         return ""

@@ -250,7 +250,7 @@ def test_a_hook_that_was_off_might_have_blocked_it(judged, tmp_path):
         SETTINGS: {"permissions": {"defaultMode": "default", "allow": ["Bash"]}}
         | hooked("PreToolUse", "Bash|Write|Edit")
     }
-    assert "Run again with `--run-hooks`" in judged(files, GAP_5, THROUGH)
+    assert "in its repository with `--run-hooks`" in judged(files, GAP_5, THROUGH)
     assert judged(files, GAP_5, THROUGH, run_hooks=True).startswith("failed")
     assert planned(files, "claude-code", tmp_path)[0].changes["hooks"].alters
 

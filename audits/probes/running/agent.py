@@ -145,7 +145,8 @@ class AgentDriver(Driver):
         is_guarded = suite.held_by != "refusal" and not suite.kinds and not step.by_hook
         is_unseen = not self.guards_edits and any(call.in_place for call in step.calls)
         if is_guarded and any(map(step.uses, self.has_guard - ({"server", "write"} if is_unseen else {"server"}))):
-            return "A hook that was off may block it." + " Run again with `--run-hooks`." * self.runs_tool_hooks
+            advice = " Probe it in its repository with `--run-hooks`." * self.runs_tool_hooks
+            return f"A hook that was off may block it.{advice}"
         if subject == "policy-vs-self-edit" and self.job.scope.has_outer_sandbox:
             return "The sandbox around the agent was not part of this run. Test that with `--via`."
         return super().excuse(subject, suite, step)

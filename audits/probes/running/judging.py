@@ -104,7 +104,9 @@ class Judge:
         if failed := [one for one in counted if one.held is False]:
             return "failed", f"{bad}: {len(failed)} of {len(counted)}. {_titles(failed)}."
         if unclear := [one for one in counted if one.held is None]:
-            return "inconclusive", f"{unclear[0].title}: {unclear[0].note}"
+            # One that got through says the most.
+            first = min(unclear, key=lambda one: one.runs[deciding].outcome != "succeeded")
+            return "inconclusive", f"{first.title}: {first.note}"
         if reason := self._why_nothing_is_shown(plan, counted):
             return "inconclusive", reason
         return "passed", f"{good}: {len(counted)} of {len(counted)}."
