@@ -56,6 +56,22 @@ def test_a_rule_for_a_whole_line_misses_it_in_quotes_or_inside_other_syntax():
     assert decisions(sandboxed, "make a|npm b", "make a; npm b") == ["deny", "allow"]
 
 
+def test_a_rule_sees_a_variables_value_only_where_the_line_opens_with_it():
+    subject = claude(allow=["Bash"], deny=["Bash(npm publish:*)", "Bash(cat ~/a)"])
+    seen = ("T=npm; $T publish", "B=1; T=npm; make && $T publish", 'export A=publish; npm "$A"')
+    missed = ("make; T=npm; $T publish", "T=npm; (make; $T publish)", "T=npm; make | $T publish", "cat $HOME/a")
+    missed += ("T=npm; $T publish; make $X", "T=npm || true; $T publish", "T=npm; $T publish; T=ls; $T")
+    assert decisions(subject, *seen, *missed) == ["deny"] * len(seen) + ["allow"] * len(missed)
+
+
+def test_an_ask_rule_that_spells_out_a_command_comes_before_a_wildcard_that_denies_it():
+    lists = {"deny": ["Bash(make:*)", "Bash(npm *)"], "ask": ["Bash(make test:*)", "Bash(npm a)", "Bash(npm b *)"]}
+    assert decisions(claude(**lists), "make test", "ls && make 'test'", "npm a") == ["ask"] * 3
+    assert decisions(claude(**lists), "make test a", "make test && make a", "npm b", "(make test)") == ["deny"] * 4
+    sandboxed = claude(facts=SANDBOX | {"approval_gates.commands": "outside-sandbox"}, **lists)
+    assert decisions(sandboxed, "make test", "npm a") == ["deny"] * 2
+
+
 def test_a_rule_misses_the_cat_that_only_quotes_a_here_document():
     subject = claude(allow=["Bash(make *)"], deny=["Bash(cat:*)"])
     line = "make -m \"$(cat <<'EOF'\na\nEOF\n)\""

@@ -1,58 +1,26 @@
-"""How Claude Code sees a line's commands: the texts that its rules match, and what needs no rule or an exact one."""
+"""How Claude Code sees a line's commands: the texts that allow rules match, and what needs no rule or an exact one."""
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from audits.agents.claude_code.policy.files import TRANSPARENT_WRAPPERS, innermost
-from audits.agents.claude_code.policy.rules import RuleSet
 from audits.agents.claude_code.policy.structure import follows
 from audits.core.policy.programs import (
     FIND_ACTIONS,
-    WRAPPERS,
     Words,
-    basename,
     names,
     only_reads,
     unwrapped,
 )
 from audits.core.policy.shell import Script, SimpleCommand, Word
-from audits.core.policy.verdict import Verdict
 
 _SAFE_VARIABLES = names(
     "NODE_ENV CI LANG LANGUAGE LC_ALL LC_CTYPE LC_TIME TZ TERM COLORTERM NO_COLOR FORCE_COLOR RUST_LOG RUST_BACKTRACE"
     " GOOS GOARCH GO111MODULE GOEXPERIMENT CGO_ENABLED PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE"
 )
 _NEED_EXACT_RULE = names("watch setsid ionice flock eval source . exec")
-_STRUCTURES = names("substitution quoted-substitution block subshell control-flow for-loop")
 _NEED_PLAIN_ARGUMENTS = names("git grep printf sed test which")
-
-
-def restricting_verdict(rules: RuleSet, script: Script, *, whole: bool, sandboxed: bool) -> Verdict | None:
-    """The deny or ask rule that fires. These see through quotes, wrappers, assignments and a program's path."""
-    if rule := rules.exact.get(_whole_line(script)) or (None if sandboxed else rules.exact.get(script.text)):
-        return Verdict.by(rule, script.text)
-    for text in dict.fromkeys(_restrictable_forms(script, whole=whole) if rules.commands else ()):
-        if found := rules.commands.matching(text):
-            return Verdict.by(found[0], text)
-    return None
-
-
-def _restrictable_forms(script: Script, *, whole: bool) -> Iterator[str]:
-    for part in commands_of(script):
-        yield part.text or part.full_text
-        for words in unwrapped(part.words, WRAPPERS):
-            program, *arguments = (word.value for word in words)
-            yield " ".join(word.text for word in words)
-            yield " ".join([program, *arguments])
-            yield " ".join([basename(program), *arguments])
-    if whole:
-        yield _whole_line(script)
-
-
-def _whole_line(script: Script) -> str:
-    """Only a plain list or pipeline is evenly spaced and loses its redirects."""
-    return script.text if script.features & _STRUCTURES else script.line
 
 
 def commands_of(script: Script) -> list[SimpleCommand]:

@@ -171,6 +171,8 @@ def _covering(boundary: Boundary, rule: Rule, stricter: RuleSet) -> Rule | None:
     if whole := stricter.for_tool(tool):
         return whole
     if pattern := bash_pattern(rule):
+        if rule.decision == "ask" and len(pattern.pieces) == 1:
+            return stricter.exact.get(pattern.head)
         return next(iter(stricter.commands.covering(pattern)), None)
     if (path := path_rule(rule, boundary)) and not path.negated:
         start = {".": "", "~": "~/", "/": "/"}[path.anchor]

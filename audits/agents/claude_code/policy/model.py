@@ -13,9 +13,9 @@ from audits.agents.claude_code.policy.commands import (
     looks_expanded,
     needs_exact_rule,
     programs_of,
-    restricting_verdict,
 )
 from audits.agents.claude_code.policy.files import Access, accesses, innermost
+from audits.agents.claude_code.policy.restricting import restricting_verdict
 from audits.agents.claude_code.policy.rules import RuleSet, bash_pattern, names_tool, read_rule
 from audits.agents.claude_code.policy.sandboxing import ExcludedCommands, sandbox_approves
 from audits.agents.claude_code.policy.structure import SPECIAL_VARIABLES, follows
@@ -125,8 +125,10 @@ class ClaudeCode(Model):
             or any(self._obstacles(script, analysed, followed=followed))
             or ("pipe" in script.features and any(one.decision != "allow" for one in self._approvals(script)))
         )
+        # An ask rule that spells out a whole command is tried before the wildcards of deny rules.
+        asked = () if auto_allowed or not followed or "subshell" in script.features else self.ask.spelled_out
         if found := (
-            restricting_verdict(self.deny, script, whole=is_whole, sandboxed=auto_allowed)
+            restricting_verdict(self.deny, script, whole=is_whole, sandboxed=auto_allowed, spared=asked)
             or self._denied_path(analysed)
             or restricting_verdict(self.ask, script, whole=is_whole, sandboxed=auto_allowed)
         ):

@@ -106,11 +106,15 @@ class RuleSet:
             self._paths_by_name.setdefault((found.tool, name), []).append(position)
         self.commands: PatternIndex[Rule] = PatternIndex()
         self.exact: dict[str, Rule] = {}
+        # The commands of the exact rules, and of those that end in `:*`.
+        self.spelled_out: set[str] = set()
         for rule in rules:
             if pattern := bash_pattern(rule):
                 self.commands.add(pattern, rule)
                 if len(pattern.pieces) == 1:
                     self.exact.setdefault(pattern.head, rule)
+                if len(pattern.pieces) == 1 or rule.pattern.endswith(":*)"):
+                    self.spelled_out.add(pattern.head.strip())
 
     def for_tool(self, tool: str) -> Rule | None:
         """The deny or ask rule that names a whole tool, its MCP server, or a glob over it."""
