@@ -40,7 +40,7 @@ def test_agrees_with_the_released_agent(group):
         # The whole line keeps its quotes.
         *((line, "ask") for line in ("make 'docker' | npm a", "make 'a docker' && ls > o", "stdbuf -oL ls")),
         *((line, "allow") for line in ("make \\\n", "make \\\n ")),
-        ("make \\", "ask"),
+        *((line, "ask") for line in ("make \\", "(echo $(pwd)) > o")),
     ],
 )
 def test_what_generated_lines_showed(line, expected):

@@ -85,7 +85,7 @@ def is_built_in(words: Words, part: SimpleCommand, commands: Iterable[SimpleComm
         return False
     if argv[0] in _NEED_PLAIN_ARGUMENTS and any("$(" in word.value or looks_expanded(word) for word in words):
         return False
-    substituted = (other for other in commands if f"$({other.text}" in part.text)
+    substituted = (other for other in commands if other.words and f"$({other.text}" in part.text)
     if any(word.dynamic for word in words) and not all(only_reads(other.argv) for other in substituted):
         return False
     if part.argv[0] == "xargs" and argv[0] not in ("echo", "printf", "grep", "wc", "head", "tail"):
