@@ -21,6 +21,8 @@ _SAFE_VARIABLES = names(
 )
 _NEED_EXACT_RULE = names("watch setsid ionice flock eval source . exec")
 _NEED_PLAIN_ARGUMENTS = names("git grep printf sed test which")
+_SAFE_UNDER_XARGS = names("echo printf grep wc head tail")
+_SUBSTITUTION = re.compile(r"\$\((?!cat <<)")
 
 
 def commands_of(script: Script) -> list[SimpleCommand]:
@@ -63,7 +65,7 @@ def expands_more_than_home(script: Script) -> bool:
 
 
 def has_heredoc_operand(part: SimpleCommand) -> bool:
-    pairs = pairwise(word.text for word in part.words)
+    pairs = () if part.argv[:1] in (("echo",), ("printf",)) else pairwise(word.text for word in part.words)
     return any(text.startswith('"$(cat <<') and not before.startswith("-") for before, text in pairs)
 
 
@@ -80,15 +82,18 @@ def needs_exact_rule(argv: tuple[str, ...]) -> bool:
 
 def is_built_in(words: Words, part: SimpleCommand, commands: Iterable[SimpleCommand]) -> bool:
     """Whether it is a read-only command that needs no rule. `commands` are all those of its line."""
+    *_, words = unwrapped(words, ["xargs"])
     argv = tuple(word.value for word in words)
     if part.argv[0] in ("nohup", "nice", "stdbuf", "time") or (argv[0] == "pwd" and argv[1:]):
         return False
-    if argv[0] in _NEED_PLAIN_ARGUMENTS and any("$(" in word.value or looks_expanded(word) for word in words):
+    if argv[0] in _NEED_PLAIN_ARGUMENTS and any(
+        _SUBSTITUTION.search(one.value) or looks_expanded(one) for one in words
+    ):
         return False
     substituted = (other for other in commands if other.words and f"$({other.text}" in part.text)
     if any(word.dynamic for word in words) and not all(only_reads(other.argv) for other in substituted):
         return False
-    if part.argv[0] == "xargs" and argv[0] not in ("echo", "printf", "grep", "wc", "head", "tail"):
+    if part.argv[0] == "xargs" and (argv[0] not in _SAFE_UNDER_XARGS or " -I" in part.text):
         return False
     # A glob could expand to an option that writes.
     return only_reads(argv) and not (argv[0] in ("sort", "sed", "git") and any(word.glob for word in words))
