@@ -39,6 +39,8 @@ def test_agrees_with_the_released_agent(group):
         *((line, "deny") for line in ("make docker | npm a", "make docker && ls > o", "(make docker && ls)")),
         *((line, "allow") for line in ("echo \"$(cat <<'EOF'\na\nEOF\n)\"", "ls | xargs -n 1 echo a")),
         *((line, "ask") for line in ("ls | xargs -n 1 cat", "ls | xargs -n 1 make")),
+        ("2>/dev/null make a | head", "allow"),
+        ("2>/dev/null make a", "ask"),
         # The whole line keeps its quotes.
         *((line, "ask") for line in ("make 'docker' | npm a", "make 'a docker' && ls > o", "stdbuf -oL ls")),
         *((line, "allow") for line in ("make \\\n", "make \\\n ")),

@@ -37,6 +37,13 @@ def commands_of(script: Script) -> list[SimpleCommand]:
     ]
 
 
+def without_leading_redirect(part: SimpleCommand) -> SimpleCommand:
+    """As a command of a pipeline is tried. Anywhere else such a redirect keeps an allow rule from matching."""
+    if not re.match(r"[\d&]?>", part.text):
+        return part
+    return part._replace(text=" ".join([*part.assignments, *(word.text for word in part.words)]))
+
+
 def programs_of(script: Script) -> list[str]:
     return [words[0].value for part in script.parts if (words := innermost(part.words))]
 

@@ -13,6 +13,7 @@ from audits.agents.claude_code.policy.commands import (
     looks_expanded,
     needs_exact_rule,
     programs_of,
+    without_leading_redirect,
 )
 from audits.agents.claude_code.policy.files import Access, accesses, innermost
 from audits.agents.claude_code.policy.restricting import restricting_verdict
@@ -169,6 +170,8 @@ class ClaudeCode(Model):
 
     def _approvals(self, script: Script) -> list[Verdict]:
         commands = commands_of(script)
+        if "pipe" in script.features:
+            commands = list(map(without_leading_redirect, commands))
         return [self._part_approval(part, commands) for part in commands if part.words]
 
     def _obstacles(self, script: Script, touched: Sequence[Access], *, followed: bool) -> Iterator[Verdict]:
