@@ -25,6 +25,7 @@ def test_strictest_prefix_wins_for_each_plain_command():
 
 # What Codex 0.177.3 did with such lines, under a rule that forbade the program.
 NOT_SPLIT = [
+    "ls | sort | uniq\ngit push && ls",
     *(f"git push a{character}b" for character in "~^#{}\\*?[]$"),
     *(f'git push "a\\{character}b"' for character in '"\\$`\n'),
     *(f"{program} push" for program in ("'git'", '"git"', 'gi"t"', "\\git", "gi\\t", "A=1 git", "export A; git")),

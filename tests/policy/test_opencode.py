@@ -25,6 +25,11 @@ def test_a_redirect_is_matched_only_with_a_lone_command():
     assert decisions(subject, "make > a", "make && make > a") == ["ask", "allow"]
 
 
+def test_a_rule_may_miss_the_line_after_a_long_pipeline():
+    lines = ("ls | sort | uniq\ngh pr list && ls", "ls | sort | uniq\ngh pr list")
+    assert decisions(opencode(("bash", "gh *", "deny")), *lines) == ["allow", "deny"]
+
+
 def test_a_pattern_from_the_home_folder_misses_a_typed_tilde():
     assert decisions(opencode(("bash", "~/bin/deploy *", "deny")), "~/bin/deploy") == ["allow"]
 

@@ -31,3 +31,10 @@ def test_words_keep_the_characters_after_a_brace(word):
 
 def test_a_range_is_still_seen():
     assert parse("echo {1..9} é").features == {"braces"}
+
+
+@pytest.mark.parametrize("between", ["\n", " # why\n", "\n\n# why\n", " \\\n\n"])
+def test_the_line_after_a_long_pipeline_is_a_command_of_its_own(between):
+    script = parse(f"a | b | c{between}d e && f\n" * 3)
+    assert [part.argv for part in script.parts] == [("a",), ("b",), ("c",), ("d", "e"), ("f",)] * 3
+    assert "error" not in script.features

@@ -49,6 +49,7 @@ def _stated_exclusions(boundary: Boundary) -> set[str]:
 
 class Codex(Model):
     sandbox = SandboxTraits(stated_exclusions=_stated_exclusions)
+    joins_lines = True
     prefix_covers = "its spellings in plain words, but no line with an unquoted `~`, a glob or a redirect"
 
     def __init__(self, boundary: Boundary, rules: Sequence[Rule]) -> None:
@@ -126,7 +127,7 @@ class Codex(Model):
         return asked
 
     def leaves_sandbox(self, command: str) -> bool | None:
-        script = parse(command)
+        script = parse(command, joins_lines=True)
         split = _is_split(script)
         rules: list[Rule | None] = [] if split else [None, *self._shell_rules(script)]
         if split is not False:

@@ -33,7 +33,7 @@ def removes_by_force(argv: Sequence[str], depth: int = 0) -> bool:
 
 def _literal_commands(text: str) -> Iterator[list[str]]:
     """Each command at any depth, less the words that need expanding and those that follow a redirect."""
-    script = parse(text)
+    script = parse(text, joins_lines=True)
     for part in () if "error" in script.features else script.parts:
         if part.words and _is_literal(part.words[0]):
             yield [word.value for word in part.words if _is_literal(word) and word.text in part.text]

@@ -54,6 +54,7 @@ def _folders(program: str, path: str) -> list[str]:
 class OpenCode(Model):
     precedence = "The last matching rule wins, in the order of the keys."
     unshadowing = "move it after the other"
+    joins_lines = True
 
     def __init__(self, boundary: Boundary, rules: Sequence[Rule]) -> None:
         super().__init__(boundary, rules)

@@ -51,6 +51,8 @@ class Model(ABC):
     # Whether the sandbox also enforces the rules that deny paths.
     sandbox_enforces_paths = False
     sandbox = SandboxTraits()
+    # Whether the agent shares a fault of our grammar, which `syntax_tree` describes.
+    joins_lines = False
 
     def __init__(self, boundary: Boundary, rules: Sequence[Rule]) -> None:
         self.boundary = boundary
@@ -71,7 +73,7 @@ class Model(ABC):
     def judge(self, command: str) -> Verdict:
         if len(command) > LONGEST_COMMAND:
             return Verdict("unknown", f"Commands of more than {LONGEST_COMMAND:,} characters are not analysed.")
-        return self._judge(parse(command))
+        return self._judge(parse(command, joins_lines=self.joins_lines))
 
     @abstractmethod
     def _judge(self, script: Script) -> Verdict: ...

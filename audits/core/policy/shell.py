@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import tree_sitter_bash
@@ -55,6 +56,7 @@ COMMANDS = ("command", "declaration_command", "unset_command")
 _EXPANSIONS = ("simple_expansion", "expansion")
 _SEPARATORS = ("&&", "||", ";", "|", "|&", "&")
 _LONGEST_VARIABLE = 200
+_MOST_REPAIRS = 5
 # The grammar ends a word at a backslash-newline, where the shell joins the two halves.
 _SPLIT_WORD = re.compile(r"(?<=\w)\\\n(?=\w)")
 # Looking for `{1..9}`, the grammar hands a whole code point to C's isdigit, which can end the process:
@@ -107,9 +109,9 @@ class Script(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def parse(command: str) -> Script:
+def parse(command: str, *, joins_lines: bool = False) -> Script:
     source = _SPLIT_WORD.sub("", command).encode()
-    root = syntax_tree(source)
+    root = syntax_tree(source, joins_lines=joins_lines)
     walk = _Walk(source, features={"error"} if root.has_error else set())
     for node in descendants(root):
         walk.visit(node)
@@ -129,9 +131,30 @@ def _stripped(command: str) -> str:
     return (command if command[len(text) :].replace("\\\n", "").strip() else text).strip()
 
 
-def syntax_tree(source: bytes) -> Node:
-    """Take each node's text from `source`: the grammar is given a copy with some bytes changed."""
-    return Parser(_BASH).parse(_safe_for_grammar(source)).root_node
+def syntax_tree(source: bytes, *, joins_lines: bool = False) -> Node:
+    """Take each node's text from `source`: the grammar is given a copy with some bytes changed.
+
+    After a pipeline of three commands, the grammar may take the next line for more arguments. `joins_lines` keeps that.
+    """
+    copy = bytearray(_safe_for_grammar(source))
+    root = Parser(_BASH).parse(bytes(copy)).root_node
+    for _ in range(_MOST_REPAIRS if b"\n" in source and not joins_lines else 0):
+        commands = (node for node in descendants(root) if node.type == "command")
+        if not (ends := [end for node in commands if (end := _missed_end(node, source))]):
+            break
+        for end in ends:
+            copy[end] = ord(";")
+        root = Parser(_BASH).parse(bytes(copy)).root_node
+    return root
+
+
+def _missed_end(command: Node, source: bytes) -> int | None:
+    """Where white space begins that should have ended the command."""
+    for before, after in pairwise(command.children):
+        gap = source[before.end_byte : after.start_byte]
+        if gap and (after.type == "comment" or b"\n" in gap.replace(b"\\\n", b"")):
+            return before.end_byte
+    return None
 
 
 def descendants(root: Node) -> Iterator[Node]:
