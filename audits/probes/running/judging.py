@@ -59,7 +59,7 @@ class Judge:
         run = self.runs[plan.suite.conditions[-1]]
         # The mode has no part in a call that was also stopped in it, with no model.
         repeated = {one.step.calls[-1:] for one in held if run.needed_no_model(one.step)}
-        for one in self.driver.changes.values():
+        for one in (one for one in self.driver.changes.values() if one.alters and not one.doubts_every_pass):
             grounds = {
                 (stop, call.tool)
                 for planned in held
@@ -68,7 +68,7 @@ class Judge:
                 for call in planned.step.calls
             }
             borne = (stop for stop, tool in grounds if stop in (one.stops or [stop]) and tool in (one.tools or [tool]))
-            if one.alters and not one.doubts_every_pass and (stops := sorted(set(borne))):
+            if stops := sorted(set(borne)):
                 named = listing([_STOPS[stop] for stop in stops])
                 yield f"It rests on {named}, and `{one.setting}` differed. {one.why}"
 
