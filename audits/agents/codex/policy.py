@@ -127,7 +127,7 @@ class Codex(Model):
         return asked
 
     def leaves_sandbox(self, command: str) -> bool | None:
-        script = parse(command, joins_lines=True)
+        script = parse(command, joins_lines=self.joins_lines)
         split = _is_split(script)
         rules: list[Rule | None] = [] if split else [None, *self._shell_rules(script)]
         if split is not False:

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 
 from audits.agents.claude_code.policy.commands import commands_of
 from audits.agents.claude_code.policy.rules import RuleSet
-from audits.agents.claude_code.policy.structure import follows
+from audits.agents.claude_code.policy.structure import PLAIN_VALUE, follows
 from audits.core.policy.programs import WRAPPERS, Words, basename, unwrapped
 from audits.core.policy.shell import Feature, Script, Word
 from audits.core.policy.verdict import Verdict
 
 _STRUCTURES: set[Feature] = {"substitution", "quoted-substitution", "block", "subshell", "control-flow", "for-loop"}
-_OPENING_ASSIGNMENTS = re.compile(r"(?:(?:export )?\w+=[\w./:@%+,-]+ *(?:;|&&|\n)\s*)+")
+_OPENING_ASSIGNMENTS = re.compile(rf"(?:(?:export )?\w+={PLAIN_VALUE.pattern} *(?:;|&&|\n)\s*)+")
 
 
 def restricting_verdict(

@@ -33,7 +33,7 @@ _SHELL_VARIABLES = names(
 _SUSPECT_TEXT = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]|\\[ \t]|[^\s\\]\\\n|~\[|(?:^|[\s;&|])=[A-Za-z_]|\{\w+\}[<>]")
 _QUOTED = re.compile(r"""'[^']*+'|"(?>[^"\\]|\\.)*+"|\\.""")
 _OPEN_BRACE = re.compile(r"\{[^}]*+")
-_PLAIN_VALUE = re.compile(r"[\w./:@%+,-]+")
+PLAIN_VALUE = re.compile(r"[\w./:@%+,-]+")
 
 
 # The catalog's commands are asked about for every policy.
@@ -64,7 +64,7 @@ def _answers(root: Node) -> Iterator[bool | None]:
             if parent.type != "command":
                 is_certain = parent.type in ("program", "declaration_command") or node.start_byte == 0
                 is_certain &= parent.type != "pipeline"
-                variables[name] = True if is_certain and _PLAIN_VALUE.fullmatch(value) else None
+                variables[name] = True if is_certain and PLAIN_VALUE.fullmatch(value) else None
                 yield name not in SPECIAL_VARIABLES or parent.type == "declaration_command"
         elif kind == "for_statement":
             variables[_text(node.named_children[0])] = False
