@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.fresh_pages import FreshPageClient
 
+pytest.register_assert_rewrite("tests.scale.counting")
 pytest_plugins = [f"tests.support.{name}" for name in ("commands", "gitea", "organization", "statements")]
 
 settings.register_profile(

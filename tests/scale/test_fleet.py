@@ -13,7 +13,7 @@ from audits.queries.deployments import Selection, search
 from audits.queries.log import damage
 from benchmarks.fleet.cases import CASES, USERS
 from governance.accounts.models import Team, User
-from tests.scale.test_totals import check
+from tests.scale.counting import check
 from tests.support.organization import everything_stored, run_the_tasks
 
 PAGES = [

@@ -12,7 +12,7 @@ from audits.models import CrosswalkOverride, Deployment, Evaluation, Event, OwnK
 from audits.queries.catalog import current_catalog
 from audits.queries.deployments import Selection
 from audits.queries.log import damage
-from tests.scale.test_totals import check
+from tests.scale.counting import check
 from tests.support.organization import run_the_tasks
 
 PAGE, WHY = "/teams/payments/deployments/checkout/withdraw/", {"reason": "Wrong team."}
