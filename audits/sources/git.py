@@ -117,8 +117,7 @@ class GitRemote:
     def run(self, *arguments: str, given: bytes = b"", online: bool = False, most: int = 0) -> Path:
         """Returns the file that holds the command's output. `most` is a further limit on its size."""
         environment = {
-            **_ENVIRONMENT,
-            "PATH": os.environ.get("PATH", os.defpath),
+            **_environment(),
             "HOME": str(self._folder),
             "GIT_DIR": str(self._folder),
             **(self._online if online else {"GIT_ALLOW_PROTOCOL": ""}),
@@ -181,6 +180,10 @@ def as_lines(lines: Iterable[str]) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode()
 
 
+def _environment() -> dict[str, str]:
+    return {**_ENVIRONMENT, "PATH": os.environ.get("PATH", os.defpath)}
+
+
 def _remote_environment(connection: Connection, address: str) -> dict[str, str]:
     """The settings go into the environment, where other users cannot read the token as they can on a command line."""
     protocol, settings = "file", [("remote.origin.url", address)]
@@ -211,7 +214,7 @@ def _remote_environment(connection: Connection, address: str) -> dict[str, str]:
 
 @cache
 def _version() -> tuple[int, ...]:
-    said = subprocess.run(["git", "version"], capture_output=True, text=True, check=False).stdout
+    said = subprocess.run(["git", "version"], env=_environment(), capture_output=True, text=True, check=False).stdout
     return tuple(map(int, re.findall(r"\d+", said)[:2]))
 
 

@@ -131,6 +131,7 @@ def test_this_machines_git_settings_are_ignored(server, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / ".gitconfig"))
     monkeypatch.setenv("GIT_TRACE", str(tmp_path / "trace"))
+    git_module._version.cache_clear()
     assert connect(server.connection).check() == "Connected, and Git can read shop."
     assert not (tmp_path / "trace").exists()
 
