@@ -115,6 +115,8 @@ def test_other_jobs_steps_and_environments_can_be_gates(steps, job, others, expe
         (uses(CLAUDE, allowed_non_write_users="${{ github.actor }}", github_token=TOKEN), "anyone"),
         (uses(CLAUDE, allowed_non_write_users="one,two", github_token=TOKEN), "insiders"),
         (uses(CLAUDE, allowed_non_write_users="${{ vars.USERS }}", github_token=TOKEN), None),
+        (uses(CLAUDE, allowed_bots="renovate"), "insiders"),
+        (uses(CLAUDE, allowed_bots="*"), None),
         (uses("anthropics/claude-code-base-action@beta"), "anyone"),
         (uses(CODEX), "insiders"),
         (uses(CODEX, **{"allow-users": "*"}), "anyone"),
@@ -129,6 +131,13 @@ def test_each_action_has_its_own_check(step, expected):
 def test_an_open_job_with_nothing_to_misuse_is_not_flagged():
     found = boundary(workflow(runs("claude -p 'Sum up'"), job="permissions: {contents: read}"))
     assert (found.job.started_by, found.faults) == ("anyone", [])
+
+
+@pytest.mark.parametrize(
+    ("script", "text"), [("make", []), ("gh issue view ${{ github.event.issue.number }} > a", None)]
+)
+def test_outside_text_is_unknown_where_a_step_may_fetch_it(script, text):
+    assert boundary(workflow(runs(script) + runs("claude -p < a"))).job.outside_text == text
 
 
 def test_a_workflow_that_follows_an_open_one_is_open():
@@ -164,6 +173,11 @@ def test_a_workflow_that_follows_an_open_one_is_open():
         (uses(CODEX, sandbox="danger-full-access", **{"safety-strategy": "read-only"}), "sandbox-only", {}),
         (uses(CODEX, **{"codex-args": '["--yolo"]'}), "none", {}),
         (uses(CODEX, sandbox="${{ vars.MODE }}"), None, {}),
+        (uses(CODEX, **{"permission-profile": ":danger-full-access"}), "none", {}),
+        (uses(CODEX, **{"permission-profile": ":workspace"}), "sandbox-only", {}),
+        (uses(CODEX, **{"permission-profile": "triage"}), None, {}),
+        (runs("docker run --rm acme/box -lc 'set -e\ncodex exec --yolo x'"), "none", {}),
+        (runs('"$NODE" harness.cjs /usr/local/bin/copilot --allow-all-tools --prompt-file task'), "none", {}),
         (runs("docker run --rm --name box acme/box codex exec --yolo x"), "none", {}),
         (
             runs("sudo -E firewall --allow a -- /bin/bash -c '~/.local/bin/codex exec --yolo \"$(cat task)\"'"),
@@ -278,7 +292,8 @@ def test_the_boundary_has_the_jobs_facts():
     assert digests(found) == digests(found.model_copy(update={"job": None}))
 
 
-def test_values_pass_through_a_reusable_workflow_and_a_composite_action():
+@pytest.mark.parametrize("here", [".", "$"])
+def test_values_pass_through_a_reusable_workflow_and_a_composite_action(here):
     action = f"""
 inputs: {{tools: {{default: Read}}, users: {{}}}}
 runs:
@@ -290,8 +305,8 @@ runs:
         allowed_non_write_users: ${{{{ inputs.users }}}}
         claude_args: ${{{{ inputs.tools != '' && format('--allowedTools "{{0}}"', inputs.tools) || '' }}}}
 """
-    caller = f"on: issues\njobs:\n  call:\n    uses: ./{PATH}\n    with: {{tools: 'Bash(make *)'}}\n"
-    files = workflow(uses("./tools/agent", tools="${{ inputs.tools }}", users="*"), on="workflow_call")
+    caller = f"on: issues\njobs:\n  call:\n    uses: {here}/{PATH}\n    with: {{tools: 'Bash(make *)'}}\n"
+    files = workflow(uses(f"{here}/tools/agent", tools="${{ inputs.tools }}", users="*"), on="workflow_call")
     files |= {"tools/agent/action.yml": action, ".github/workflows/caller.yml": caller}
     (one,) = jobs(files)
     found = one.reading.boundaries[one.agent]
@@ -317,6 +332,28 @@ def test_what_lies_elsewhere_is_named():
     assert "acme/shared/.github/workflows/claude-review.yml@v1" in found.faults[0].message
     (top,) = readings(calling("release"))
     assert "release.yml@v1" in top.files[0].passed_over
+
+
+INSTALL, KEY = runs("npm i -g @openai/codex@0.40.0"), "  env: {OPENAI_API_KEY: '${{ secrets.KEY }}'}\n"
+
+
+@pytest.mark.parametrize(
+    ("steps", "agents"),
+    [
+        (uses("acme/claude-review@v1", anthropic_api_key="${{ secrets.KEY }}"), ["claude-code"]),
+        (uses("acme/setup-claude@v1"), []),
+        (INSTALL + runs("make review") + KEY, ["codex"]),
+        (INSTALL + runs("make review"), []),
+        (INSTALL + runs("codex login") + KEY, []),
+        (runs("make review") + KEY + INSTALL, []),
+    ],
+)
+def test_a_step_with_a_models_key_may_start_an_agent_unseen(steps, agents):
+    found = [one.reading.boundaries[one.agent] for one in jobs(workflow(steps))]
+    assert [one.agent.name for one in found] == agents
+    for one in found:
+        assert (one.job.started_by, one.value("approval_gates.commands")) == (None, None)
+        assert [fault.rule for fault in one.faults] == ["job-not-resolved"]
 
 
 def test_copilots_set_up_is_its_coding_agent():

@@ -72,6 +72,10 @@ def _action(start: Start) -> None:
     has_token = step.has_input("github_token")
     # The list of users counts only beside a token of the workflow's own.
     start.admit(step.input("allowed_non_write_users") if has_token else None)
+    # Anyone can register an app. Whether the job's conditions stop one is not worked out.
+    if start.admits_outsiders is False and (bots := step.input("allowed_bots")).text.strip() == "*":
+        start.read(bots)
+        start.admits_outsiders, start.admitted_at = None, bots.node
     if not has_token:
         start.own_permissions = ("contents: write", "issues: write", "pull-requests: write")
     if start.read(step.input("track_progress"), matters=False) == "true" or not step.has_input("prompt"):

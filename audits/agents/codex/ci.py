@@ -60,8 +60,12 @@ def _action(start: Start) -> None:
     safety = start.read(strategy) if strategy else "drop-sudo"
     # With sudo, the key can be read from the memory of the proxy that holds it.
     start.brokered = ("openai-api-key",) if safety in ("drop-sudo", "unprivileged-user") else ()
-    sandbox = strategy if safety == "read-only" else step.input("sandbox") or Given("workspace-write", start.node)
-    _read_flags(start, step.arguments("codex-args"), sandbox)
+    sandbox = strategy if safety == "read-only" else step.input("sandbox")
+    profile = None if sandbox else step.input("permission-profile")
+    _read_flags(start, step.arguments("codex-args"), sandbox or Given("workspace-write", start.node))
+    _setting(start, "default_permissions", start.read(profile), profile)
+    # Any other than a built-in profile is defined in `codex-home`.
+    start.doubts += [profile] if profile and not profile.text.startswith(":") else []
     start.version, start.folder = step.input("codex-version"), step.input("working-directory")
     start.set_model(step.input("model"))
 

@@ -30,7 +30,7 @@ from audits.reading.places import folder_of
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml$")
 _ACTION = re.compile(r"(?:.*/)?action\.ya?ml")
-_USES = re.compile(r"^[^#\n]*?\buses[\"']?: *+[\"']?([\w./@-]++)", re.MULTILINE)
+_USES = re.compile(r"^[^#\n]*?\buses[\"']?: *+[\"']?([\w$./@-]++)", re.MULTILINE)
 _LONGEST_NAME = 500
 # Any other file that a step names may be a large program, which a browser should not send.
 _TEXT_FILES = (".yml", ".yaml", ".json", ".sh", ".bash")
@@ -146,9 +146,9 @@ def _github_jobs(path: str, workflows: list[str], text_of: TextOf, found: Survey
 
 
 def _is_elsewhere(uses: str, text_of: TextOf) -> bool:
-    if not uses.startswith("./"):
+    if not (local := github.local_path(uses)):
         return "/.github/workflows/" in uses and not github.agent_suggested_by(uses)
-    return all(text_of(path) is None for path in ([uses[2:]] if _WORKFLOW.search(uses) else github.action_paths(uses)))
+    return all(text_of(path) is None for path in ([local] if _WORKFLOW.search(uses) else github.action_paths(uses)))
 
 
 def _gitlab_jobs(paths: Collection[str], text_of: TextOf, found: Survey) -> _Readers:
@@ -172,7 +172,7 @@ def _gitlab_jobs(paths: Collection[str], text_of: TextOf, found: Survey) -> _Rea
 def _names_an_agent(path: str, text_of: TextOf, seen: set[str]) -> bool:
     seen.add(path)
     text = text_of(path) or ""
-    local = [one for uses in _USES.findall(text) if uses.startswith("./") for one in github.action_paths(uses)]
+    local = [one for uses in _USES.findall(text) for one in github.action_paths(uses)]
     return _may_start_one(text, text_of) or any(
         one not in seen and _names_an_agent(one, text_of, seen) for one in local
     )

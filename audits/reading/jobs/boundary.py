@@ -149,7 +149,8 @@ def _unresolved(run: AgentRun) -> Iterator[tuple[str, Any, Node]]:
 def _name(given: Given) -> str:
     is_path = given.text.endswith(".json") and not is_hidden(given.text)
     names = list(given.unresolved) or ([given.text] if is_path else [])
-    return f"{quoted(names) if names else 'a value'} in `{given.node.name.rpartition('.')[2]}`"
+    key = given.node.name.rpartition(".")[2]
+    return f"{quoted(names)} in `{key}`" if names else f"what `{key}` does"
 
 
 def _assumptions(run: AgentRun, job: Job) -> Iterator[str]:
@@ -185,7 +186,7 @@ def _faults(boundary: Boundary, run: AgentRun, *, has_doubts: bool) -> Iterator[
         at = boundary.origin("job.unresolved", job.unresolved[0])
         severity: Severity = "medium" if has_doubts or job.started_by is None else "low"
         message = f"These could not be resolved from the files: {'; '.join(job.unresolved)}."
-        fix = f"Write out {'; '.join(job.unresolved)}. Or check on the forge, and accept this finding."
+        fix = f"Settle {'; '.join(job.unresolved)}. Write it out, or check on the forge and accept this finding."
         yield _fault("job-not-resolved", severity, message, fix, at, job.unresolved)
     if job.started_by != "anyone":
         return

@@ -24,6 +24,7 @@ from audits.reading.jobs.scripts import Shell, Unresolved, cut_step, programs
 _HOSTED = re.compile(r"(?:ubuntu|windows|macos)-(?:latest|\d[\d.]*+)(?:-(?:arm|intel|x?large))?")
 _CLONES = re.compile(r"\b(?:gh pr checkout|gh repo clone|git clone)\b")
 _FIREWALL = "step-security/harden-runner"
+_MODEL_KEY = re.compile(r"api[_-]key|oauth[_-]token", re.IGNORECASE)
 # GitHub's own limit, for workflows and for actions.
 _DEEPEST = 10
 
@@ -33,14 +34,19 @@ def actions() -> dict[str, tuple[AgentName, Callable[[Start], None]]]:
     return {name: (agent.name, read) for agent in AGENTS.values() for name, read in agent.ci.actions.items()}
 
 
+def local_path(uses: str) -> str:
+    """The path of an action or workflow of the same repository. It is empty for any other."""
+    return posixpath.normpath(uses[2:]) if uses.startswith(("./", "$/")) else ""
+
+
 def action_paths(uses: str) -> list[str]:
-    folder = posixpath.normpath(uses)
-    return [posixpath.normpath(f"{folder}/action.{end}") for end in ("yml", "yaml")]
+    folder = local_path(uses)
+    return [posixpath.normpath(f"{folder}/action.{end}") for end in ("yml", "yaml") if folder]
 
 
 def agent_suggested_by(uses: str) -> AgentName | None:
-    """The agent after which a workflow in another repository is named."""
-    words = re.findall("[a-z]+", uses.partition("@")[0].lower().partition("/")[2])
+    """The agent after which an action or workflow of another repository is named."""
+    words = [] if local_path(uses) else re.findall("[a-z]+", uses.partition("@")[0].lower().partition("/")[2])
     return next((programs()[word][0] for word in words if word in programs()), None)
 
 
@@ -66,6 +72,7 @@ class _Step(Shell):
 
 # A step, after the steps that call its composite action, each with the context of its list of steps.
 _Trail = tuple[Bound, ...]
+_Found = tuple[_Trail, AgentName, Start]
 
 
 @dataclass(eq=False)
@@ -107,7 +114,7 @@ class Workflows:
     def _callers(self, path: str) -> Iterator[Node]:
         for root in self._others(path):
             for job in root.get("jobs").entries.values():
-                if job.get("uses").as_text == f"./{path}":
+                if local_path(job.get("uses").as_text) == path:
                     self.kept.open(root.file.path)
                     self.kept.whole(job.get("uses"))
                     yield job
@@ -151,13 +158,14 @@ class Workflows:
         return self.kept.whole(owner.get("uses")).strip()
 
     def _composite(self, uses: str) -> Node | None:
-        return next(filter(None, map(self.kept.open, action_paths(uses))), None) if uses.startswith("./") else None
+        return next(filter(None, map(self.kept.open, action_paths(uses))), None)
 
     def _runs(self, way: tuple[JobContext, ...]) -> Iterator[AgentRun]:
         context, versions = way[-1], dict[AgentName, Given]()
         trails = list(self._steps(context))
         found = [(trail, *one) for trail in trails for one in self._starts(trail, versions)]
         found += [((), *one) for one in self._starts_of_job(context)]
+        found += self._hidden_starts(trails, found, versions)
         for trail, agent, start in found:
             self.kept.add(" ".join(start.kept))
             if start.is_run:
@@ -170,7 +178,7 @@ class Workflows:
                 self._read_checkout(run, way[0].workflow, trail, earlier)
                 for node in (context.job.get("uses"), *(one[-1].node.get("uses") for one in trails)):
                     run.add_fact("job.actions", node.as_text.strip() or [], node)
-                    if node.as_text.startswith("./") and not self._composite(node.as_text):
+                    if local_path(node.as_text) and not self._composite(node.as_text):
                         run.add_fact("job.unresolved", f"`{node.as_text}`, which is not among the files", node)
                 yield run
 
@@ -198,10 +206,33 @@ class Workflows:
             if read := spec.ci.jobs.get(f"{job.file.path}#{job.key}"):
                 read(start)
                 yield spec.name, start
-        if not uses.startswith("./") and (agent := agent_suggested_by(uses)):
-            start.admits_outsiders = None
-            start.doubts.append(Given(NOT_KEPT, start.node, (uses,)))
-            yield agent, start
+        if agent := agent_suggested_by(uses):
+            yield agent, self._unknown_start(start.node, uses)
+
+    def _hidden_starts(
+        self, trails: list[_Trail], seen: list[_Found], installed: dict[AgentName, Given]
+    ) -> list[_Found]:
+        """A step that gets a model's key may start an agent that its action is named after, or that was installed."""
+        running = {agent for _, agent, start in seen if start.is_run}
+        steps = [trail[-1].node for trail in trails]
+        found = []
+        for at, trail in enumerate(trails):
+            step, context = trail[-1]
+            names = (*context.with_env(step).env, *step.get("with").entries)
+            if any(trail == one for one, *_ in seen) or not any(map(_MODEL_KEY.search, names)):
+                continue
+            if agent := agent_suggested_by(uses := self._uses(step)):
+                found.append((trail, agent, self._unknown_start(step.get("uses"), uses)))
+            for agent, version in installed.items() if step.get("run") else ():
+                if agent not in running and any(version.node is one.get("run") for one in steps[:at]):
+                    start = self._unknown_start(step.get("run"))
+                    start.version = version
+                    found.append((trail, agent, start))
+        return found
+
+    def _unknown_start(self, node: Node, *names: str) -> Start:
+        shell = Shell(self.kept, self.unresolved, lambda name: None, {}, node)
+        return Start(shell, node, admits_outsiders=None, doubts=[Given(NOT_KEPT, node, names)])
 
     def _read_outsiders(self, run: AgentRun, way: tuple[JobContext, ...], trail: _Trail) -> None:
         triggers, on = self._triggers(way[0].workflow), way[0].workflow.get("on")
@@ -233,8 +264,11 @@ class Workflows:
         own = [*context.references(step, seen)]
         own += [one for bound in context.env.values() for one in bound.context.references(bound.node, seen)]
         rest = [one for *_, (other, at) in trails for one in at.with_env(other).references(other, seen)]
+        # A step that is told of the issue or pull request may put its text in a file, or have the agent fetch it.
+        may_fetch = any(is_outside_text(one) or one.endswith(".number") for one, _ in (*own, *rest))
+        unseen: list[str] | None = None if may_fetch else []
         run.add_fact(
-            "job.outside_text", "the issue or pull request, with its comments" if run.start.reads_thread else []
+            "job.outside_text", "the issue or pull request, with its comments" if run.start.reads_thread else unseen
         )
         for reference, node in own:
             if is_outside_text(reference):
@@ -296,7 +330,8 @@ class Workflows:
                 outside.append((bool(OUTSIDE_CODE.search(found[0])), step.get("run")))
             elif "checkout" in step.get("uses").as_text.lower():
                 outside.append((self._is_outside_code(step, context.with_env(step), events), step))
-        run.has_project = bool(outside) or not trail or len(trail) > 1
+        # An action under `./` is read from a checkout.
+        run.has_project = bool(outside) or not trail or trail[0].node.get("uses").as_text.startswith("./")
         if run.start.checks_out and any(name.startswith(("pull_request", "issue_comment")) for name in events):
             outside.append((True, run.start.node))
         verdict, node = min(outside, key=lambda one: (True, None, False).index(one[0]), default=(False, ABSENT))

@@ -144,7 +144,9 @@ def _script_in(argv: list[str], text: str) -> str:
         return " ".join(argv[1:])
     given = (script for flag, script in pairwise(argv) if re.fullmatch(r"-[a-z]*c", flag))
     reads_input = name in SHELLS and all(word.startswith("-") for word in argv[1:]) and "<<" in text
-    return next(given, text.partition("\n")[2] if reads_input else "") if name in _TAKE_A_SCRIPT else ""
+    # An image's entry point may be a shell.
+    takes_one = name in _TAKE_A_SCRIPT or (_CONTAINS.match(" ".join(argv[:3])) and _agent_at(argv) is None)
+    return next(given, text.partition("\n")[2] if reads_input else "") if takes_one else ""
 
 
 def _innermost(words: tuple[shell.Word, ...]) -> tuple[shell.Word, ...]:
@@ -161,7 +163,7 @@ def _innermost(words: tuple[shell.Word, ...]) -> tuple[shell.Word, ...]:
             return words[at:]
         if only_reads(tuple(argv[at:])) and contains:
             break
-        if (inner := _agent_at(argv[at:])) is not None and (inner or argv[at] in programs()):
+        if (inner := _agent_at(argv[at:])) is not None and (inner or argv[at] in programs() or "/bin/" in argv[at]):
             unattended = AGENTS[programs()[_named(argv[at + inner])[0]][0]].ci.unattended
             if contains or any(word.partition("=")[0] in unattended for word in argv[at + inner + 1 :]):
                 return words[at:]
