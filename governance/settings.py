@@ -194,6 +194,8 @@ SWEEP_SECONDS = max(env.number("EXECMAP_SWEEP_SECONDS", default=60), 1)
 CELERY_BROKER_URL = REDIS_URL
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+# A lost task does no harm. With this on, a worker that holds one when Redis goes dies as it tries to give it back.
+CELERY_BROKER_TRANSPORT_OPTIONS = {"ack_emulation": False}
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 # Celery would close the pool after each task, and to connect again takes longer than a short one.

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 import redis
+from celery import Celery
 
 from audits.pipeline.queue import AT_ONCE
 from tests.engine.compose import SERVICES, Service
@@ -83,7 +84,7 @@ def wait_for_a_whole_sweep(stack):
     for _ in range(2):
         now = one(stack, "SELECT now()")
         swept = "SELECT count(*) FROM audits_heartbeat WHERE job = 'sweep' AND finished_at > %s"
-        wait_for(lambda now=now, swept=swept: one(stack, swept, now), "a sweep")
+        stack.worker.wait_for(lambda now=now, swept=swept: one(stack, swept, now), "a sweep")
 
 
 def make_due(stack, slug):
@@ -116,7 +117,7 @@ def change_the_fleet(stack):
 
 
 def assert_each_audited_once(stack, audited):
-    wait_for(lambda: not waiting(stack), "the queue to empty")
+    stack.worker.wait_for(lambda: not waiting(stack), "the queue to empty")
     wait_for_a_whole_sweep(stack)
     assert audited() == Counter(FLEET[1:])
 
@@ -190,6 +191,25 @@ def test_a_redis_restarted_empty_leaves_every_audit_there_once(stack):
         stack.worker.thaw()
     assert_each_audited_once(stack, audited)
     assert_scheduled_once(stack, "due-meanwhile")
+
+
+def test_a_worker_that_holds_a_task_outlives_redis(stack):
+    """Two tasks run and a third waits in the worker, which still has room and so asks Redis for more."""
+    stack.beat.freeze()
+    try:
+        wait_for(lambda: not stack.broker.llen("celery"), "the worker to take every task")
+        with stack.connect() as holder, Celery(broker=stack.worker.environment["REDIS_URL"]) as sender:
+            holder.execute("LOCK audits_heartbeat")
+            for _ in range(3):
+                sender.send_task("audits.tasks.sweep")
+            wait_for(lambda: blocked(stack, "") >= 2, "both of the worker's processes to be held")
+            lost = stack.worker.log.count("Connection to broker lost")
+            stack.redis.kill()
+            stack.worker.wait_for(lambda: stack.worker.log.count("Connection to broker lost") > lost, "it to notice")
+    finally:
+        stack.beat.thaw()
+    stack.redis.start()
+    wait_for_a_whole_sweep(stack)
 
 
 @pytest.mark.parametrize("outage", ["kill", "freeze"])
