@@ -21,7 +21,7 @@ def workflow_of(job: str) -> str:
 
 def cause_of(error: OSError) -> str:
     """Why a file could not be used, for the end of a message."""
-    return (error.strerror or "cannot be read").lower()
+    return (error.strerror or "the system gave no cause").lower()
 
 
 class InputError(ValueError):
