@@ -114,8 +114,7 @@ class DeploymentList(ListAPIView[Deployment]):
     def get_queryset(self) -> QuerySet[Deployment]:
         user = caller(self.request)
         listed = with_failed_tests(Deployment.objects.listed_for(user).with_outdated())
-        # Not joined, so that a search or a filter reads only its page's assessments.
-        listed = listed.select_related("team", "owner").prefetch_related("posture")
+        listed = listed.select_related("team", "owner")
         return listed if user.reads_details else listed.prefetch_related("evaluations")
 
 

@@ -95,7 +95,7 @@ def composition_table(user: User, selection: Selection) -> Table:
 
 def finding_table(user: User, selection: Selection, **filters: Any) -> Table:
     catalog, found = current_catalog(), find_findings(user, selection, **filters)
-    marked = found.annotate(was_outdated=is_outdated("deployment")).prefetch_related("deployment__posture")
+    marked = found.annotate(was_outdated=is_outdated("deployment"))
     rows = (_finding(one, catalog) for batch in batches(marked) for one in batch)
     header = [*_DEPLOYMENT, *_FINDING, *_FINDING_DATES, "outdated", *PLACE_COLUMNS, "baseline_version"]
     return _with_advisory_warning(header, rows)

@@ -315,6 +315,16 @@ class Migration(migrations.Migration):
             field=models.TextField(db_default='{}', default='{}'),
         ),
         migrations.AddField(
+            model_name='audit',
+            name='baseline_version',
+            field=models.PositiveIntegerField(default=1),
+        ),
+        migrations.AddField(
+            model_name='deployment',
+            name='baseline_version',
+            field=models.PositiveIntegerField(default=1),
+        ),
+        migrations.AddField(
             model_name='deployment',
             name='job',
             field=models.CharField(blank=True, db_default='', default='', max_length=500),

@@ -52,6 +52,17 @@ def fill(apps: Any, schema_editor: Any) -> None:
     )
 
 
+def copy_baseline_versions(apps: Any, schema_editor: Any) -> None:
+    audits, deployments = (
+        apps.get_model("audits", name).objects.using(schema_editor.connection.alias) for name in ("Audit", "Deployment")
+    )
+    for rows, column in ((audits, "assessment_json"), (deployments, "posture__assessment_json")):
+        judged = rows.exclude(verdict="").values_list("pk", column).iterator(chunk_size=200)
+        versions = {pk: json.loads(text)["judgement"]["baseline_version"] for pk, text in judged}
+        later = [rows.model(pk=pk, baseline_version=version) for pk, version in versions.items() if version != 1]
+        rows.bulk_update(later, ["baseline_version"], batch_size=400)
+
+
 def list_the_work(apps: Any, schema_editor: Any) -> None:
     """The `migrate` command does it afterwards. A database that was never used gets no rows."""
     cleanup = apps.get_model("audits", "Cleanup")
@@ -69,5 +80,6 @@ class Migration(migrations.Migration):
     operations = [
         migrations.RunPython(add_index, migrations.RunPython.noop),
         migrations.RunPython(fill),
+        migrations.RunPython(copy_baseline_versions),
         migrations.RunPython(list_the_work),
     ]

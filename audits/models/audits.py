@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from audits.core.assessment.results import Assessment
-from audits.models.base import Immutable, TeamScoped, baseline_version_in
+from audits.models.base import Immutable, TeamScoped
 from audits.models.deployments import Deployment, Lifecycle, Revision
 from audits.models.seals import Sealed
 from governance.accounts.models import User
@@ -46,6 +46,7 @@ class Audit(Immutable):
     tier = models.CharField(max_length=10)
     lifecycle = models.CharField(max_length=10)
     verdict = models.CharField(max_length=20)
+    baseline_version = models.PositiveIntegerField(default=1)
     assessment_json = models.TextField()
     changes = models.JSONField()
 
@@ -71,10 +72,6 @@ class Audit(Immutable):
     @cached_property
     def assessment(self) -> Assessment:
         return Assessment.model_validate_json(self.assessment_json)
-
-    @property
-    def baseline_version(self) -> int:
-        return baseline_version_in(self.assessment_json)
 
     def sealed_content(self) -> list[object]:
         """What the log's event for this audit holds a digest of."""

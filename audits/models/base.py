@@ -11,11 +11,6 @@ from governance.accounts.models import User
 _Row = TypeVar("_Row", bound=models.Model)
 
 
-def baseline_version_in(assessment_json: str) -> int:
-    """Parsing each assessment would double a list's time. No text can pass for the key: its quotes are escaped."""
-    return int(assessment_json.rpartition('"baseline_version":')[2].partition(",")[0])
-
-
 class TeamScoped(SealedQuerySet[_Row]):
     """Rows that belong to a team. Every read for a user starts with `visible_to`."""
 

@@ -142,6 +142,8 @@ class Deployment(Sealed):
     verdict = models.CharField(max_length=20, blank=True)
     verdict_lapses_at = models.DateTimeField(null=True, blank=True)
     lapsed_verdict = models.CharField(max_length=20, blank=True)
+    # The one that gave its verdict, which is not today's while it is outdated or retired.
+    baseline_version = models.PositiveIntegerField(default=1)
     # Its failed tests, then its unaccepted findings' weights. It orders lists, and is never shown as a score.
     urgency = models.PositiveIntegerField(default=0)
 
@@ -197,11 +199,6 @@ class Deployment(Sealed):
         lapsed = self.verdict_lapses_at and self.verdict_lapses_at <= timezone.now()
         verdict = self.lapsed_verdict if lapsed else self.verdict
         return shown_verdict(verdict, verdict == "meets" and self.is_outdated)
-
-    @property
-    def baseline_version(self) -> int:
-        """The one that gave its verdict, which is not today's while it is outdated or retired."""
-        return self.posture.baseline_version
 
     def current_revision(self) -> "Revision":
         return self.revisions.get(number=self.revision_number)

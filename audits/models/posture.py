@@ -13,16 +13,14 @@ from audits.core.assessment.results import Assessment
 from audits.core.assessment.wording import day
 from audits.core.boundary import Fault
 from audits.core.boundary.base import Frozen
-from audits.models.base import TeamScoped, baseline_version_in
+from audits.models.base import TeamScoped
 from audits.models.deployments import Deployment, as_of, is_now
 from audits.models.seals import Sealed
 
 
 def summary_of(assessment: Assessment) -> dict[str, Any]:
     """The states and counts that a list of deployments shows."""
-    assert assessment.judgement
     return {
-        "baseline_version": assessment.judgement.baseline_version,
         "states": {name: cell.state for name, cell in assessment.coverage.items()},
         "attested": [name for name, cell in assessment.coverage.items() if basis_now(cell) == "attested"],
         "never_tested": sum(seam.state == "never_tested" for seam in assessment.compositions.values()),
@@ -69,10 +67,6 @@ class Posture(Sealed):
     @cached_property
     def assessment(self) -> Assessment:
         return Assessment.model_validate_json(self.assessment_json)
-
-    @cached_property
-    def baseline_version(self) -> int:
-        return baseline_version_in(self.assessment_json)
 
     @property
     def policy_faults(self) -> list[Fault]:

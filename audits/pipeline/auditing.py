@@ -105,6 +105,7 @@ def _draft(order: Order, revision: Revision, last: Audit | None, catalog: Catalo
         tier=deployment.tier,
         lifecycle=deployment.lifecycle,
         verdict=deployment.verdict,
+        baseline_version=deployment.baseline_version,
         assessment_json=deployment.posture.assessment_json,
         changes=[change.model_dump() for change in changes],
         more_meeting=totals["meets"],

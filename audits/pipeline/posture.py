@@ -259,7 +259,7 @@ def _store_verdicts(assessments: Mapping[Deployment, Assessment], now: datetime)
         }
         if judgement := assessment.judgement:
             values |= {"verdict": judgement.verdict, "verdict_lapses_at": judgement.lapses_at}
-            values |= {"lapsed_verdict": judgement.lapsed_verdict or ""}
+            values |= {"lapsed_verdict": judgement.lapsed_verdict or "", "baseline_version": judgement.baseline_version}
         wanted.append((deployment, values))
     _update(Deployment, wanted, now)
 

@@ -25,7 +25,7 @@ def visible_audits(user: User) -> QuerySet[Audit]:
         .select_related("deployment__team", "revision")
         .prefetch_related("sign_offs__signed_by", "sign_offs__confirmed_by")
     )
-    return audits.defer("revision__boundary_json", "revision__answers_json")
+    return audits.defer("assessment_json", "revision__boundary_json", "revision__answers_json")
 
 
 def last_audits(deployments: list[Deployment]) -> dict[int, Audit]:

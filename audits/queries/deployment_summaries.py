@@ -13,7 +13,10 @@ from audits.models.deployments import as_of, is_outdated, shown_verdict
 from audits.models.posture import summary_of
 from governance.accounts.models import User
 
-_DETAILS = ("team__slug", "team__name", "slug", "name", "tier", "agent", "product", "environment", "lifecycle", "place")
+_DETAILS = (
+    *("team__slug", "team__name", "slug", "name", "tier", "agent", "product", "environment", "lifecycle", "place"),
+    "baseline_version",
+)
 _HIDDEN: dict[str, Any] = {
     "environment": "",
     "states": {},
@@ -37,6 +40,7 @@ class DeploymentSummary(NamedTuple):
     environment: str
     lifecycle: str
     place: str
+    baseline_version: int
     states: dict[str, str]
     # The verified categories whose pass no probe observed.
     attested: list[str]
@@ -47,7 +51,6 @@ class DeploymentSummary(NamedTuple):
     high: int
     # Compositions that may or may not apply.
     unknown_seams: int
-    baseline_version: int
 
     @property
     def agent_name(self) -> str:

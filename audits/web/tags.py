@@ -68,7 +68,7 @@ def badge(state: str, count: int | None = None) -> dict[str, Any]:
 
 @register.inclusion_tag("parts/verdict.html")
 def verdict_of(row: Deployment | DeploymentSummary | Audit) -> dict[str, Any]:
-    """A row's verdict, with the version of the baseline that gave it. Select a deployment with its posture."""
+    """A row's verdict, with the version of the baseline that gave it."""
     if isinstance(row, Deployment):
         verdict, outdated = row.current_verdict, row.is_outdated
     else:

@@ -3,15 +3,17 @@
 import csv
 import io
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+from django.apps import apps
 from django.conf import settings
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from audits.actions.baselines import save_baseline
-from audits.models.base import baseline_version_in
+from audits.models import Audit, Deployment
 from audits.queries.baselines import all_baselines
 from tests.exports.opening import body
 from tests.support.organization import run_the_tasks
@@ -45,10 +47,12 @@ def test_lists_and_exports_name_the_version(org, revised, as_user, api):
         assert re.search(rb'baseline.version",[^}]*"value": ?"2"', body(client, f"/api/v1/exports/{name}.json"))
 
 
-def test_a_users_text_cannot_pass_for_the_version(deployment):
-    assessment = deployment.posture.assessment
-    judgement = assessment.judgement.model_copy(update={"baseline_version": 12, "reasons": ['"baseline_version":7,']})
-    assert baseline_version_in(assessment.model_copy(update={"judgement": judgement}).model_dump_json()) == 12
+def test_the_upgrade_copies_the_versions_out_of_the_assessments(revised):
+    for model in (Audit, Deployment):
+        model.objects.update(baseline_version=1)
+    import_module("audits.migrations.0005_stored_rows").copy_baseline_versions(apps, connection.schema_editor())
+    assert list(Audit.objects.values_list("baseline_version", flat=True)) == [2, 1]
+    assert Deployment.objects.get().baseline_version == 2
 
 
 def test_the_version_costs_no_query_for_a_row(org, deployment, register, as_user, api):

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.db.models import Max, prefetch_related_objects
+from django.db.models import Max
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
@@ -54,7 +54,6 @@ def audits(request: Request) -> HttpResponse:
     recent = selection.narrow(queries.visible_audits(request.user), through="deployment__")
     listed = confirmed.annotate(latest_audit=Max("deployment__audits")).order_by("deployment__team__name", "due_at")
     to_sign: list[Any] = list(listed.annotate(was_outdated=is_outdated("deployment"))[:_MOST_LISTED])
-    prefetch_related_objects(to_sign, "deployment__posture")
     for review in to_sign:
         review.deployment.was_outdated = review.was_outdated
     context = {

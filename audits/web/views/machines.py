@@ -1,7 +1,7 @@
 """The machines that report, and one of them."""
 
 from django.contrib import messages
-from django.db.models import Q, prefetch_related_objects
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
@@ -55,6 +55,5 @@ def machine(request: Request, pk: int) -> HttpResponse:
             actions.move_machine(machine=found, team=form.cleaned_data["team"], seen=seen(request), by=request.user)
             messages.success(request, "The machine and its deployments are moved.")
             return redirect(found)
-    prefetch_related_objects(vars(found)["current"], "posture")
     context = {"machine": found, "installs": installs_on(request.user, found), "form": form}
     return render(request, "machines/detail.html", context)

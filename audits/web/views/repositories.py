@@ -76,7 +76,7 @@ def gone(request: Request) -> HttpResponse:
             decide_gone(deployments=chosen, retire=retire, seen=seen(request), by=request.user)
             messages.success(request, f"{'Retired' if retire else 'Kept'} {len(chosen):,}.")
         return redirect("gone")
-    return _render(request, "gone", {"page": page_of(request, queue.select_related("deployment__posture"))})
+    return _render(request, "gone", {"page": page_of(request, queue)})
 
 
 def _chosen(request: Request, queue: QuerySet[Discovery]) -> list[Deployment]:
