@@ -7,7 +7,6 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from http import HTTPStatus
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -122,8 +121,8 @@ def finish(claim: Claim, fetched: Callable[[], Fetched]) -> None:
             slow_down(repository.source, error.retry_after)
             ours.update(due_at=timezone.now())
             return
-        if repository.status == Status.GONE and error.status == HTTPStatus.NOT_FOUND:
-            # A forge says the same of a deleted repository and of one that the token may no longer read.
+        if repository.status == Status.GONE:
+            # Git's answer does not tell a deleted repository from a moved one, or one that the token may not read.
             doubt = "Its repository is gone, or the token cannot see it"
             for deployment in _present(repository):
                 note_gone(deployment=deployment, doubt=doubt, by=_actor(repository.source))
@@ -149,7 +148,7 @@ def _store(claim: Claim, fetched: Fetched) -> dict[str, Any]:
         return {}
     repository.commit = snapshot.head.commit
     readings = read_repository(snapshot.files)
-    found = deployments_in(readings, repository.name.rpartition("/")[2])
+    found = [one for one in deployments_in(readings, repository.name.rpartition("/")[2]) if one.shows_an_agent]
     if found and repository.source.adds_teams:
         add_forge_teams(fetched.forge_teams, by=by)
     owners = Owners(repository, snapshot.codeowners, fetched.forge_teams, by)
@@ -175,7 +174,7 @@ def _store(claim: Claim, fetched: Fetched) -> dict[str, Any]:
         may_run = workflow_of(deployment.job) in unsettled
         note_gone(deployment=deployment, doubt="Its job may go on in what cannot be read" if may_run else "", by=by)
     status = Status.AGENTS if found else Status.NO_AGENTS
-    unread = _error_text([f"Not read: {one}" for one in snapshot.partial])
+    unread = _error_text([f"Not read: {one}" for one in snapshot.partial] + snapshot.unresolved)
     return values | {"status": status, "error": unread, "read_with": claim.read_with(fetched.forge_teams, status)}
 
 

@@ -49,6 +49,12 @@ class FoundDeployment:
         listed = {file.path for file in self.unread}
         return [error for error in errors_of(self.reading, self.agent) if error.file not in listed]
 
+    @property
+    def shows_an_agent(self) -> bool:
+        """False for a manifest that names no agent, where there is none for it to describe."""
+        files = files_of(self.reading, self.agent)
+        return bool(self.reading.job) or any(file.format != MANIFEST.name or file.agents for file in files)
+
     def pushed_from(self, place: str) -> str:
         """`place` names the repository, as `remote_name` gives it."""
         return redact(within(place, self.reading.job or self.reading.folder))

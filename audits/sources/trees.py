@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from audits.core.parsing.limits import MAX_FILE_BYTES, TOO_LARGE
 from audits.core.parsing.types import InputError, SourceFile, UnreadError
+from audits.reading.jobs import is_ci_file
 from audits.reading.selection import is_skipped, select
 from audits.reading.sources import is_in_agents_folder, with_unread_folders
 from audits.sources.git import BranchHead, GitRemote, as_lines, open_remote
@@ -39,6 +40,11 @@ class Snapshot:
     def partial(self) -> list[str]:
         """What could not be read, and why. If there is any, an agent that is not among the files may still be there."""
         return [f"{file.path}: {file.unread}" for file in self.files if file.unread and not file.passed_over]
+
+    @property
+    def unresolved(self) -> list[str]:
+        """The CI files of which it is unknown whether they run an agent, and why."""
+        return [f"{file.path}: {file.passed_over}" for file in self.files if file.passed_over and is_ci_file(file.path)]
 
 
 def fetch_snapshot(connection: Connection, url: str, head: BranchHead | None = None) -> Snapshot:

@@ -166,6 +166,9 @@ def test_what_a_link_hides_is_named_and_retires_no_job(source, tmp_path):
     sync()
     job = Deployment.objects.get(place="ci")
     assert (job.lifecycle, bool(job.discovery.gone_at)) == ("active", True)
+    add_commit(tmp_path / "shop", {PATH: "on: issues\njobs:\n  a:\n    uses: acme/ci/.github/workflows/sort.yml@v1\n"})
+    sync()
+    assert f"{PATH}: It calls `acme/ci/.github/workflows/sort.yml@v1`" in Repository.objects.get().error
 
 
 def test_an_agent_is_on_the_map_with_what_a_link_hides_unknown(source):
@@ -222,7 +225,7 @@ def test_a_high_tier_or_a_failed_test_retires_through_a_reviewer(source, org, tm
     high, tested = Deployment.objects.order_by("slug")
     record(tested, result="failed")
     for name in ("high", "tested"):
-        add_commit(tmp_path / name, {SETTINGS: None, "execmap.yaml": None})
+        add_commit(tmp_path / name, {SETTINGS: None})
     sync()
     assert Deployment.objects.active().count() == 2
     reviewer = as_user(org.security)
@@ -231,6 +234,9 @@ def test_a_high_tier_or_a_failed_test_retires_through_a_reviewer(source, org, tm
     sync()
     assert list(Deployment.objects.active()) == [tested]
     assert "Nothing waits" in reviewer.get("/repositories/files-gone/").text
+    add_commit(tmp_path / "tested", {"execmap.yaml": "agent: other\n"})
+    sync()
+    assert statuses() == {"high": "no_agents", "tested": "agents"}
 
 
 def test_a_repository_that_goes_retires_nothing_without_a_reviewer(source, org, as_user, tmp_path, monkeypatch):
@@ -239,7 +245,8 @@ def test_a_repository_that_goes_retires_nothing_without_a_reviewer(source, org, 
     listed_as(monkeypatch, docs)
     sync()
     assert (the("lifecycle"), statuses()["shop"]) == ("active", "gone")
-    shutil.rmtree(tmp_path / "shop")
+    # Whatever Git then says: for a repository that has moved to another owner, that it redirects.
+    (tmp_path / "shop" / "HEAD").write_text("ref: refs/heads/none\n")
     for remotes, failure in (([docs], SourceError("Page 2 failed.")), ([], None)):
         listed_as(monkeypatch, *remotes, then=failure)
         with pytest.raises(CommandError, match=r"Page 2 failed|shows no repository"):
@@ -250,6 +257,7 @@ def test_a_repository_that_goes_retires_nothing_without_a_reviewer(source, org, 
     assert the("lifecycle") == "active"
     assert "the token has lost access" in as_user(org.security).get("/repositories/files-gone/").text
     monkeypatch.undo()
+    shutil.rmtree(tmp_path / "shop")
     make_repository(tmp_path / "shop", AGENT)
     sync()
     assert the("lifecycle", "discovery__gone_at") == ("active", None)
