@@ -129,13 +129,16 @@ def test_no_transcript_history_or_credential_is_sent(disk):
             "permissions": {},
             "authInfo": {"email": "hush@example.com", "displayName": "hush"},
         },
-        "~/.codex/config.toml": 'model = "a"\n[projects."/work/hush"]\ntrust_level = "trusted"\n',
+        "~/.codex/config.toml": 'model = "a"\n[projects."/work/hush"]\n# Mine\ntrust_level = "trusted"\n'
+        '[hooks.state."/work/hush/.codex/hooks.json:stop:0:0"]\nenabled = true\n[mcp_servers.docs]\ncommand = "docs"\n',
     }
     machine = disk(files)
     report = collect(machine, name="laptop")
     assert "hush" not in report.model_dump_json()
     claude = next(one for one in report.agents if one.agent == "claude-code")
     assert "docs-server" in claude.user_files["~/.claude.json"]
+    codex = next(one for one in report.agents if one.agent == "codex")
+    assert codex.user_files["~/.codex/config.toml"].splitlines()[6] == "[mcp_servers.docs]"
     assert claude.unread_files == ["~/.claude/settings.json"]
     assert machine.problems[0].startswith("~/.claude/settings.json, line 1")
 

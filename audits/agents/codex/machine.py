@@ -4,11 +4,14 @@ import re
 
 from audits.core.on_machine import OnMachine
 
-_PROJECTS = re.compile(r"^(?:\[projects\..*\]\s*+trust_level\b.*|projects\s*=\s*\{.*\}[ \t\r]*$)", re.MULTILINE)
+_PROJECTS = re.compile(
+    r"^[ \t]*+(?:\[(?:projects|hooks\.state)\b.*+(?:\n(?![ \t]*+\[).*+)*+|projects\s*+=\s*+\{.*\}[ \t\r]*+$)",
+    re.MULTILINE,
+)
 
 
 def _without_projects(text: str) -> str:
-    """Codex lists each folder in which it was started. The other lines keep their numbers."""
+    """Codex lists each folder in which it was started, and each trusted hook. Other lines keep their numbers."""
     return _PROJECTS.sub(lambda found: "\n" * found[0].count("\n"), text)
 
 
