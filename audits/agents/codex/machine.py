@@ -5,7 +5,7 @@ import re
 from audits.core.on_machine import OnMachine
 
 _PROJECTS = re.compile(
-    r"^[ \t]*+(?:\[(?:projects|hooks\.state)\b.*+(?:\n(?![ \t]*+\[).*+)*+|projects\s*+=\s*+\{.*\}[ \t\r]*+$)",
+    r"^[ \t]*+(?:\[(?:projects|hooks\.state)\b.*+(?>\n(?![ \t]*+\[).*+)*+|projects\s*+=\s*+\{.*\}[ \t\r]*+$)",
     re.MULTILINE,
 )
 
