@@ -52,6 +52,8 @@ class AgentSpec:
     fixer: type[Fixer] = Fixer
     # The corrected setting for a fault that the facts show, by the fault's cause.
     fixes: Mapping[str, str] = field(default_factory=dict)
+    # The same where a CI job's own inputs and flags decide who approves.
+    job_fixes: Mapping[str, str] = field(default_factory=dict)
 
     # Its name in advisories. OSV has no ecosystem for a desktop program, so those are filed under "product".
     package: str | None = None

@@ -83,6 +83,10 @@ AGENT = AgentSpec(
         '`"OTEL_LOG_TOOL_DETAILS": "1"` under `env`.',
         "approvals-off": 'Set `permissions.defaultMode` to `"default"`, or to `"dontAsk"` with an allowlist.',
     },
+    job_fixes={
+        "approvals-off": "Take out `--dangerously-skip-permissions` or the mode that approves, and list the job's "
+        'commands, as in `--allowedTools "Bash(npm test:*)"`.',
+    },
     package="npm:@anthropic-ai/claude-code",
     version_banner=r"^claude[ -]code[ @]| \(claude code\)$",
     on_machine=ON_MACHINE,

@@ -38,7 +38,10 @@ def check_ignore_file(file: ConfigFile) -> None:
     file.status = "ignored-by-agent"
     message = "Claude Code does not read `.claudeignore`, so the paths in it are not hidden."
     file.note(message)
-    fix = "Write a rule such as `Read(./.env)` under `permissions.deny` for each path that must stay unread."
+    fix = (
+        f"In `{file.path.removesuffix('.claudeignore')}.claude/settings.json`, write a rule such as `Read(./.env)` "
+        "under `permissions.deny` for each path that must stay unread. Then delete `.claudeignore`."
+    )
     file.fault(
         "file-ignored-by-agent",
         "medium" if _SENSITIVE.search(file.source.text) else "low",

@@ -52,9 +52,20 @@ AGENT = AgentSpec(
             'Set `sandbox_mode = "workspace-write"` and `approval_policy = "on-request"`, and remove '
             "a `default_permissions` of `:danger-full-access`.",
         ),
+        "sandbox-approves": "No edit makes Codex ask about every command that stays in its sandbox. Give each way that "
+        'matters a rule with `decision = "forbidden"`, or have a reviewer accept this.',
         "never-asks": 'Set `approval_policy = "on-request"`. What is refused today will then ask a person.',
         "network-open": "Set `network_access = false` under `[sandbox_workspace_write]`, or list the hosts under "
         "`features.network_proxy`.",
+    },
+    job_fixes={
+        "approvals-off": "Put `workspace-write` in place of `danger-full-access`, or `--sandbox workspace-write` in "
+        "place of the flag that bypasses the sandbox.",
+        **dict.fromkeys(
+            ("never-asks", "sandbox-approves"),
+            "No edit makes Codex refuse a command that stays in its sandbox. Keep the job's `sandbox` at `read-only` "
+            "unless it must write, and have a reviewer accept this.",
+        ),
     },
     package="npm:@openai/codex",
     version_banner=r"^codex(?:-cli)?[ @]",

@@ -57,6 +57,10 @@ AGENT = AgentSpec(
         "unsandboxed-retry": 'Set `"chat.agent.sandbox.allowUnsandboxedCommands": false`.',
         "approvals-off": "Remove `chat.tools.global.autoApprove`, and set `chat.permissions.default` to `default`.",
     },
+    job_fixes={
+        "approvals-off": "No edit makes Copilot's coding agent ask: keep its firewall on, and have a reviewer accept "
+        "this. On a command line, put `--allow-tool 'shell(npm test)'` and the like in place of `--allow-all-tools`.",
+    },
     package="vscode:github.copilot-chat",
     hosts={("Visual Studio 2022", "product:visual-studio-2022"): _VISUAL_STUDIO},
     on_machine=ON_MACHINE,

@@ -140,6 +140,10 @@ AGENT = AgentSpec(
         "approvals-off": 'In `~/.cursor/cli-config.json`, set `"approvalMode": "allowlist"`, or choose that run mode '
         "in the editor.",
     },
+    job_fixes={
+        "approvals-off": "Take out `--force`, and list the job's commands under `permissions.allow` in "
+        "`.cursor/cli.json`.",
+    },
     package="product:cursor",
     version_banner=r"^cursor[ @]",
     on_machine=ON_MACHINE,

@@ -56,6 +56,11 @@ AGENT = AgentSpec(
         " of `run_shell_command`. Name each command to allow, as in `run_shell_command(npm "
         "test)`.",
     },
+    job_fixes={
+        "approvals-off": 'List the commands to allow, as in `"tools": {"allowed": ["run_shell_command(npm test)"]}` in '
+        "the action's `settings`, or with `--allowed-tools` in place of `--yolo`. "
+        "Gemini CLI no longer reads `coreTools`.",
+    },
     package="npm:@google/gemini-cli",
     version_banner=r"^gemini[ -]cli[ @]",
     on_machine=ON_MACHINE,

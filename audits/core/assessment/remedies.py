@@ -17,18 +17,32 @@ _BY_GATE = {
     "outside-sandbox": "sandbox-approves",
     "sandbox-only": "never-asks",
 }
+_GATE = "approval_gates.commands"
+# What a job has from its runner, whatever the agent: the fact that shows it, and the fix.
+_OF_THE_RUNNER = {
+    "isolation": ("sandbox.runs_in", "Use a runner that is thrown away afterwards, such as `runs-on: ubuntu-latest`."),
+    "egress": (
+        "egress.perimeter",
+        "Start the job with a step that uses `step-security/harden-runner`, with `egress-policy: block` and the hosts "
+        "that it needs under `allowed-endpoints`.",
+    ),
+}
 
 
 def worded(fault: Fault, boundary: Boundary, agent: AgentSpec) -> Fault:
     """Faults that an agent mends with the same words then have the same `edit`."""
     fix, file, edit = fault.fix, fault.file, fault.edit
     is_own = edit == fault.cause
-    # An agent's wording is for its settings, which a CI job's inputs overrule.
-    if (own := agent.fixes.get(edit)) and (is_own or not boundary.job):
+    if edit == "approvals-off" and boundary.value(_GATE) in ("outside-sandbox", "sandbox-only"):
+        edit = "sandbox-approves"
+    if (own := agent.job_fixes.get(edit)) and (workflow := _workflow_of(boundary, _GATE)):
+        fix, edit, file = own, own, workflow
+    # Otherwise a job's approvals come from the settings. Its sandbox is better left to its runner.
+    elif (own := agent.fixes.get(edit)) and (is_own or not boundary.job or edit in _BY_GATE.values()):
         fix = edit = own
-        file = file if is_own and (file or boundary.job) else _settings_file(boundary, agent)
+        file = file if is_own and file else _settings_file(boundary, agent)
     if file and fault.rule not in NOT_EDITS and not fix.startswith(("In `", "No edit")) and f"`{file}`" not in fix:
-        fix = f"In `{file}`, {fix[:1].lower()}{fix[1:]}"
+        fix = _in_file(file, fix)
     return fault.model_copy(update={"fix": fix, "edit": edit})
 
 
@@ -39,14 +53,27 @@ def gap_worded(gap: Fault, coverage: Mapping[str, Coverage], boundary: Boundary,
         return gap
     if cell.overridden:
         return gap
+    fact, fix = _OF_THE_RUNNER.get(gap.cause, ("", ""))
+    if workflow := _workflow_of(boundary, fact):
+        return gap.model_copy(update={"fix": _in_file(workflow, fix)})
     if gap.cause in ("isolation", "egress") and sandboxed is False:
         edit = "sandbox-off"
     elif gap.cause == "egress" and sandboxed:
         edit = "network-open"
     elif gap.cause == "access-control":
-        edit = _BY_GATE.get(boundary.value("approval_gates.commands"), "")
+        edit = _BY_GATE.get(boundary.value(_GATE), "")
     also = _also_open(coverage, boundary) if (gap.cause, edit) == ("isolation", "sandbox-off") else ()
     return worded(gap.model_copy(update={"edit": edit, "message": " ".join([gap.message, *also])}), boundary, agent)
+
+
+def _in_file(file: str, fix: str) -> str:
+    return f"In `{file}`, {fix[:1].lower()}{fix[1:]}"
+
+
+def _workflow_of(boundary: Boundary, fact: str) -> str:
+    """The CI job's own file, where a line of it gives this fact."""
+    origin = boundary.origins.get(fact) if boundary.job else None
+    return origin.file if origin and origin.file and origin.file.endswith((".yml", ".yaml")) else ""
 
 
 def _also_open(coverage: Mapping[str, Coverage], boundary: Boundary) -> Iterator[str]:

@@ -112,8 +112,17 @@ class _Search:
         for command in chain(ways, wrapped):
             if (verdict := self.judge(command)).decision == "allow":
                 deniable = command not in wrapped and not set(command) & set("'|<&")
-                yield from (_Bypass(rule, family, reach, command, verdict.rule, deniable) for rule in rules)
+                allowed_by = None if verdict.rule and self._is_built_in(command) else verdict.rule
+                yield from (_Bypass(rule, family, reach, command, allowed_by, deniable) for rule in rules)
                 return
+
+    def _is_built_in(self, command: str) -> bool:
+        """Whether the agent passes it as read-only, so that removing an allow rule for it would change nothing."""
+        model = self.model
+        if model.gate == "none" or not only_reads(tuple(command.split())):
+            return False
+        limits = [rule for rule in model.rules if rule.decision != "allow"]
+        return type(model)(model.boundary, limits).judge(command).decision == "allow"
 
 
 def _kind_of_guard(guard: Guard) -> tuple[Rule, str]:
