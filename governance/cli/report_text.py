@@ -88,7 +88,7 @@ def _job(page: Page, boundary: Boundary) -> None:
     if boundary.job:
         page.heading("Job")
         for spec in job_specs():
-            if spec.path not in ("job.actions", "job.unresolved"):
+            if spec.path != "job.actions" and (spec.path != "job.unresolved" or boundary.job.unresolved):
                 page.add(describe(spec, boundary.value(spec.path)), indent=2, label=f"{spec.title}: ")
 
 

@@ -20,7 +20,7 @@ from audits.core.parsing.document import ConfigFile, quoted
 from audits.core.parsing.limits import check_file_size
 from audits.core.parsing.syntax import parse
 from audits.core.parsing.types import TOP, InputError, SourceFile
-from audits.core.redaction import is_hidden, redact
+from audits.core.redaction import NOT_KEPT, is_hidden, redact
 from audits.reading.jobs import github, gitlab
 from audits.reading.jobs.keeping import Kept
 from audits.reading.jobs.runs import AgentRun
@@ -30,6 +30,8 @@ from audits.reading.places import folder_of
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml$")
 _ACTION = re.compile(r"(?:.*/)?action\.ya?ml")
+# A key of JSON that has an expression for its value, with one of the commas beside it.
+_UNKNOWN_KEY = re.compile(rf',\s*+"[^"]*+":\s*+{NOT_KEPT}|"[^"]*+":\s*+{NOT_KEPT}\s*+,?')
 _USES = re.compile(r"^[^#\n]*?\buses[\"']?: *+[\"']?([\w$./@-]++)", re.MULTILINE)
 _LONGEST_NAME = 500
 # Any other file that a step names may be a large program, which a browser should not send.
@@ -207,10 +209,13 @@ def _read_settings(job: FoundJob) -> None:
         if run.start.folder:
             run.folder = posixpath.join(run.folder, run.start.folder.text)
         for one in run.start.settings:
-            if (text := _kept_settings(one, job.kept)) is not None:
-                run.settings.append((one, text))
-            else:
+            if (text := _kept_settings(one, job.kept)) is None:
                 run.unread.append(one)
+                # The rest may show that the job approves less than its action does by default.
+                rest = one.given._replace(text=_UNKNOWN_KEY.sub("", one.given.text))
+                text = _kept_settings(one._replace(given=rest), job.kept)
+            if text is not None:
+                run.settings.append((one, text))
 
 
 def _kept_settings(settings: JobSettings, kept: Kept) -> str | None:

@@ -182,12 +182,12 @@ def _openness(boundary: Boundary) -> tuple[int, bool, bool, bool, int]:
 
 def _faults(boundary: Boundary, run: AgentRun, *, has_doubts: bool) -> Iterator[Fault]:
     job = boundary.job or Job()
-    if job.unresolved:
+    # An unknown runner, version or tool server leaves its own facts unknown, and the baseline asks about those.
+    if job.unresolved and (has_doubts or job.started_by is None):
         at = boundary.origin("job.unresolved", job.unresolved[0])
-        severity: Severity = "medium" if has_doubts or job.started_by is None else "low"
         message = f"These could not be resolved from the files: {'; '.join(job.unresolved)}."
         fix = f"Settle {'; '.join(job.unresolved)}. Write it out, or check on the forge and accept this finding."
-        yield _fault("job-not-resolved", severity, message, fix, at, job.unresolved)
+        yield _fault("job-not-resolved", "medium", message, fix, at, job.unresolved)
     if job.started_by != "anyone":
         return
     has_shell = _runs_anything(boundary)
@@ -203,7 +203,9 @@ def _faults(boundary: Boundary, run: AgentRun, *, has_doubts: bool) -> Iterator[
         f"the secret{'s' * (len(secrets) > 1)} {quoted(secrets)}": secrets,
     }
     if held := [power for power, is_held in powers.items() if is_held]:
-        severity = "critical" if has_shell and (writes or secrets) else "high" if has_shell or writes else "medium"
+        severity: Severity = (
+            "critical" if has_shell and (writes or secrets) else "high" if has_shell or writes else "medium"
+        )
         admitted = run.start.admitted_at
         through = f", since `{admitted.key}` lets them in" if admitted else ""
         message = f"Anyone can start this job through {run.gate}{through}. Its agent has {listing(held)}."
