@@ -60,9 +60,7 @@ def file_diff(path: str, old: str | None, new: str, *, is_kept: bool = False, sh
         for line in lines[start:end]:
             text += line.sign + line.shown + ("" if line.shown.endswith("\n") else "\n\\ No newline at end of file\n")
     hidden = {line.sign for start, end in hunks for line in lines[start:end] if not line.is_exact}
-    # The kept text of YAML has each block of text on one line.
-    is_reshaped = is_kept and path.endswith((".yml", ".yaml"))
-    return FileDiff(text if hunks else "", not (hidden or is_reshaped), [] if "+" in hidden else replacements)
+    return FileDiff(text if hunks else "", not hidden, [] if "+" in hidden else replacements)
 
 
 def _position(lines: list[str], count: int) -> tuple[int, int]:
@@ -84,6 +82,9 @@ def _split(text: str) -> list[str]:
 def _shown(path: str, lines: list[str], sign: str, *, is_kept: bool) -> list[_Line]:
     if is_kept:
         hidden = [is_hidden(line) or bool(_EMPTIED_COMMENT.search(line.rstrip())) for line in lines]
+        if sign == "-" and path.endswith((".yml", ".yaml", ".md")):
+            # Kept YAML has a value that it wrote again on one line, in double quotes, and blanks for its other lines.
+            hidden = [was or '"' in line or not line.strip() for was, line in zip(hidden, lines, strict=True)]
         # The real first line may start with a byte order mark, so it is no context.
         return [_Line(sign, line, not hidden[at], hidden[at] or not at) for at, line in enumerate(lines)]
     text = "".join(lines)

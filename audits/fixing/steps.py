@@ -19,9 +19,27 @@ def offer(proposal: Proposal, layers: Collection[Layer | None], closes: list[Fin
 
 
 def in_words(edit: Edit) -> str:
-    key, value = ".".join(map(str, edit.path)), json.dumps(edit.value, ensure_ascii=False)
-    words = {"remove": f"remove `{key}`", "add": f"add {value} to `{key}`", "replace": f"replace `{key}` with {value}"}
-    return f"In {edit.file}, {words.get(edit.operation, f'set `{key}` to {value}')}."
+    return f"In {edit.file}, {_edit_in_words(edit)}."
+
+
+def _edit_in_words(edit: Edit) -> str:
+    key, value = f"`{'.'.join(map(str, edit.path))}`", json.dumps(edit.value, ensure_ascii=False)
+    match edit.operation:
+        case "remove" | "replace" if not edit.value:
+            if edit.file.endswith(".rules"):
+                return f"remove the allow rule for `{edit.path[1]}` that then starts on line {edit.path[0]}"
+            return f"remove {key}"
+        case "add":
+            return f"add {value} to {key}"
+        case "replace":
+            return f"replace {key} with {value}"
+        case "substitute":
+            return f"replace `{edit.value[0]}` with `{edit.value[1]}` in {key}"
+        case "drop-repeats":
+            return f"remove the first of the two {key}"
+        case "drop-trailing-commas":
+            return "remove each comma before a closing bracket"
+    return f"set {key} to {value}{', before the other keys' if edit.operation == 'prepend' else ''}"
 
 
 def steps_for(left: list[FindingOf], offered: list[ManualStep]) -> list[ManualStep]:

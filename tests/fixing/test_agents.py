@@ -187,3 +187,31 @@ def test_what_a_sandbox_leaves_open_is_named_before_it_and_by_the_change():
     assert sum("stays open" in effect for change in done.plan.changes for effect in change.effects) == 2
     plan = fixed(files, None).plan
     assert {one.key for _, one in plan.after} <= {one.key for _, one in plan.before}
+
+
+@pytest.mark.parametrize("grants", [" Bash(git log --oneline), Bash(npm:*), Read", "\n  - Bash(npm:*)\n  - Read"])
+def test_a_skills_broad_grant_is_narrowed(grants):
+    path = ".claude/skills/ship/SKILL.md"
+    text = f"---\nname: ship\ndescription: Use it: often\nallowed-tools:{grants}\n---\n\nNeeds Bash(npm:*).\n"
+    result = fixed({path: text, ".claude/settings.json": {"permissions": {"defaultMode": "default"}}}, None)
+    before, after = text.split("Bash(npm:*)", 1)
+    assert result.closed == {"allow-runs-anything"}
+    assert result.texts[path].startswith(f"{before}Bash(npm ci:*),")
+    assert result.texts[path].endswith(after)
+
+
+def test_a_rule_for_a_command_that_runs_without_it_stays():
+    rules = {"defaultMode": "default", "allow": ["Bash(grep:*)"], "deny": ["Read(./.env)"]}
+    assert not fixed({".claude/settings.json": {"permissions": rules}}, None).plan.changes
+
+
+def test_removed_rules_leave_no_run_of_blank_lines():
+    rules = [f'prefix_rule(pattern=["{one}"], decision="allow")\n' for one in ("make", "npm")]
+    stays = 'prefix_rule(pattern=["rm"], decision="forbidden")\n'
+    files = {
+        ".codex/config.toml": 'sandbox_mode = "workspace-write"',
+        ".codex/rules/a.rules": "\n".join([*rules, stays]),
+    }
+    result = fixed(files, None)
+    assert result.texts[".codex/rules/a.rules"] == stays
+    assert not any("sandbox_mode" in step.what for step in result.plan.steps)

@@ -1,6 +1,7 @@
 """Edits to Gemini CLI's settings and policies, and its system settings for a baseline."""
 
 import json
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -14,9 +15,10 @@ from audits.core.fixes.workflows import values_in
 from audits.core.parsing.document import Node
 from audits.core.policy.model import Mistake, Model
 from audits.core.policy.spelling import read_call
-from audits.core.policy.verdict import code
+from audits.core.policy.verdict import code, joined
 
 _SHELLS = (GEMINI_SHELL, "ShellTool")
+_PREFIX = re.compile(rf"{GEMINI_SHELL}\(([^()\"]+)\)")
 _SANDBOXED = "Commands run in a sandbox. One that needs the network or another folder, as `npm install` does, asks."
 
 
@@ -55,12 +57,25 @@ class GeminiFixer(Fixer):
         ways = ("--yolo", "--approval-mode yolo", "--approval-mode=yolo")
         yield self.listing_commands(ways, '--allowed-tools "{}" --approval-mode auto_edit', GEMINI_SHELL + "({})")
         # The action approves everything, but listed prefixes refuse the rest. Its input replaces the project's file.
-        for uses in (node for node in values_in(self.files) if node.key == "uses" and not self.each()):
-            if uses.as_text.lower().partition("@")[0] in IN_CI.actions and not _has_settings(uses):
-                text = json.dumps({"tools": {"allowed": [f"{GEMINI_SHELL}({one})" for one in self.work.commands]}})
-                edit = Edit(uses.file.path, (*uses.path[:-1], "with", "settings"), "set", text)
-                effect = "Any command but those to build, test and commit is refused until you add it to `settings`."
-                yield Proposal("List what the job may run.", (edit,), effect)
+        for uses in (node for node in values_in(self.files) if node.key == "uses"):
+            if uses.as_text.lower().partition("@")[0] in IN_CI.actions:
+                yield from self._listed_for_action(uses)
+
+    def _listed_for_action(self, uses: Node) -> Iterator[Proposal]:
+        path = (*uses.path[:-1], "with", "settings")
+        settings = next((node for node in uses.file.root.walk() if node.path == path), None)
+        # Commands that a key of an earlier release lists are those that the job was meant to run.
+        commands = _PREFIX.findall(settings.as_text if settings else "") or self.work.commands
+        rules = [f"{GEMINI_SHELL}({one})" for one in commands]
+        if settings:
+            edit = Edit(uses.file.path, (*path, "tools", "allowed"), "add", rules)
+        elif self.each():
+            return
+        else:
+            edit = Edit(uses.file.path, path, "set", json.dumps({"tools": {"allowed": rules}}))
+        named = joined(list(map(code, commands)))
+        effect = f"It may run {named}. Any other command is refused until you add it to `settings`."
+        yield Proposal("List what the job may run.", (edit,), effect)
 
     def own_proposals(self) -> Iterator[Proposal]:
         value = self.boundary.value
@@ -108,7 +123,3 @@ class GeminiFixer(Fixer):
                 "It admits any tool server: `mcp.allowed` would also approve the tools of those that it lists."
             )
         return [ProposedFile("settings.json", cls.json_file(settings), tuple(notes))]
-
-
-def _has_settings(uses: Node) -> bool:
-    return any(node.path == (*uses.path[:-1], "with", "settings") for node in uses.file.root.walk())

@@ -100,7 +100,7 @@ class Fixer:
         return node.text == rule.pattern and rule.decision in node.path
 
     def written(self, rule: Rule) -> str:
-        """An allow rule as a CI job's flag has it; empty where no flag takes rules."""
+        """An allow rule as a CI job's flag or a skill has it; empty where neither takes rules."""
         return ""
 
     def entry_of(self, mistake: Mistake, node: Node) -> str:
@@ -212,8 +212,8 @@ class Fixer:
         for rule in dict.fromkeys([*rules, *bypassing]):
             if nodes := self.rule_nodes(rule):
                 yield from self.narrow(model, rule, nodes)
-            elif self.boundary.job:
-                yield from self._narrowed_in_job(model, rule)
+            else:
+                yield from self._narrowed_in_text(model, rule)
         # Where a second rule gives another way round the same deny rule, neither closes anything alone.
         chained, rest = list[Proposal](), model
         while written := {rule: nodes for rule in bypassing if (nodes := self.rule_nodes(rule))}:
@@ -223,14 +223,15 @@ class Fixer:
         if len(chained) > 1:
             yield _together(chained)
 
-    def _narrowed_in_job(self, model: Model, rule: Rule) -> Iterator[Proposal]:
+    def _narrowed_in_text(self, model: Model, rule: Rule) -> Iterator[Proposal]:
+        """For a rule that is one of several in a text: a job's flag, or a skill's grants."""
         written = self.written(rule)
         like = Node(ABSENT.file, (), None, written)
         runner = "".join(shape.head for shape in model.shapes(rule)[:1]).strip()
         # A flag's list cannot be left empty.
         commands = self._ordinary(model, rule) or [f"{runner} --version"]
         if entries := [entry for command in commands if (entry := self.allow_rule(command, like))]:
-            effect = f"The job may still run {joined(list(map(code, commands)))}. The rest is refused."
+            effect = self._still_runs(written, commands)
             for node in self.nodes_of("policy.rules", rule) if written else ():
                 yield Proposal(f"Narrow {code(written)}.", with_rules(node, written, entries), effect)
 
@@ -257,10 +258,13 @@ class Fixer:
         edits = (self.replaced(nodes[0], entries), *without(*nodes[1:]))
         named = code(rule.pattern)
         if entries:
-            effect = f"Of what {named} approved, {joined(list(map(code, commands)))} will still run unasked."
-            yield Proposal(f"Narrow {named}.", edits, f"{effect} The rest {self.unlisted}.")
+            yield Proposal(f"Narrow {named}.", edits, self._still_runs(rule.pattern, commands))
         else:
             yield Proposal(f"Remove {named}.", edits, f"What only {named} approved {self.unlisted}.")
+
+    def _still_runs(self, rule: str, commands: list[str]) -> str:
+        named = joined(list(map(code, commands)))
+        return f"Of what {code(rule)} approved, {named} will still run unasked. The rest {self.unlisted}."
 
     @property
     def unlisted(self) -> str:

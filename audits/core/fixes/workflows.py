@@ -8,6 +8,7 @@ from audits.core.formats.workflows import WORKFLOW
 from audits.core.parsing.document import ConfigFile, Node
 
 _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
+_FLAG = re.compile(r"--allowed-?[tT]ools")
 
 
 def values_in(files: Sequence[ConfigFile]) -> Iterator[Node]:
@@ -21,14 +22,14 @@ def swapped(files: Sequence[ConfigFile], old: str, new: str) -> tuple[Edit, ...]
 
 
 def with_rules(node: Node, old: str, rules: Sequence[str]) -> tuple[Edit, ...]:
-    """Puts `rules` in the place of one that stands, once, in a flag's list, an input's, or inline JSON."""
+    """Puts `rules` in the place of one that stands, once, in a flag's list, an input's, a skill's, or inline JSON."""
     text = node.as_text
     if len(found := list(whole_words(old).finditer(text))) != 1:
         return ()
     start = found[0].start()
     if re.search(r'[\[,]\s*"\Z', text[:start]) and "{" in text[:start]:
         new = '", "'.join(rules)
-    elif "--" in text[:start] and not any(part.start() < start < part.end() for part in _QUOTED.finditer(text)):
+    elif _FLAG.search(text[:start]) and not any(part.start() < start < part.end() for part in _QUOTED.finditer(text)):
         new = f'"{",".join(rules)}"'
     else:
         new = ",".join(rules)

@@ -19,6 +19,7 @@ _WRITERS: dict[str, Callable[[str, Edit], str]] = {
     "toml": toml_text.apply,
     "yaml": yaml_text.apply,
     "yml": yaml_text.apply,
+    "md": yaml_text.apply_to_front_matter,
     "rules": starlark_text.apply,
 }
 _LINE_END = re.compile(r"(\r\n|\r|\n)")

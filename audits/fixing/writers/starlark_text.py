@@ -12,4 +12,7 @@ def apply(text: str, edit: Edit) -> str:
     words = {node.value for node in ast.walk(call) if isinstance(node, ast.Constant)}
     if not isinstance(call, ast.Expr) or not words.isdisjoint(("prompt", "forbidden")) or edit.path[1] not in words:
         raise ValueError("not the allow rule that was read")
-    return "\n".join(lines[: call.lineno - 1] + lines[call.end_lineno :])
+    before, after = lines[: call.lineno - 1], lines[call.end_lineno :]
+    # Of the blank lines on both sides of it, one is enough.
+    is_set_apart = len(after) > 1 and not after[0] and not "".join(before[-1:])
+    return "\n".join(before + after[is_set_apart:])

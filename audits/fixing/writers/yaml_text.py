@@ -7,6 +7,8 @@ from typing import Any
 import yaml
 
 from audits.core.fixes.edits import Edit, whole_words
+from audits.core.parsing.syntax import front_matter
+from audits.fixing.writers import json_text
 
 _PLAIN = re.compile(r"[A-Za-z][\w./-]*")
 
@@ -21,11 +23,19 @@ def apply(text: str, edit: Edit) -> str:
         # An anchored value stands in other places too.
         if text[node.start_mark.index] == "&":
             raise ValueError("an anchor")
+        # An action takes settings as JSON in a text.
+        if isinstance(node, yaml.ScalarNode) and node.value.lstrip().startswith("{"):
+            value = json_text.apply(node.value, edit._replace(path=edit.path[depth:]))
+            return apply(text, Edit(edit.file, edit.path[:depth], "set", value))
         if not (found := _find(node, step)):
             if edit.operation != "set" or not isinstance(node, yaml.MappingNode):
                 raise KeyError(step)
             return _insert(text, node, edit.path[depth:], edit.value)
         parent, (key, node) = node, found
+    return _change(text, parent, key, node, edit)
+
+
+def _change(text: str, parent: Any, key: Any, node: Any, edit: Edit) -> str:
     start, end = int(node.start_mark.index), _end(text, node)
     if text[start : start + 1] == "&":
         raise ValueError("an anchor")
@@ -44,6 +54,15 @@ def apply(text: str, edit: Edit) -> str:
         lines = (margin + line if line else "" for line in edit.value.rstrip("\n").split("\n"))
         return text[:start] + "\n".join([header, *lines]) + text[end:]
     return text[:start] + (" " if start == end else "") + _written(edit.value) + text[end:]
+
+
+def apply_to_front_matter(text: str, edit: Edit) -> str:
+    """Only the lines of the edit's key are parsed, since agents put up with descriptions that are not YAML."""
+    block = front_matter(text)
+    lines = re.compile(rf"^{re.escape(str(edit.path[0]))}:.*\n(?:[ \t-].*\n)*", re.MULTILINE)
+    if not (found := block and lines.search(text, *block.span(1))):
+        raise KeyError(edit.path[0])
+    return text[: found.start()] + apply(found[0], edit) + text[found.end() :]
 
 
 def _substituted(written: str, style: str | None, old: str, new: str) -> str:
