@@ -25,6 +25,7 @@ SUMMARY = DeploymentSummary(
     TEXT,
     "proposed",
     "repository",
+    1,
     {"mcp": "failed"},
     [],
     1,
@@ -33,7 +34,6 @@ SUMMARY = DeploymentSummary(
     0,
     0,
     0,
-    1,
 )
 
 
