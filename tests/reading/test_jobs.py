@@ -386,6 +386,19 @@ test: {script: [pytest]}
     assert "acme/shared" in found.job.unresolved[0]
 
 
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        ('$CI_PIPELINE_SOURCE == "trigger"', None),
+        ("$CI_PIPELINE_SOURCE =~ /^(web|api)$/", None),
+        ("$CI_PIPELINE_TRIGGERED", None),
+        ('$CI_PIPELINE_SOURCE =~ /schedule/ && $CI_PIPELINE_TRIGGERED != "true"', "insiders"),
+    ],
+)
+def test_a_gitlab_job_that_a_trigger_starts_is_unknown(condition, expected):
+    assert_started_by({".gitlab-ci.yml": f"ask:\n  rules:\n    - if: {condition}\n  script: [gemini -y]\n"}, expected)
+
+
 def test_no_value_is_kept_that_the_reading_does_not_need():
     key = "ghp_" + "a1B2" * 9
     server = {"mcpServers": {"db": {"command": "db-mcp", "env": {"PIN": "plum"}}}}

@@ -22,7 +22,7 @@ _NOT_JOBS = ("default", "include", "stages", "variables", "workflow", "image", "
 _SCRIPTS = ("before_script", "script", "after_script")
 _VARIABLE = re.compile(r"\$\{?([A-Z_][A-Z\d_]*+)\}?")
 _INPUT = re.compile(r"\$\[\[\s*+([\w.-]++)[^\]]*+\]\]")
-_SOURCE = re.compile(r"\$CI_PIPELINE_SOURCE\s*+==\s*+[\"']([a-z_]++)[\"']")
+_SOURCE = re.compile(r"\$CI_PIPELINE_SOURCE\s*+=[=~]\s*+[\"'/]([^\"'/]*+)|\$CI_PIPELINE_TRIGGERED\b(?!\s*+!=)")
 _OUTSIDE_TEXT = re.compile(
     r"CI_MERGE_REQUEST_(?:TITLE|DESCRIPTION|SOURCE_BRANCH_NAME)|CI_COMMIT_(?:MESSAGE|TITLE|DESCRIPTION)|TRIGGER_PAYLOAD"
 )
@@ -133,9 +133,10 @@ class Pipeline:
         ]
         for rule in rules:
             if self.kept.whole(rule.get("when")) != "never":
-                for found in _SOURCE.finditer(rule.get("if").as_text):
-                    self.kept.end_with(rule.get("if"), f'$CI_PIPELINE_SOURCE == "{found[1]}"')
-                    sources.append((found[1], rule.get("if")))
+                compared = (found[1] or "trigger" for found in _SOURCE.finditer(rule.get("if").as_text))
+                for source in re.findall("[a-z_]++", " ".join(compared)):
+                    self.kept.end_with(rule.get("if"), f'$CI_PIPELINE_SOURCE == "{source}"')
+                    sources.append((source, rule.get("if")))
         for source, node in sorted(sources, key=lambda one: one[0]) or [("any pipeline that its rules admit", job)]:
             run.add_fact("job.triggers", source, node)
         run.gate, run.gate_at = "GitLab, which runs a fork's pipeline in the fork", job
@@ -153,7 +154,8 @@ class Pipeline:
 
     def _read_variables(self, run: AgentRun, job: Node, nodes: list[Node]) -> None:
         """Every job gets the project's variables. Only those that it names are seen here."""
-        run.add_fact("job.outside_text", [])
+        # A trigger can set any variable.
+        run.add_fact("job.outside_text", None if run.outsiders is UNKNOWN else [])
         run.add_fact("credentials.available", Credential(name="CI_JOB_TOKEN", delivery="environment", short_lived=True))
         for node in job.get("secrets").entries.values():
             run.add_fact("credentials.available", Credential(name=node.key, delivery="file"), node)
