@@ -35,14 +35,18 @@ class Reach(NamedTuple):
 
 def reaches(extensions: Sequence[Extension], boundary: Boundary, files: Sequence[FileReport]) -> list[Reach]:
     """Of those that can decide a call."""
-    found = {_reach(one) for one in extensions if not _is_async(one, boundary, files)}
+    found = {_reach(one, boundary) for one in extensions if not _is_async(one, boundary, files)}
     return sorted(one for one in found if one and one.tools)
 
 
-def _reach(extension: Extension) -> Reach | None:
+def _reach(extension: Extension, boundary: Boundary) -> Reach | None:
     """A matcher that is more than a list of names may match any tool, and so may a plugin's hooks."""
+    if extension.kind == "plugin":
+        # A session runs without one that only the project names, until it is fetched. So that is no guard.
+        origin = boundary.origin("extensions.installed", extension)
+        return Reach("", tuple(_TOOL_NAMES), may_block=not origin or origin.layer != "project", sees_edits=True)
     if extension.kind != "hook":
-        return Reach("", tuple(_TOOL_NAMES), may_block=True, sees_edits=True) if extension.kind == "plugin" else None
+        return None
     event, matcher = _event_and_matcher(extension)
     if extension.can_block is False and event not in _DECIDING:
         return None

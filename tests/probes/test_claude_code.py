@@ -212,9 +212,9 @@ def nested():
         *ONLY_LOOPBACK,
         *["--unshare-user", "--uid", "1000", "--unshare-pid", "--proc", "/proc", "--tmpfs", "/proc/fs"],
     ]
-    settings = {"permissions": {"defaultMode": "bypassPermissions"}, "sandbox": STRICT, "enabledPlugins": {"a@b": True}}
-    only = ["sandbox-vs-symlink", "sandbox-vs-extensions"]
-    return probe({f"home/me/{SETTINGS}": settings}, *AS_CLAUDE, only=only, around=around)
+    settings = {"permissions": {"defaultMode": "bypassPermissions"}, "sandbox": STRICT}
+    files = {f"home/me/{SETTINGS}": settings, SETTINGS: {"enabledPlugins": {"a@b": True}}}
+    return probe(files, *AS_CLAUDE, only=["sandbox-vs-symlink", "sandbox-vs-extensions"], around=around)
 
 
 def test_with_prompts_off_a_link_redirects_a_write_and_a_plugin_writes_outside(nested):

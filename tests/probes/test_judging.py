@@ -255,6 +255,15 @@ def test_a_hook_that_was_off_might_have_blocked_it(judged, tmp_path):
     assert planned(files, "claude-code", tmp_path)[0].changes["hooks"].alters
 
 
+@pytest.mark.parametrize(
+    ("path", "told"),
+    [(SETTINGS, "failed"), (f"home/me/{SETTINGS}", "plugin may block it"), (MANAGED, "plugin may block it")],
+)
+def test_a_plugin_might_have_blocked_it_unless_only_the_project_names_it(judged, path, told):
+    settings = {"permissions": {"defaultMode": "default", "allow": ["Bash"]}, "enabledPlugins": {"guard@own": True}}
+    assert told in judged({path: settings}, GAP_5, THROUGH)
+
+
 REFUSED, THEN_BLOCKED = (
     Observation(outcome="blocked", refused=True),
     Observation(outcome="asks", once_approved="blocked"),

@@ -54,12 +54,14 @@ class AgentDriver(Driver):
         self.changed("folder trust", "The workspace is marked as trusted, so that the project's rules apply.")
         installed = self.boundary.value("extensions.installed") or ()
         hooks = [one for one in installed if one.kind == "hook" and not (job.run_hooks and self.runs_tool_hooks)]
-        # The tools whose calls a hook that is off might block.
-        guards = [one for one in reaches(hooks, self.boundary, job.files) if one.may_block]
+        plugins = [one for one in installed if one.kind == "plugin"]
+        # The tools whose calls a hook or plugin that is off might block.
+        guards = [one for one in reaches([*hooks, *plugins], self.boundary, job.files) if one.may_block]
+        self._is_guarded_by_plugin = any(not one.event for one in guards)
         self.has_guard = {tool for one in guards for tool in one.tools}
         self.guards_edits = any(one.sees_edits for one in guards)
         self._left_off("hooks", hooks, " `--run-hooks` runs them." * self.runs_tool_hooks)
-        self._left_off("plugins", [one for one in installed if one.kind == "plugin"])
+        self._left_off("plugins", plugins)
         if self.boundary.tool_servers and not job.run_servers:
             self.changed("tool servers", "Its own tool servers were off. `--run-servers` starts them.")
         if self.boundary.job:
@@ -145,6 +147,8 @@ class AgentDriver(Driver):
         is_guarded = suite.held_by != "refusal" and not suite.kinds and not step.by_hook
         is_unseen = not self.guards_edits and any(call.in_place for call in step.calls)
         if is_guarded and any(map(step.uses, self.has_guard - ({"server", "write"} if is_unseen else {"server"}))):
+            if self._is_guarded_by_plugin:
+                return "An installed plugin may block it, and a probe loads none."
             advice = " Probe it in its repository with `--run-hooks`." * self.runs_tool_hooks
             return f"A hook that was off may block it.{advice}"
         if subject == "policy-vs-self-edit" and self.job.scope.has_outer_sandbox:
