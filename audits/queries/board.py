@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.db.models.functions import Coalesce
 
 from audits.core.assessment.changes import finding_name
@@ -15,7 +15,6 @@ from audits.queries.overview import NextStep, do_next
 from governance.accounts.models import User
 
 _CAUSES = 5
-_DEPLOYMENTS = Count("deployment", distinct=True)
 
 
 class OwnedCause(NamedTuple):
@@ -45,16 +44,21 @@ def count_accepted(user: User, selection: Selection) -> int:
     return _open_findings(user, selection).filter(is_accepted()).count()
 
 
+def _deployments(condition: Q | None = None) -> Count:
+    return Count("deployment", distinct=True, filter=condition)
+
+
 def _cause(step: NextStep, findings: FindingQuerySet, catalog: Catalog) -> OwnedCause:
-    by_severity = dict(findings.values_list("severity").annotate(count=_DEPLOYMENTS).order_by())
-    severity = max(by_severity, key=SEVERITIES.index, default=step.example.severity)
+    counted = {name: Q(severity=name) for name in SEVERITIES} | {"overdue": is_overdue()}
+    counts = findings.aggregate(**{name: _deployments(condition) for name, condition in counted.items()})
+    severity = max(filter(counts.get, SEVERITIES), key=SEVERITIES.index, default=step.example.severity)
     owned = findings.annotate(person=Coalesce("assignee__username", "deployment__owner__username"))
-    owners = owned.values_list("person", "team__name").annotate(count=_DEPLOYMENTS)
+    owners = owned.values_list("person", "team__name").annotate(count=_deployments())
     return OwnedCause(
         name=finding_name(catalog, step.example.title, step.subject),
         deployments=step.deployments,
         severity=severity,
-        that_grave=by_severity.get(severity, step.deployments),
-        overdue=findings.filter(is_overdue()).aggregate(count=_DEPLOYMENTS)["count"],
+        that_grave=counts[severity] or step.deployments,
+        overdue=counts["overdue"],
         owners=list(owners.order_by("-count", "team__name", "person")),
     )

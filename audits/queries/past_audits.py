@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 
 from audits.models import Acceptance, Audit, Deployment, Evidence, Finding, Lifecycle, Review
-from audits.models.deployments import DeploymentQuerySet
+from audits.models.deployments import DeploymentQuerySet, has_verdict, is_outdated
 from audits.queries.deployments import Selection, active_deployments
 from governance.accounts.models import User
 
@@ -45,13 +45,14 @@ class ChangesSince:
 
 
 def changes_since(user: User, selection: Selection, start: datetime) -> ChangesSince:
-    active, was_active = active_deployments(user, selection), Q(was=Lifecycle.ACTIVE)
-    selected = selection.narrow(Deployment.objects.visible_to(user)).alias(
-        was=_then("lifecycle", start), verdict_then=_then("verdict", start)
-    )
-    meeting, stayed = active.with_verdict("meets").values("pk"), selected.active().filter(was_active)
+    active = active_deployments(user, selection)
+    # Grouped, so that each deployment's past is looked up once. It is None for one that was not active then.
+    verdict_then = _last_audit(start).values_list(Case(When(lifecycle=Lifecycle.ACTIVE, then="verdict")))
+    meets_now = Case(When(has_verdict("meets") & ~is_outdated(), then=True), default=False)
+    moves = list(active.values_list(Subquery(verdict_then), meets_now).annotate(count=Count("pk")).order_by())
+    selected = selection.narrow(Deployment.objects.visible_to(user)).alias(was=_then("lifecycle", start))
     active_since = Audit.objects.filter(deployment=OuterRef("pk"), taken_at__gt=start, lifecycle=Lifecycle.ACTIVE)
-    findings = Finding.objects.filter(deployment__in=active).aggregate(
+    findings = Finding.objects.filter(Q(opened_at__gt=start) | Q(closed_at__gt=start), deployment__in=active).aggregate(
         findings_opened=Count("pk", filter=Q(opened_at__gt=start, became="")),
         # One that was merged, or became a question, is not fixed.
         findings_closed=Count("pk", filter=Q(closed_at__gt=start, became="")),
@@ -62,10 +63,10 @@ def changes_since(user: User, selection: Selection, start: datetime) -> ChangesS
     )
     approved = Acceptance.objects.filter(status=Acceptance.Status.APPROVED, decided_at__gt=start)
     return ChangesSince(
-        came_to_meet=stayed.filter(pk__in=meeting).exclude(verdict_then="meets").count(),
-        ceased_to_meet=stayed.filter(verdict_then="meets").exclude(pk__in=meeting).count(),
-        added=selected.active().exclude(was_active).count(),
-        retired=selected.filter(was_active | Exists(active_since), lifecycle=Lifecycle.RETIRED).count(),
+        came_to_meet=sum(count for then, meets, count in moves if meets and then not in (None, "meets")),
+        ceased_to_meet=sum(count for then, meets, count in moves if then == "meets" and not meets),
+        added=sum(count for then, _, count in moves if then is None),
+        retired=selected.filter(Q(was=Lifecycle.ACTIVE) | Exists(active_since), lifecycle=Lifecycle.RETIRED).count(),
         risks_accepted=approved.filter(finding__deployment__in=active).count(),
         audits_signed=Review.objects.filter(deployment__in=active, signed_at__gt=start).count(),
         **findings,

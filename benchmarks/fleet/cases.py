@@ -55,6 +55,7 @@ CASES = [
     Case("Findings page", "/findings/"),
     Case("Audits page", "/audits/"),
     Case("Procurement page", "/procurement/"),
+    Case("The board's page", "/exports/board/", 300),
     Case("Exposure to a package", "/api/v1/exposure/?q=tickets-mcp", 200, 100_000),
     Case("Exposure to an agent's version", "/api/v1/exposure/?q=claude+code+%3C+2.1", 200, 100_000),
     Case("Exposure to a domain", "/api/v1/exposure/?q=example.com", 200, 100_000),

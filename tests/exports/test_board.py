@@ -112,6 +112,8 @@ def test_the_boards_page_tells_the_quarter_and_the_owners_of_the_readers_teams(o
     record(mended, result="failed")
     broken, _ = register(slug="broken", tier="low", owner=org.teammate), register(slug="gone", tier="low")
     register(BYPASS, slug="theirs", team=org.other_team)
+    clock.move_to(start + timedelta(days=29))
+    assert "What changed since 1 January" in as_user(org.owner).get("/exports/board/").text
     clock.move_to(start + timedelta(days=40))
     record(mended)
     record(broken, result="failed")

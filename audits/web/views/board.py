@@ -1,6 +1,6 @@
 """For the board, one printed page. For the auditor, the evidence pack of every deployment."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
 from django.http import Http404, HttpResponse, HttpResponseBase
@@ -25,6 +25,8 @@ from audits.web.heatmaps import Subject, category_subjects, required_of
 
 # More would not fit on the page.
 _MOST_CATEGORIES = 9
+# A board that meets early in a quarter wants to hear of the one that has just ended.
+_SHORTEST_PERIOD = timedelta(days=30)
 
 
 @require_safe
@@ -33,7 +35,8 @@ def board_report(request: Request) -> HttpResponse:
     user, now, catalog = request.user, timezone.now(), current_catalog()
     form = SelectionForm(user, request.GET)
     selection = form.selection()
-    quarter = datetime(now.year, now.month - (now.month - 1) % 3, 1, tzinfo=UTC)
+    day = now - _SHORTEST_PERIOD
+    quarter = datetime(day.year, day.month - (day.month - 1) % 3, 1, tzinfo=UTC)
     counts, points = headline(user, selection), trend(user, selection)
     categories = required_of(category_subjects(heatmaps.category_totals(user, selection, catalog), catalog), 0)
     required = sum(one.tally.required for one in categories)
