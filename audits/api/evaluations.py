@@ -34,7 +34,7 @@ from audits.queries.catalog import current_catalog
 from audits.queries.deployments import get_team
 from audits.queries.procurement import changed_evaluations, shown_assessment, visible_evaluations, with_failed_tests
 from audits.queries.replies import replies_of
-from audits.queries.wanted_tests import wanted_tests
+from audits.queries.wanted_tests import proposals_of, wanted_tests
 from audits.spreadsheets.questionnaire import AnswerErrors, VendorTest, boundary_from, questions
 
 _MOST_TESTS = 200
@@ -200,7 +200,8 @@ def _described(request: Request, evaluation: Evaluation) -> dict[str, Any]:
     verdict = verdict_of(evaluation.assessment, evaluation.evidence, catalog)
     cells = EvaluationCellsSerializer(shown_assessment(evaluation, reads_files=reads_files(request))).data
     summary = EvaluationSummarySerializer(evaluation, context={"baselines": all_baselines()}).data
-    wanted = WantedTestSerializer(wanted_tests(caller(request), evaluation, catalog), many=True).data
+    proposals = proposals_of(caller(request), evaluation)
+    wanted = WantedTestSerializer(wanted_tests(evaluation, proposals, catalog), many=True).data
     more = {"not_read": evaluation.not_read, "answers": replies_of(evaluation), "wanted_tests": wanted}
     return {**summary, **verdict, **cells, **more}
 

@@ -9,7 +9,7 @@ from audits.agents.registry import DRIVABLE_AGENTS
 from audits.core.assessment.baseline import outcomes_of
 from audits.core.assessment.subjects import subject_name
 from audits.core.catalog import Catalog
-from audits.models import Evaluation
+from audits.models import Deployment, Evaluation
 from audits.probes.scope import Scope, unverifiable
 from audits.probes.suites import suites
 from audits.queries.baselines import baseline_version
@@ -35,8 +35,12 @@ def suggested_slug(evaluation: Evaluation) -> str:
     return slugify(str(evaluation))[:80]
 
 
-def wanted_tests(user: User, evaluation: Evaluation, catalog: Catalog) -> list[WantedTest]:
-    """The commands send their results to the deployment that was last proposed from it."""
+def proposals_of(user: User, evaluation: Evaluation) -> list[Deployment]:
+    return list(evaluation.deployments.listed_for(user).select_related("team").order_by("pk"))
+
+
+def wanted_tests(evaluation: Evaluation, proposals: list[Deployment], catalog: Catalog) -> list[WantedTest]:
+    """The commands send their results to the last of `proposals`."""
     assessment, claimed = evaluation.assessment, claimed_passes(evaluation.evidence)
     unmet = {name for name, outcome in outcomes_of(assessment, catalog).items() if outcome != "meets"}
     # One that is not known to apply needs an answer first, unless the vendor has tested it.
@@ -47,8 +51,7 @@ def wanted_tests(user: User, evaluation: Evaluation, catalog: Catalog) -> list[W
     if not subjects:
         return []
     scope = Scope(own_boundary(evaluation), catalog)
-    proposed = evaluation.deployments.listed_for(user).order_by("pk").values_list("team__slug", "slug").last()
-    team, slug = proposed or ("TEAM", suggested_slug(evaluation))
+    team, slug = (proposals[-1].team.slug, proposals[-1].slug) if proposals else ("TEAM", suggested_slug(evaluation))
     baseline = baseline_version(evaluation.judgement.baseline, evaluation.judgement.baseline_version)
     by_probe_only = scope.observable() if baseline and baseline.needs_observed else ()
 

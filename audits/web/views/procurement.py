@@ -23,7 +23,7 @@ from audits.queries.catalog import current_catalog
 from audits.queries.comparison import compared_findings, compared_states, named_findings
 from audits.queries.deployments import list_order
 from audits.queries.replies import answers_of, replies_of, vendor_tests_of
-from audits.queries.wanted_tests import suggested_slug, wanted_tests
+from audits.queries.wanted_tests import proposals_of, suggested_slug, wanted_tests
 from audits.reading import InputError
 from audits.spreadsheets import XLSX_TYPE
 from audits.spreadsheets.questionnaire_form import questionnaire_xlsx
@@ -116,8 +116,7 @@ def evaluation(request: Request, pk: int) -> HttpResponse:
             return redirect(found)
     assessment = queries.shown_assessment(found, reads_files=user.reads_details)
     left_out = {name: one for name, one in assessment.compositions_left_out.items() if one.required}
-    proposals = list(found.deployments.listed_for(user).select_related("team"))
-    wanted = wanted_tests(user, found, catalog)
+    proposals = proposals_of(user, found)
     context = {
         "evaluation": found,
         "assessment": assessment,
@@ -126,7 +125,7 @@ def evaluation(request: Request, pk: int) -> HttpResponse:
         ],
         "waived": [subject_name(catalog, name) for name, one in left_out.items() if one.state == "missing"],
         "findings": named_findings(assessment, catalog),
-        "wanted": wanted,
+        "wanted": wanted_tests(found, proposals, catalog),
         "drivable": DRIVABLE_AGENTS,
         "catalog": catalog,
         "form": form,
