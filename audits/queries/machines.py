@@ -7,7 +7,7 @@ from audits.core.formats.installs import INSTALLS, Install, installs_in
 from audits.models import Deployment, Lifecycle, Machine, RevisionFile
 from audits.reading import SourceFile
 from audits.reading.selection import outline
-from governance.accounts.models import User
+from governance.accounts.models import Team, User
 
 
 def machines_for(user: User) -> QuerySet[Machine]:
@@ -17,9 +17,11 @@ def machines_for(user: User) -> QuerySet[Machine]:
     return Machine.objects.visible_to(user).with_status().select_related("team").prefetch_related(deployments)
 
 
-def machine_counts(user: User) -> dict[str, int]:
+def machine_counts(user: User, team: Team | None) -> dict[str, int]:
+    """The count of "all" is of every team."""
     machines = Machine.objects.visible_to(user)
-    return {"reporting": machines.reporting().count(), "silent": machines.silent().count(), "all": machines.count()}
+    chosen = machines.of_teams([team.pk] if team else None)
+    return {"reporting": chosen.reporting().count(), "silent": chosen.silent().count(), "all": machines.count()}
 
 
 def installs_on(user: User, machine: Machine) -> list[tuple[str, Install]]:

@@ -1,5 +1,7 @@
 """How much the Overview covers, and its filter by kind of place."""
 
+import html
+import re
 from datetime import timedelta
 
 from django.utils import timezone
@@ -26,6 +28,12 @@ def test_the_overview_counts_what_each_reader_may_see_and_filters_by_place(org, 
     assert browser.get("/").context["coverage"] == FleetCoverage(4, 1, 2, 0, 1, 1)
     assert browser.get("/?team=payments").context["coverage"] == FleetCoverage(3, 1, 1, 0, 1, 1)
     assert as_user(org.outsider).get("/").context["coverage"] == FleetCoverage(1, 0, 1, 0, 0, 0)
+
+    enrol_machine(team=org.other_team, name="theirs", secret="theirs", by=org.security)
+    listed = browser.get("/?team=payments").text.partition('id="coverage"')[2].partition("</ul>")[0]
+    links = re.findall(r'href="([^"]+)"[^>]*>(\d+)', listed)
+    assert [len(browser.get(html.unescape(url)).context["page"]) for url, _ in links] == [3, 1, 1, 1, 1]
+    assert [count for _, count in links] == ["3", "1", "1", "1", "1"]
 
     for place, count in {"repository": 1, "machine": 1, "ci": 0}.items():
         rows = client.get("/api/v1/heatmaps/categories/", {"place": place}).json()["rows"]

@@ -12,7 +12,7 @@ from governance.accounts.models import Team, User
 
 class MachineFilterForm(Form):
     q = forms.CharField(label="Name", required=False, max_length=200)
-    team = forms.ModelChoiceField(Team.objects.none(), required=False, to_field_name="slug", empty_label="All")
+    team = forms.ModelChoiceField(Team.objects.none(), required=False, to_field_name="slug", empty_label="All teams")
     status = forms.ChoiceField(choices=[("", "In use"), *Machine.Status.choices], required=False)
 
     def __init__(self, data: Any, *, user: User) -> None:

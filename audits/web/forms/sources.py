@@ -80,8 +80,9 @@ class SourceForm(Form):
 
 class RepositoryFilterForm(Form):
     q = forms.CharField(label="Search", required=False, widget=forms.SearchInput(attrs={"placeholder": "Name"}))
-    status = forms.ChoiceField(required=False, choices=[("", "All that are read"), *Repository.Status.choices])
+    status = forms.ChoiceField(required=False, choices=[("", "All in scope"), *Repository.Status.choices])
     source = forms.ChoiceField(required=False)
+    team = forms.ModelChoiceField(Team.objects.none(), required=False, to_field_name="slug", empty_label="All teams")
 
 
 class AssignForm(Form):

@@ -31,7 +31,7 @@ def machines(request: Request) -> HttpResponse:
         "lacking": file if lacking else None,
         "form": form,
         "page": page_of(request, rows),
-        "counts": machine_counts(request.user),
+        "counts": machine_counts(request.user, form.cleaned_data.get("team")),
         "silence_days": Organization.current().silence_days,
         "address": request.build_absolute_uri("/").rstrip("/"),
     }

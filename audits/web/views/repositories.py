@@ -19,6 +19,7 @@ from audits.web.forms.base import refusals_as_messages, refusals_into
 from audits.web.forms.sources import AssignForm, RepositoryFilterForm
 from audits.web.versions import seen, versioned
 from audits.web.views.common import form_page, page_of, sent, ticked
+from governance.accounts.models import Team
 
 _FAILED_FIRST = Case(When(status=Repository.Status.FAILED, then=0), default=1)
 
@@ -29,9 +30,12 @@ def repositories(request: Request) -> HttpResponse:
     form, visible = RepositoryFilterForm(request.GET), Repository.objects.visible_to(request.user)
     names = visible.order_by("source__name").values_list("source__name", flat=True).distinct()
     form.set_choices("source", [("", "All sources"), *((name, name) for name in names)])
+    form.set_rows("team", Team.objects.visible_to(request.user))
     if not form.is_valid():
         raise Http404
-    given, rows = form.cleaned_data, repositories_for(request.user)
+    given = form.cleaned_data
+    teams = [given["team"].pk] if given["team"] else None
+    rows, visible = repositories_for(request.user).of_teams(teams), visible.of_teams(teams)
     rows = rows.filter(status=given["status"]) if given["status"] else rows.covered()
     if given["source"]:
         rows, visible = rows.filter(source__name=given["source"]), visible.filter(source__name=given["source"])
