@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +15,7 @@ from audits.agents.registry import AGENTS
 from audits.core.advisories import Advisory, Component, check
 from audits.core.advisories.model import ecosystem_of
 from audits.core.advisories.search_terms import Terms, VersionRange, read_terms
+from audits.core.boundary import SEVERITIES
 from audits.core.boundary.base import storable
 from audits.models import AdvisoryPackage, AdvisoryRecord, Deployment, Software
 from audits.models.advisories import searchable
@@ -220,7 +222,10 @@ class AdvisoryHits(NamedTuple):
 
 
 def advisory_hits(user: User, selection: Selection) -> list[AdvisoryHits]:
-    """The advisories that affect something that the user's deployments run, or may. The newest come first."""
+    """The advisories that affect something that the user's deployments run, or may.
+
+    The newest come first. Among those of one day, a sure hit and then the graver comes first.
+    """
     rows = selection.narrow(Software.objects.visible_to(user), through="deployment__")
     running = rows.filter(package__in=AdvisoryPackage.objects.values("package"))
     groups = defaultdict(list)
@@ -234,7 +239,12 @@ def advisory_hits(user: User, selection: Selection) -> list[AdvisoryHits]:
                 counts[_STATUSES[judge(package, version)[0]]] += count
         if exposed := [(status.value, counts[status]) for status in EXPOSED if counts[status]]:
             found.append(AdvisoryHits(record, exposed))
-    return found
+    return sorted(found, key=_urgency, reverse=True)
+
+
+def _urgency(hits: AdvisoryHits) -> tuple[date, bool, int]:
+    is_sure = Status.AFFECTED in dict(hits.counts)
+    return hits.record.known_at.date(), is_sure, SEVERITIES.index(hits.record.advisory.severity)
 
 
 def whom_they_hit(advisories: Iterable[Advisory]) -> str:

@@ -80,8 +80,11 @@ def test_a_jobs_action_and_secrets_are_found(org, api):
 
 
 def test_the_page_and_its_export(fleet, org, api, as_user):
-    import_advisories(advisories=read(record(package=f"npm:{PACKAGE}")), source="a test", by=org.security)
+    unsure = record("TEST-0", package=f"npm:{PACKAGE}", events="introduced 0, fixed 0.5.0")
+    import_advisories(advisories=read(unsure, record(package=f"npm:{PACKAGE}")), source="a test", by=org.security)
     browser = as_user(org.owner)
+    hits = [one.record.name for one in browser.get("/exposure/").context["page"]]
+    assert hits.index("TEST-1") < hits.index("TEST-0")
     assert "?q=TEST-1&amp;status=affected" in browser.get("/exposure/").text
     assert "TEST-1" not in as_user(org.outsider).get("/exposure/").text
     page = browser.get("/exposure/", {"q": "docs-mcp"})
