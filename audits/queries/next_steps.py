@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 from django.urls import reverse
 
 from audits.core.assessment import Assessment
-from audits.core.assessment.findings import GAP_RULES, is_grave
-from audits.core.assessment.merging import own_message
+from audits.core.assessment.findings import GAP_RULES, is_grave, own_message
 from audits.core.assessment.results import Finding
 from audits.core.boundary.facts import fact_specs
 from audits.core.catalog import Catalog

@@ -12,6 +12,7 @@ from audits.core.boundary.digests import digest_of
 from audits.core.catalog.schema import Catalog
 
 _RESTORE = f"Put it back, mend it, then {TEST_AGAIN} If it is gone for good, ask a reviewer to close this failure."
+SAME_CAUSE = "From the same cause:"
 FAILED_TEST = "test-failed"
 QUESTION = "baseline-unknown"
 # These only repeat a requirement that is not met. Every other finding counts by its severity.
@@ -89,6 +90,11 @@ def is_grave(finding: Finding) -> bool:
     return finding.severity in GRAVE and finding.rule not in GAP_RULES
 
 
+def own_message(finding: Finding) -> str:
+    """Its message, without those of the findings that were merged into it."""
+    return finding.message.partition(f" {SAME_CAUSE} ")[0]
+
+
 def blocking_reasons(findings: Iterable[Finding]) -> list[str]:
     """Why these findings block a verdict. Procurement reads this, so it never has a message that quotes a file."""
     reasons = []
@@ -96,7 +102,7 @@ def blocking_reasons(findings: Iterable[Finding]) -> list[str]:
     for one in findings:
         if one.rule == FAILED_TEST:
             # Its message holds only the catalog's words and a date.
-            reasons.append(f"A failed test stands. {one.message}")
+            reasons.append(f"A failed test stands. {own_message(one)}")
         elif is_grave(one) and not one.accepted_until:
             grave[one.severity, one.title] += 1
     for (severity, title), count in grave.items():

@@ -4,11 +4,10 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from audits.core.assessment.findings import FAILED_TEST, GAP_RULES, QUESTION, is_grave
+from audits.core.assessment.findings import FAILED_TEST, GAP_RULES, QUESTION, SAME_CAUSE, is_grave
 from audits.core.assessment.results import Control, Coverage, Finding
 from audits.core.boundary import SEVERITIES
 
-_SAME_CAUSE = "From the same cause:"
 _NEXT_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z][a-z ])")
 
 
@@ -54,17 +53,12 @@ def _may_join(part: Finding, leader: Finding, *, across_rules: bool) -> bool:
 def _with_parts(finding: Finding, parts: Sequence[Finding]) -> Finding:
     if not (own := [one for one in parts if one.part_of == finding.key]):
         return finding
-    message = " ".join([finding.message, _SAME_CAUSE, *(one.message for one in own)])
+    message = " ".join([finding.message, SAME_CAUSE, *(one.message for one in own)])
     # The fix of another rule says the same in other words.
     fixes = [finding.fix, *(one.fix for one in own if one.rule == finding.rule and not one.subject)]
     steps = dict.fromkeys(step for fix in fixes for step in _NEXT_SENTENCE.split(fix))
     alternatives_last = sorted(steps, key=lambda step: step.startswith("Or "))
     return finding.model_copy(update={"message": message, "fix": " ".join(alternatives_last)})
-
-
-def own_message(finding: Finding) -> str:
-    """Its message, without those of the findings that were merged into it."""
-    return finding.message.partition(f" {_SAME_CAUSE} ")[0]
 
 
 def edits_with_effects(
