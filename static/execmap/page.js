@@ -22,6 +22,11 @@ for (const form of document.querySelectorAll("[data-filters]")) {
   });
 }
 
+// On a phone, filters that are not in use would fill the first screen.
+if (matchMedia("(max-width: 700px)").matches) {
+  for (const filters of document.querySelectorAll(".filtering[data-unused]")) filters.open = false;
+}
+
 for (const button of document.querySelectorAll("[data-add-row]")) {
   button.addEventListener("click", () => {
     const rows = document.querySelector(`[data-rows="${button.dataset.addRow}"]`);

@@ -32,6 +32,12 @@ MARK_EACH_KIND_OF_TEXT = """() => {
   mark(document.body, "");
 }"""
 
+CLIPPED_FILTERS = """() => [...document.querySelectorAll(".filters select")].filter((select) => {
+  const pen = document.createElement("canvas").getContext("2d"), padding = 30;
+  pen.font = getComputedStyle(select).font;
+  return pen.measureText(select.options[0].text).width + padding > select.clientWidth;
+}).map((select) => select.name)"""
+
 
 def html_pages(client, rows):
     replies = {url: client.get(url) for name, url in urls(rows).items() if name != API_REFERENCE}
@@ -46,6 +52,8 @@ def faults_in_look(page):
             yield f"{found['id']} at {found['nodes'][0]['target']}: {found['help']}"
     if extra := page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth"):
         yield f"scrolls sideways by {extra} px"
+    if clipped := page.evaluate(CLIPPED_FILTERS):
+        yield f"clips the filters {clipped}"
 
 
 def faults_of(page, url):

@@ -67,8 +67,8 @@ def test_unknown_compositions_never_read_as_none_untested():
     def row(**counts):
         return deployment_row(SUMMARY._replace(**counts))
 
-    assert '"Never tested">0<' in row(never_tested=0)
-    assert '"Never tested"><span class="badge is-unknown">' in row(never_tested=0, unknown_seams=18)
+    assert '"Untested">0<' in row(never_tested=0)
+    assert '"Untested"><span class="badge is-unknown">' in row(never_tested=0, unknown_seams=18)
     assert "and 15 unknown" in row(never_tested=3, unknown_seams=15)
 
 

@@ -170,7 +170,7 @@ baseline-gap:
 
 baseline-untested:
   title: Required composition has no pass
-  action: Test
+  action: Run the required test
   summary: The baseline for this risk tier asks for a passing test of these controls together, and none counts.
 
 baseline-unknown:
