@@ -267,6 +267,10 @@ def _open(states: list[State], chosen: Sequence[int]) -> list[FindingOf]:
     return [FindingOf(index, finding) for index in chosen for finding in states[index].assessment.findings]
 
 
+def _approvals(state: State) -> list[object]:
+    return [state.boundary.value(fact) for fact in ("approval_gates.commands", "policy.rules")]
+
+
 def _change(index: int, trial: _Trial, old: list[State], closed: list[FindingOf]) -> FixChange:
     def helps(one: FindingOf) -> bool:
         was, now = old[one.target], trial.states[one.target]
@@ -280,10 +284,15 @@ def _change(index: int, trial: _Trial, old: list[State], closed: list[FindingOf]
         f"This stays open, and is then reported apart: {one.message}"
         for one in _new_faults(old[index], trial.states[index])
     )
+    jobs = (
+        f"The job {now.reading.job} loads these settings too. Nobody can be asked there, so what would ask is refused."
+        for at, (was, now) in enumerate(zip(old, trial.states, strict=True))
+        if at != index and now.reading.job and _approvals(was) != _approvals(now)
+    )
     return FixChange(
         target=index,
         summary=" ".join(dict.fromkeys(proposal.summary for proposal in trial.proposals)),
         edits=tuple(edit for proposal in trial.proposals for edit in proposal.edits),
-        effects=(*dict.fromkeys(proposal.effect for proposal in trial.proposals if proposal.effect), *limits),
+        effects=(*dict.fromkeys(proposal.effect for proposal in trial.proposals if proposal.effect), *jobs, *limits),
         closes=tuple(filter(helps, closed)),
     )

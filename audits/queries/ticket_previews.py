@@ -119,12 +119,14 @@ def _files(targets: list[FixTarget], changes: list[FixChange]) -> Iterator[dict[
         for edit in change.edits:
             by_text[edit.file, kept.get(edit.file)].append(edit)
     for (path, text), edits in by_text.items():
+        diff = file_diff(path, text, apply_edits(text or "", edits), is_kept=True)
         yield {
             "path": path,
             "edits": [edit[1:] for edit in edits],
             "words": [in_words(edit) for edit in edits],
             "kept_digest": digest_of(text),
-            "diff": file_diff(path, text, apply_edits(text or "", edits), is_kept=True).text,
+            # A diff of lines that were not kept is not the one that the pull request will hold.
+            "diff": diff.text if diff.applies else "",
         }
 
 

@@ -62,6 +62,12 @@ def test_a_sandbox_that_could_stop_a_job_is_left_to_a_person():
     assert "`sandbox.enabled` to true" in step.what
 
 
+def test_a_change_names_the_job_in_which_it_refuses_commands():
+    result = fixed({PATH: workflow("run: opencode run 'Tidy up'"), "opencode.json": {}}, None)
+    [change] = result.plan.changes
+    assert f"The job {PATH}#job0 loads these settings too." in " ".join(change.effects)
+
+
 def test_a_literal_becomes_one_of_the_repositorys_secrets():
     token = "ghp_" + "a1B2c3D4" * 4 + "e5F6"
     text = fixed({PATH: workflow(_CLAUDE + f"github_token: {token}")}, None).texts[PATH]
