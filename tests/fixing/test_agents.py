@@ -119,6 +119,20 @@ def test_a_secret_becomes_a_reference(path, content, reference):
     assert any(step.what.startswith("Rotate") for step in result.plan.steps)
 
 
+def test_a_secret_in_a_list_of_a_compose_file_becomes_a_reference_and_a_stock_password_stays():
+    variables = f"      - POSTGRES_PASSWORD=postgres\n      - HUB_TOKEN={TOKEN} # ours\n"
+    compose = f"services:\n  app:\n    image: x\n    environment:\n{variables}"
+    container = {"dockerComposeFile": "../compose.yaml", "service": "app"}
+    result = fixed({".devcontainer/devcontainer.json": container, "compose.yaml": compose}, None)
+    assert result.texts["compose.yaml"] == compose.replace(f"HUB_TOKEN={TOKEN}", '"HUB_TOKEN=${HUB_TOKEN}"')
+
+
+@pytest.mark.parametrize("beside", [{}, {".devcontainer/devcontainer.json": {"image": "x"}}])
+def test_a_sandbox_is_not_required_where_a_container_may_keep_it_from_starting(beside):
+    result = fixed({CLAUDE: {"sandbox": {"enabled": True}}} | beside, None)
+    assert ("failIfUnavailable" in result.texts[CLAUDE]) == (not beside)
+
+
 def test_a_start_up_file_is_mounted_read_only_and_an_agents_folder_is_left():
     path, mount = ".devcontainer/devcontainer.json", "source=${{localEnv:HOME}}/{0},target=/root/{0},type=bind".format
     result = fixed({path: {"image": "x", "mounts": [mount(".zshrc"), mount(".claude")]}})

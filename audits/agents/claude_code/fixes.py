@@ -67,11 +67,12 @@ class ClaudeCodeFixer(Fixer):
         return Proposal("Turn the sandbox on, with no way round it.", edits, effect)
 
     def _sandbox_holes(self) -> Iterator[Proposal]:
-        for key, summary, effect in (
-            ("failIfUnavailable", "Require the sandbox.", _NEEDS_SANDBOX),
-            ("allowUnsandboxedCommands", "Stop retries outside the sandbox.", "What the sandbox stops stays refused."),
-        ):
-            yield Proposal(summary, self.set(("sandbox", key), _SANDBOX[key]), effect)
+        if self.may_sandbox:
+            yield Proposal(
+                "Require the sandbox.", self.set(("sandbox", "failIfUnavailable"), value=True), _NEEDS_SANDBOX
+            )
+        edits = self.set(("sandbox", "allowUnsandboxedCommands"), value=False)
+        yield Proposal("Stop retries outside the sandbox.", edits, "What the sandbox stops stays refused.")
         if self.boundary.value("approval_gates.commands") == "outside-sandbox":
             edits = self.set(("sandbox", "autoAllowBashIfSandboxed"), value=False)
             yield Proposal("Ask inside the sandbox too.", edits, "A command that no rule names asks a person.")

@@ -22,6 +22,8 @@ _WRITERS: dict[str, Callable[[str, Edit], str]] = {
     "md": yaml_text.apply_to_front_matter,
     "rules": starlark_text.apply,
 }
+# These find an entry of which only a part was kept.
+_POSITIONS = {json_text.apply: json_text.positions, yaml_text.apply: yaml_text.positions}
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 
 
@@ -57,8 +59,8 @@ def _apply(text: str, edit: Edit) -> str:
     writer = _WRITERS[edit.file.rpartition(".")[2].lower()]
     if is_hidden(str(edit.value)):
         raise ValueError("a value that was not kept cannot be written")
-    if writer is json_text.apply and is_hidden(str(edit.path)):
-        edit = edit._replace(path=json_text.positions(kept_text(SourceFile(edit.file, text)), edit.path))
+    if writer in _POSITIONS and is_hidden(str(edit.path)):
+        edit = edit._replace(path=_POSITIONS[writer](kept_text(SourceFile(edit.file, text)), edit.path))
     return writer(text, edit)
 
 

@@ -7,18 +7,33 @@ from typing import Any
 import yaml
 
 from audits.core.fixes.edits import Edit, whole_words
+from audits.core.parsing.document import KeyPath
 from audits.core.parsing.syntax import front_matter
 from audits.fixing.writers import json_text
 
 _PLAIN = re.compile(r"[A-Za-z][\w./-]*")
 
 
-def apply(text: str, edit: Edit) -> str:
+def _parse(text: str) -> Any:
     try:
-        node: Any = yaml.compose(text, yaml.SafeLoader)
+        return yaml.compose(text, yaml.SafeLoader)
     except yaml.YAMLError as error:
         raise ValueError from error
-    key = parent = node
+
+
+def positions(text: str, path: KeyPath) -> KeyPath:
+    """The path with a position for each entry of a list, which is the same in a kept text and in the real one."""
+    node, found = _parse(text), list[str | int]()
+    for step in path:
+        if not (entry := _find(node, step)):
+            raise KeyError(step)
+        found.append(node.value.index(entry[1]) if isinstance(node, yaml.SequenceNode) else step)
+        node = entry[1]
+    return tuple(found)
+
+
+def apply(text: str, edit: Edit) -> str:
+    key = parent = node = _parse(text)
     for depth, step in enumerate(edit.path):
         # An anchored value stands in other places too.
         if text[node.start_mark.index] == "&":
