@@ -8,6 +8,7 @@ from itertools import product
 
 from audits.core.fixes.edits import Edit
 from audits.core.parsing.decoding import ENCODINGS, LAST_LINE, decode_anything
+from audits.core.parsing.document import KeyPath
 from audits.core.parsing.types import InputError, SourceFile
 from audits.core.redaction import is_hidden
 from audits.fixing.writers import json_text, starlark_text, toml_text, yaml_text
@@ -23,7 +24,10 @@ _WRITERS: dict[str, Callable[[str, Edit], str]] = {
     "rules": starlark_text.apply,
 }
 # These find an entry of which only a part was kept.
-_POSITIONS = {json_text.apply: json_text.positions, yaml_text.apply: yaml_text.positions}
+_POSITIONS: dict[object, Callable[[str, KeyPath], KeyPath]] = {
+    json_text.apply: json_text.positions,
+    yaml_text.apply: yaml_text.positions,
+}
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 
 
