@@ -85,20 +85,21 @@ def _counts(source: SourceFile | None) -> bool:
 
 def _of_jobs(paths: Collection[str], fetch: Fetch) -> list[SourceFile]:
     """The files of the CI jobs that run an agent. One that calls what cannot be read is named, as passed over."""
-    texts: dict[str, str] = {}
+    opened: dict[str, SourceFile] = {}
 
     def text_of(path: str) -> str | None:
-        if source := _source(path, fetch):
-            if source.unread:
-                raise InputError(source.unread, file=path)
-            texts[path] = source.text
-        return texts.get(path)
+        if not (source := _source(path, fetch)):
+            return None
+        opened[path] = replace(source, path=path)
+        if source.unread:
+            raise InputError(source.unread, file=path)
+        return source.text
 
     found = survey(set(paths), text_of)
     # Only all that was opened is sure to give the same error again.
-    wanted = set(texts) if found.errors else found.paths
+    wanted = set(opened) if found.errors else found.paths
     named = [SourceFile(path, "", passed_over=note) for path, note in found.notes.items() if path not in wanted]
-    return [*(SourceFile(path, texts[path]) for path in sorted(wanted)), *named]
+    return [*(opened[path] for path in sorted(wanted & opened.keys())), *named]
 
 
 def is_skipped(path: str) -> bool:

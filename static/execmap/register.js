@@ -85,7 +85,7 @@ if (zone) {
       for (const one of more) {
         rest.delete(one);
         const file = await fileOf(one.entry);
-        const isIdle = /^\.github\/workflows\//.test(one.path) && !wantedInAWorkflow.test(one.path + (await file.text()));
+        const isIdle = /^\.\w+\/workflows\//.test(one.path) && !wantedInAWorkflow.test(one.path + (await file.text()));
         if (isIdle) leftOut.push(`${one.path} (runs no agent)`);
         else found.push({ path: one.path, file });
       }

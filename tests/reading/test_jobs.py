@@ -58,8 +58,7 @@ def assert_started_by(files, expected):
         ("issue_comment", f"${{{{ {MEMBER} }}}} && true", "anyone"),
         ("issue_comment", "((", None),
         ("[issues, issue_comment]", f"github.event_name == 'issues' || {MEMBER}", "anyone"),
-        ("{issues: {types: [labeled]}}", "true", "insiders"),
-        ("issues", "github.event.label.name == 'agent'", "insiders"),
+        ("{issues: {types: [milestoned]}}", "true", "insiders"),
         ("pull_request_target", "contains(github.event.pull_request.labels.*.name, 'safe')", "insiders"),
         ("pull_request_target", "github.event.pull_request.head.repo.full_name == github.repository", "insiders"),
         ("pull_request_target", "${{ !github.event.pull_request.head.repo.fork }}", "insiders"),
@@ -70,6 +69,59 @@ def assert_started_by(files, expected):
 )
 def test_a_condition_is_evaluated_for_an_outsider(on, condition, expected):
     assert_started_by(workflow(uses(GEMINI), on=on, job=f"if: >-\n  {condition}"), expected)
+
+
+LABELED, ASSIGNED = "{issues: {types: [labeled]}}", "{issues: {types: [assigned]}}"
+IS_AGENT = "github.event.label.name == 'agent'"
+FORM, PAGE = ".github/ISSUE_TEMPLATE/bug.yml", ".github/ISSUE_TEMPLATE/bug.md"
+
+
+@pytest.mark.parametrize(
+    ("on", "condition", "templates", "expected"),
+    [
+        (LABELED, IS_AGENT, {FORM: "name: damson\nlabels: [bug, Agent]"}, "anyone"),
+        ("issues", IS_AGENT, {FORM: "labels: bug", PAGE: "---\nlabels: bug, agent\n---\ndamson"}, "anyone"),
+        ("issues", IS_AGENT, {FORM: "labels: [bug]"}, "insiders"),
+        (LABELED, "true", {FORM: "labels: [bug]"}, "anyone"),
+        (LABELED, "true", {PAGE: "labels: damson"}, "insiders"),
+        (LABELED, "true", {}, None),
+        (LABELED, IS_AGENT, {FORM: "labels: [damson"}, None),
+        (LABELED, f"{IS_AGENT} && github.actor == 'owner'", {}, "insiders"),
+        ("issues", "contains(github.event.issue.labels.*.name, 'agent')", {FORM: "labels: agent"}, "anyone"),
+        ("issues", "contains(toJSON(github.event.issue.labels), 'agent')", {FORM: "labels: agent"}, "anyone"),
+        ("issues", "github.event.issue.labels[0].name == 'agent'", {FORM: "labels: bug, agent"}, "insiders"),
+        (ASSIGNED, "github.event.assignee.login == 'bot'", {FORM: "assignees: [bot]"}, "anyone"),
+        (ASSIGNED, "github.event.issue.assignee.login == 'bot'", {FORM: "labels: [bot]"}, "insiders"),
+        ("discussion", IS_AGENT, {".github/DISCUSSION_TEMPLATE/ask.yml": "labels: [agent]"}, "anyone"),
+        ("{pull_request_target: {types: [labeled]}}", IS_AGENT, {FORM: "labels: [agent]"}, "insiders"),
+    ],
+)
+def test_a_template_lets_an_outsider_set_its_labels_and_assignees(on, condition, templates, expected):
+    files = workflow(uses(GEMINI), on=on, job=f"if: {condition}") | templates
+    assert_started_by(files, expected)
+    assert not any("damson" in file.text for file in jobs(files)[0].files)
+
+
+@pytest.mark.parametrize(
+    ("forge", "on", "condition", "step", "expected"),
+    [
+        ("gitea", "issues", "gitea.event.issue.title", uses(f"https://github.com/{GEMINI}"), "anyone"),
+        ("forgejo", "issues", "forge.actor == forgejo.repository_owner", runs("gemini -y"), "insiders"),
+        ("gitea", "pull_request", "true", runs("gemini -y"), "insiders"),
+        ("gitea", "issue_comment", MEMBER, runs("gemini -y"), None),
+        ("gitea", "pull_request_target", "${{ !gitea.event.pull_request.head.repo.fork }}", runs("gemini -y"), None),
+        ("gitea", "pull_request_comment", "true", runs("gemini -y"), None),
+        ("gitea", LABELED, "gitea.event.action == 'label_updated'", runs("gemini -y"), None),
+        ("gitea", "issues", "true", uses(CODEX), None),
+        ("forgejo", "issues", "true", uses("https://git.example/mirrors/claude@v1", api_key=TOKEN), None),
+    ],
+)
+def test_what_gitea_and_forgejo_do_differently_is_unknown(forge, on, condition, step, expected):
+    text = workflow(step, on=on, job=f"if: {condition}\npermissions: {{contents: read}}")[PATH]
+    files = {PATH.replace("github", forge): text, FORM: "labels: [bug]"}
+    assert_started_by(files, expected)
+    job = boundary(files).job
+    assert (job.permissions, job.oidc, job.runner) == (None, None, None)
 
 
 CHECK = "check:\n  runs-on: ubuntu-latest\n"
@@ -126,6 +178,12 @@ def test_other_jobs_steps_and_environments_can_be_gates(steps, job, others, expe
 )
 def test_each_action_has_its_own_check(step, expected):
     assert_started_by(workflow(step), expected)
+
+
+def test_a_gate_on_a_scripts_output_is_unknown_and_names_it():
+    job = "needs: check\nif: github.event.comment.body && needs.check.outputs.ok"
+    (fault,) = boundary(workflow(uses(GEMINI), job=job, others=CHECK)).faults
+    assert "the job `agent`, which reads `needs.check.outputs.ok`." in fault.message
 
 
 def test_an_open_job_with_nothing_to_misuse_is_not_flagged():
@@ -397,6 +455,11 @@ test: {script: [pytest]}
 )
 def test_a_gitlab_job_that_a_trigger_starts_is_unknown(condition, expected):
     assert_started_by({".gitlab-ci.yml": f"ask:\n  rules:\n    - if: {condition}\n  script: [gemini -y]\n"}, expected)
+
+
+def test_a_gitlab_job_that_only_installs_an_agent_is_named():
+    (top,) = readings({".gitlab-ci.yml": "ask:\n  script: [npm i -g @openai/codex, python3 ask.py]\n"})
+    assert (top.boundaries, "installed in `ask`" in top.files[0].passed_over) == ({}, True)
 
 
 def test_no_value_is_kept_that_the_reading_does_not_need():

@@ -1,5 +1,7 @@
 """A CI job on the server: in the API, on the Register page, and under what the organization shares."""
 
+from django.core.files.uploadedfile import SimpleUploadedFile
+
 from audits.actions.organization import attach_layer_files, save_shared_control, set_organization_answers
 from audits.core.boundary import Boundary
 from audits.models import Deployment
@@ -45,6 +47,16 @@ def test_the_page_offers_each_job_and_stores_only_the_chosen_one(org, as_user):
     (file,) = deployment.current_revision().own_files()
     assert (deployment.job, deployment.agent, deployment.revision_number) == (JOB, "gemini-cli", 1)
     assert (file.path, "codex" in file.text) == (PATH, False)
+
+
+def test_a_dropped_folder_brings_the_template_that_opens_a_job(org, as_user):
+    browser, files = as_user(org.owner), workflow(uses(GEMINI), on="{issues: {types: [labeled]}}")
+    sent = {"upload": SimpleUploadedFile("ci.yml", files[PATH].encode()), "upload_path": PATH, "ask_named": ""}
+    assert ".github/ISSUE_TEMPLATE/*.md" in browser.post("/register/", sent).json()["named"]
+    page = upload(browser, files | {".github/ISSUE_TEMPLATE/bug.md": "---\nlabels: bug\n---\npineapple"})
+    press(browser, page, save="", name="Bot")
+    assert Deployment.objects.get().findings.filter(rule="agent-open-to-outsiders").exists()
+    assert "pineapple" not in everything_stored()
 
 
 def test_copilots_job_is_not_the_editors_extension(org, api):

@@ -1,8 +1,8 @@
 """Finds the CI jobs that run an agent. What an agent's actions and flags mean is in that agent's own package.
 
 `github` and `gitlab` read a job into `runs`, and `scripts` finds the agent in a step's shell code. `contexts`,
-`expressions` and `outsiders` work out who can start it. `boundary` lays the result over the project's settings, and
-`keeping` cuts the files down to what was used.
+`expressions`, `outsiders` and `templates` work out who can start it. `boundary` lays the result over the project's
+settings, and `keeping` cuts the files down to what was used.
 """
 
 import posixpath
@@ -18,6 +18,7 @@ from audits.core.ci import JobSettings
 from audits.core.parsing.decoding import normalise
 from audits.core.parsing.document import ConfigFile, quoted
 from audits.core.parsing.limits import check_file_size
+from audits.core.parsing.paths import pattern_for
 from audits.core.parsing.syntax import parse
 from audits.core.parsing.types import TOP, InputError, SourceFile
 from audits.core.redaction import NOT_KEPT, is_hidden, redact
@@ -28,17 +29,18 @@ from audits.reading.jobs.scripts import programs, script_files
 from audits.reading.keeping import kept_text
 from audits.reading.places import folder_of
 
-_WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml$")
+_FOLDERS = (".github", ".gitea", ".forgejo")
+_WORKFLOW = re.compile(rf"(?:{'|'.join(map(re.escape, _FOLDERS))})/workflows/[^/]+\.ya?ml$")
 _ACTION = re.compile(r"(?:.*/)?action\.ya?ml")
 # A key of JSON that has an expression for its value, with one of the commas beside it.
 _UNKNOWN_KEY = re.compile(rf',\s*+"[^"]*+":\s*+{NOT_KEPT}|"[^"]*+":\s*+{NOT_KEPT}\s*+,?')
-_USES = re.compile(r"^[^#\n]*?\buses[\"']?: *+[\"']?([\w$./@-]++)", re.MULTILINE)
+_USES = re.compile(r"^[^#\n]*?\buses[\"']?: *+[\"']?([\w$.:/@-]++)", re.MULTILINE)
 _LONGEST_NAME = 500
 # Any other file that a step names may be a large program, which a browser should not send.
 _TEXT_FILES = (".yml", ".yaml", ".json", ".sh", ".bash")
 # The files that a browser is told to send from a dropped folder.
 USUAL_PATHS = (
-    *(f".github/{name}.{end}" for name in ("workflows/*", "**/action") for end in ("yml", "yaml")),
+    *(f"{top}/{name}.{end}" for top in _FOLDERS for name in ("workflows/*", "**/action") for end in ("yml", "yaml")),
     gitlab.MAIN_FILE,
 )
 
@@ -115,7 +117,7 @@ def survey(paths: Collection[str], text_of: TextOf, only: str = "") -> Survey:
             reader = (
                 _gitlab_jobs(paths, normal, found)
                 if path == gitlab.MAIN_FILE
-                else _github_jobs(path, workflows, normal, found)
+                else _github_jobs(path, workflows, paths, normal, found)
             )
             for name, read in reader:
                 if only in ("", job := redact(f"{path}#{name}")[:_LONGEST_NAME]) and (one := read()).runs:
@@ -134,10 +136,15 @@ def survey(paths: Collection[str], text_of: TextOf, only: str = "") -> Survey:
 _Readers = Iterator[tuple[str, Callable[[], FoundJob]]]
 
 
-def _github_jobs(path: str, workflows: list[str], text_of: TextOf, found: Survey) -> _Readers:
+def _github_jobs(path: str, workflows: list[str], paths: Collection[str], text_of: TextOf, found: Survey) -> _Readers:
+    @cache
+    def find(patterns: tuple[str, ...]) -> list[str]:
+        found.absent.update(patterns)
+        return sorted(one for one in paths if pattern_for(patterns).match(one.lower()))
+
     def read(name: str) -> FoundJob:
         kept = Kept(text_of)
-        return FoundJob(kept, github.Workflows(kept, workflows).runs(path, name))
+        return FoundJob(kept, github.Workflows(kept, workflows, find).runs(path, name))
 
     if unknown := [redact(one) for one in _USES.findall(text_of(path) or "") if _is_elsewhere(one, text_of)]:
         found.notes[path] = f"It calls {quoted(unknown)}, which is not here. Whether that runs an agent is unknown."
@@ -149,7 +156,7 @@ def _github_jobs(path: str, workflows: list[str], text_of: TextOf, found: Survey
 
 def _is_elsewhere(uses: str, text_of: TextOf) -> bool:
     if not (local := github.local_path(uses)):
-        return "/.github/workflows/" in uses and not github.agent_suggested_by(uses)
+        return any(f"/{top}/workflows/" in uses for top in _FOLDERS) and not github.agent_suggested_by(uses)
     return all(text_of(path) is None for path in ([local] if _WORKFLOW.search(uses) else github.action_paths(uses)))
 
 
@@ -169,6 +176,9 @@ def _gitlab_jobs(paths: Collection[str], text_of: TextOf, found: Survey) -> _Rea
     if any(_may_start_one(file.source.text, text_of) for file in whole.kept.files.values()):
         for name in filter(whole.runs, names):
             yield name, partial(read, name)
+    if whole.only_installing:
+        note = f"An agent is installed in {quoted(whole.only_installing)}. Whether a later command runs it is unknown."
+        found.notes[gitlab.MAIN_FILE] = f"{found.notes.get(gitlab.MAIN_FILE, '')} {redact(note)}".strip()
 
 
 def _names_an_agent(path: str, text_of: TextOf, seen: set[str]) -> bool:
@@ -197,7 +207,8 @@ def _seems_to_run_an_agent(text_of: TextOf, paths: set[str]) -> bool:
             text = text_of(path) or ""
         except InputError:
             continue
-        if starts.search(text) or any(one.partition("@")[0].lower() in github.actions() for one in _USES.findall(text)):
+        used = (github.action_of(one).partition("@")[0].lower() for one in _USES.findall(text))
+        if starts.search(text) or any(one in github.actions() for one in used):
             return True
     return False
 

@@ -213,6 +213,8 @@ def _faults(boundary: Boundary, run: AgentRun, *, has_doubts: bool) -> Iterator[
             f"Remove `{admitted.key}`, or name the users in it."
             if admitted
             else "Give the job an `if:` on the author's `author_association`, or an environment that needs approval."
+            if (run.gate_at or run.start.node).file.path.startswith(".github/")
+            else "Give the job an `if:` that lets only named users through, by `github.actor`."
         )
         fix += " If outsiders must start it, leave it no shell and a token that only reads."
         about = [*(["a shell"] if has_shell else []), *writes, *secrets]

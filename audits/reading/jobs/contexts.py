@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from audits.core.parsing.document import Node
+from audits.core.parsing.document import Node, quoted
 from audits.core.parsing.layers import ABSENT
 from audits.reading.jobs import expressions
 from audits.reading.jobs.expressions import (
@@ -20,7 +20,7 @@ from audits.reading.jobs.expressions import (
     truth,
 )
 from audits.reading.jobs.keeping import Kept
-from audits.reading.jobs.outsiders import OutsiderEvent
+from audits.reading.jobs.outsiders import FORGE_CONTEXTS, OutsiderEvent
 from audits.reading.jobs.scripts import Unresolved
 
 _STATUS = re.compile(r"\b(?:always|cancelled|failure|success)\s*+\(", re.IGNORECASE)
@@ -129,7 +129,7 @@ class JobContext:
         return expressions.evaluate(expression, lambda path: self._look_up(path, event), self.kept.add)
 
     def _look_up(self, path: list[str], event: OutsiderEvent | None) -> Any:
-        match path:
+        match ["github", *path[1:]] if path[0] in FORGE_CONTEXTS else path:
             case ["github", "token"] | ["secrets", _]:
                 return SOMETHING
             case ["github", *rest] if event:
@@ -216,6 +216,13 @@ class JobContext:
             self._known[node, event] = is_string or truth(self._evaluate(whole[1] if whole else text, node, event))
         return truth(self._known[node, event])
 
+    def _if_gate(self, node: Node, event: OutsiderEvent, reason: str) -> Gate:
+        """One that is not settled names the values that it depends on."""
+        passes = self.condition(node, event)
+        read = dict.fromkeys(expressions.references(self.kept.condition(node)) if passes is UNKNOWN else ())
+        unknown = [one for one in read if self._look_up(one.lower().split("."), event) is UNKNOWN]
+        return Gate(passes, f"{reason}, which reads {quoted(unknown)}" if unknown else reason, node)
+
     def _job_gate(self, name: str, event: OutsiderEvent) -> Gate:
         job = _entry(self.workflow.get("jobs"), name)
         if not job or not self.outer:
@@ -230,7 +237,7 @@ class JobContext:
     def job_gate(self, event: OutsiderEvent) -> Gate:
         name, condition, environment = self.job.key, self.job.get("if"), self.job.get("environment")
         gates = [] if _STATUS.search(condition.as_text) else [self._job_gate(one, event) for one in self._needs()]
-        gates.append(Gate(self.condition(condition, event), f"the `if:` of the job `{name}`", condition))
+        gates.append(self._if_gate(condition, event, f"the `if:` of the job `{name}`"))
         if environment:
             named = environment.get("name") or environment
             protected = self.value(named, event)
@@ -246,7 +253,7 @@ class JobContext:
             condition = step.get("if")
             if step is last:
                 gates = [] if re.search(r"(?i)always|cancelled", condition.as_text) else gates
-                gates.append(Gate(self.with_env(step).condition(condition, event), "the step's `if:`", condition))
+                gates.append(self.with_env(step)._if_gate(condition, event, "the step's `if:`"))
                 break
             ending, action = ending_of(step), step.get("uses").as_text.partition("@")[0]
             if not (ending or _ABOUT_ACCESS.search(action)):

@@ -1,4 +1,7 @@
-"""Reads a job of GitHub Actions, through its callers and its local composite actions."""
+"""Reads a job of GitHub Actions, through its callers and its local composite actions.
+
+Gitea and Forgejo share the syntax. What they treat differently is unknown.
+"""
 
 import posixpath
 import re
@@ -13,13 +16,21 @@ from audits.core.ci import Given, Start
 from audits.core.parsing.document import Node
 from audits.core.parsing.layers import ABSENT
 from audits.core.parsing.types import InputError
-from audits.core.redaction import NOT_KEPT
+from audits.core.redaction import NOT_KEPT, is_hidden
 from audits.reading.jobs.contexts import Bound, Gate, JobContext, first_closed
 from audits.reading.jobs.expressions import UNKNOWN, any_of
 from audits.reading.jobs.keeping import Kept
-from audits.reading.jobs.outsiders import OUTSIDE_CODE, OutsiderEvent, events_of, is_outside_text
+from audits.reading.jobs.outsiders import (
+    OUTSIDE_CODE,
+    OutsiderEvent,
+    Template,
+    events_of,
+    is_giteas_own,
+    is_outside_text,
+)
 from audits.reading.jobs.runs import AgentRun
 from audits.reading.jobs.scripts import Shell, Unresolved, cut_step, programs
+from audits.reading.jobs.templates import TEMPLATE_PATHS, read_template
 
 _HOSTED = re.compile(r"(?:ubuntu|windows|macos)-(?:latest|\d[\d.]*+)(?:-(?:arm|intel|x?large))?")
 _CLONES = re.compile(r"\b(?:gh pr checkout|gh repo clone|git clone)\b")
@@ -44,9 +55,20 @@ def action_paths(uses: str) -> list[str]:
     return [posixpath.normpath(f"{folder}/action.{end}") for end in ("yml", "yaml") if folder]
 
 
+def action_of(uses: str) -> str:
+    """As GitHub writes it. Gitea and Forgejo also take a full address."""
+    return uses.strip().removeprefix("https://github.com/")
+
+
+def _forge_of(workflow: Node) -> str:
+    """As in `gitea` for `.gitea/workflows/ci.yml`."""
+    return workflow.file.path.partition("/")[0].removeprefix(".")
+
+
 def agent_suggested_by(uses: str) -> AgentName | None:
     """The agent after which an action or workflow of another repository is named."""
-    words = [] if local_path(uses) else re.findall("[a-z]+", uses.partition("@")[0].lower().partition("/")[2])
+    name = re.sub(r"^https?://[^/]*+/", "", uses).partition("@")[0].partition("/")[2]
+    words = [] if local_path(uses) else re.findall("[a-z]+", name.lower())
     return next((programs()[word][0] for word in words if word in programs()), None)
 
 
@@ -80,6 +102,8 @@ class Workflows:
     kept: Kept
     # The paths of all the repository's workflows.
     paths: Sequence[str]
+    # Gives the paths of the repository's files that fit some patterns.
+    find: Callable[[tuple[str, ...]], list[str]]
     unresolved: Unresolved = field(default_factory=Unresolved)
 
     def runs(self, path: str, name: str) -> list[AgentRun]:
@@ -123,20 +147,24 @@ class Workflows:
         on = workflow.get("on")
         return on.entries or {self.kept.whole(node): node for node in on.strings}
 
-    def _events(self, workflow: Node, depth: int = 0) -> Iterator[tuple[OutsiderEvent, Node]]:
+    def _events(
+        self, workflow: Node, template: Template | None = None, depth: int = 0
+    ) -> Iterator[tuple[OutsiderEvent, Node]]:
         for name, trigger in self._triggers(workflow).items():
             types = trigger.get("types").strings
             self.kept.add(" ".join(map(self.kept.use, types)))
-            yield from ((event, trigger) for event in events_of(name, types))
+            yield from ((event, trigger) for event in events_of(name, types, template))
             # GitHub chains at most three workflows.
             for node in trigger.get("workflows").strings if name == "workflow_run" and depth < 3 else ():
                 activity = types[0].as_text if types else "completed"
-                causes = [event.name for other in self._named(node) for event, _ in self._events(other, depth + 1)]
+                others = self._named(node)
+                causes = [event.name for other in others for event, _ in self._events(other, template, depth + 1)]
                 yield from ((OutsiderEvent(name, activity, "", cause), trigger) for cause in dict.fromkeys(causes))
 
     def _named(self, title: Node) -> list[Node]:
         name = self.kept.whole(title)
-        found = [other for other in self._others(name) if other.get("name").as_text == name]
+        others = (other for other in self._others(name) if _forge_of(other) == _forge_of(title))
+        found = [other for other in others if other.get("name").as_text == name]
         for other in found:
             self.kept.open(other.file.path)
             self.kept.whole(other.get("name"))
@@ -155,7 +183,7 @@ class Workflows:
                 yield from self._steps(replace(outer, inputs=inputs, steps=steps), here)
 
     def _uses(self, owner: Node) -> str:
-        return self.kept.whole(owner.get("uses")).strip()
+        return action_of(self.kept.whole(owner.get("uses")))
 
     def _composite(self, uses: str) -> Node | None:
         return next(filter(None, map(self.kept.open, action_paths(uses))), None)
@@ -171,13 +199,16 @@ class Workflows:
             if start.is_run:
                 run = AgentRun(agent, start)
                 earlier = trails[: trails.index(trail)] if trail else trails
+                if _forge_of(way[0].workflow) != "github":
+                    # An action's own check is written for GitHub's API.
+                    start.admits_outsiders = start.admits_outsiders or None
                 self._read_outsiders(run, way, trail)
+                self._read_token(run, way)
                 self._read_references(run, context, trail, trails)
-                self._read_permissions(run, way)
-                self._read_runner(run, context, earlier)
+                self._read_runner(run, way, earlier)
                 self._read_checkout(run, way[0].workflow, trail, earlier)
                 for node in (context.job.get("uses"), *(one[-1].node.get("uses") for one in trails)):
-                    run.add_fact("job.actions", node.as_text.strip() or [], node)
+                    run.add_fact("job.actions", action_of(node.as_text) or [], node)
                     if local_path(node.as_text) and not self._composite(node.as_text):
                         run.add_fact("job.unresolved", f"`{node.as_text}`, which is not among the files", node)
                 yield run
@@ -236,26 +267,51 @@ class Workflows:
 
     def _read_outsiders(self, run: AgentRun, way: tuple[JobContext, ...], trail: _Trail) -> None:
         triggers, on = self._triggers(way[0].workflow), way[0].workflow.get("on")
-        found = []
-        for event, trigger in self._events(way[0].workflow):
-            gates = [context.job_gate(event) for context in way]
-            gates += [context.steps_gate(step, event) for step, context in trail]
-            gates.append(Gate(event.has_secrets, "GitHub, which gives a fork's pull request no secrets", trigger))
-            gate = first_closed(gates)
-            found.append(Gate(True, f"`{event.name}`", trigger) if gate.passes is True else gate)
+        found = list(self._gates(way, trail))
+        if run.start.admits_outsiders is not False and not any(gate.passes is True for gate in found):
+            found += self._gates_with_templates(way, trail)
         if list(triggers) == ["workflow_call"]:
             found.append(Gate(UNKNOWN, "the workflows that call this one, which are elsewhere", on))
         for title in on.get("workflow_run", "workflows").strings:
             if not self._named(title):
                 found.append(Gate(UNKNOWN, f"the workflow `{title.as_text}`, which is not among the files", title))
-        if "repository_dispatch" in triggers:
-            found.append(Gate(UNKNOWN, "whatever sends `repository_dispatch`", triggers["repository_dispatch"]))
+        for name, trigger in triggers.items():
+            if name == "repository_dispatch" or is_giteas_own(name):
+                found.append(Gate(UNKNOWN, f"whatever sends `{name}`", trigger))
         found.append(Gate(False, "its triggers, which no outsider can fire", on))
         run.outsiders = any_of(gate.passes for gate in found)
         _, run.gate, run.gate_at = next(gate for gate in found if gate.passes is run.outsiders)
         for name, trigger in triggers.items():
             types = ", ".join(node.as_text for node in trigger.get("types").strings)
             run.add_fact("job.triggers", f"{name} ({types})" if types else name, trigger)
+
+    def _gates(self, way: tuple[JobContext, ...], trail: _Trail, template: Template | None = None) -> Iterator[Gate]:
+        """For each event that an outsider can cause, whether it gets as far as the agent."""
+        for event, trigger in self._events(way[0].workflow, template):
+            self.kept.spend(trigger)
+            event = event._replace(on_github=_forge_of(way[0].workflow) == "github")
+            gates = [context.job_gate(event) for context in way]
+            gates += [context.steps_gate(step, event) for step, context in trail]
+            gates.append(Gate(event.has_secrets, "the forge, which gives a fork's pull request no secrets", trigger))
+            gate = first_closed(gates)
+            yield Gate(True, f"`{event.name}`", trigger) if gate.passes is True else gate
+
+    def _gates_with_templates(self, way: tuple[JobContext, ...], trail: _Trail) -> Iterator[Gate]:
+        """The templates are read only where some label or assignee would get an outsider further."""
+        on, without = way[0].workflow.get("on"), any_of(gate.passes for gate in self._gates(way, trail))
+        for trigger, patterns in TEMPLATE_PATHS.items():
+            if any_of(gate.passes for gate in self._gates(way, trail, Template(trigger))) is without:
+                continue
+            # A repository without templates gets its owner's, which are in another repository.
+            if not (paths := self.find(patterns) if _forge_of(on) == "github" else []):
+                yield Gate(UNKNOWN, "a label or an assignee, which a template that was not read may set", on)
+            for path in paths:
+                template = read_template(path, trigger, self.kept)
+                if any(map(is_hidden, (*template.labels, *template.assignees))):
+                    yield Gate(UNKNOWN, f"a label or an assignee, which `{path}` may set", on)
+                    continue
+                for gate in self._gates(way, trail, template):
+                    yield gate._replace(reason=f"the template `{path}`") if gate.passes is True else gate
 
     def _read_references(self, run: AgentRun, job: JobContext, trail: _Trail, trails: list[_Trail]) -> None:
         """A shell can reach the secrets of the other steps too, since they share a runner."""
@@ -277,14 +333,19 @@ class Workflows:
         brokered = {node for one in inputs for _, node in context.references(one, set())}
         if self.kept.whole(job.job.get("secrets")) == "inherit":
             own.append(("secrets", job.job.get("secrets")))
-        run.add_fact("credentials.available", Credential(name="GITHUB_TOKEN", delivery="environment", short_lived=True))
         for reference, node in sorted([*own, *rest], key=lambda one: one[1] in brokered):
             kind, _, name = reference.partition(".")
             if kind.lower() == "secrets":
                 delivery = "brokered" if node in brokered else "environment"
                 run.add_fact("credentials.available", Credential(name=name or "every secret", delivery=delivery), node)
 
-    def _read_permissions(self, run: AgentRun, way: tuple[JobContext, ...]) -> None:
+    def _read_token(self, run: AgentRun, way: tuple[JobContext, ...]) -> None:
+        forge = _forge_of(way[0].workflow)
+        for name in dict.fromkeys(("GITHUB_TOKEN", f"{forge.upper()}_TOKEN")):
+            run.add_fact("credentials.available", Credential(name=name, delivery="environment", short_lived=True))
+        if forge != "github":
+            run.add_fact("job.unresolved", "the token's permissions, since the forge may ignore `permissions`")
+            return
         owners = chain.from_iterable((context.job, context.workflow) for context in reversed(way))
         table = next(filter(None, (owner.get("permissions") for owner in owners)), ABSENT)
         granted = [(f"{name}: {self.kept.whole(node)}", node) for name, node in table.entries.items()]
@@ -300,19 +361,20 @@ class Workflows:
         for text in run.start.own_permissions if has_oidc else ():
             run.add_fact("job.permissions", f"{text} (the action's own token)")
 
-    def _read_runner(self, run: AgentRun, context: JobContext, earlier: list[_Trail]) -> None:
+    def _read_runner(self, run: AgentRun, way: tuple[JobContext, ...], earlier: list[_Trail]) -> None:
+        context, on_github = way[-1], _forge_of(way[0].workflow) == "github"
         runs_on, container = context.job.get("runs-on"), context.job.get("container")
         labels = [self._word(context, node).lower() for node in (runs_on.get("labels") or runs_on).strings]
         if "self-hosted" in labels:
             run.add_fact("job.runner", "self-hosted", runs_on)
-        elif labels and all(map(_HOSTED.fullmatch, labels)) and not runs_on.get("group"):
+        elif on_github and labels and all(map(_HOSTED.fullmatch, labels)) and not runs_on.get("group"):
             run.add_hosted_runner(runs_on)
             run.add_fact("egress.perimeter", "open", runs_on)
         elif runs_on:
             run.add_fact("job.unresolved", "whether the runner is hosted or self-hosted", runs_on)
         if image := self._word(context, container.get("image") or container):
             run.add_fact("sandbox.container_image", image, container)
-        for *_, (step, at) in earlier:
+        for *_, (step, at) in earlier if on_github else ():
             policy, hosts = step.get("with", "egress-policy"), step.get("with", "allowed-endpoints")
             # It does not see into a container job, and a step with a condition may be skipped.
             is_firewall = step.get("uses").as_text.startswith(f"{_FIREWALL}@") and not container and not step.get("if")

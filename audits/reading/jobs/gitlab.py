@@ -40,6 +40,8 @@ class Pipeline:
     unresolved: Unresolved = field(default_factory=Unresolved)
     # What is included or extended, but is not among the files.
     missing: list[tuple[str, Node]] = field(default_factory=list)
+    # The jobs that install an agent, and in which no start is seen. Any job may have a key among its variables.
+    only_installing: list[str] = field(default_factory=list)
 
     @cached_property
     def root(self) -> Node:
@@ -112,6 +114,7 @@ class Pipeline:
             for agent, start in shell.starts(self._text(line, "\n".join(commands)), line):
                 self.kept.add(" ".join(start.kept))
                 runs += [AgentRun(agent, start)] if start.is_run else []
+        self.only_installing += [name] if shell.versions and not runs else []
         for run in runs:
             self._read_job(run, job)
             self._read_variables(run, job, [*lines, *variables.values()])

@@ -46,7 +46,7 @@ class Kept:
     # Gives a file's text, or None where there is no such file.
     text_of: Callable[[str], str | None]
     files: dict[str, ConfigFile] = field(default_factory=dict)
-    # The kept text of each settings file that a step names.
+    # The kept text of each settings file that a step names, and of each template.
     named: dict[str, str] = field(default_factory=dict)
     # The script files that the steps run and that name an agent. Their commands are kept in the step.
     script_files: set[str] = field(default_factory=set)
