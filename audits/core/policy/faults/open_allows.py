@@ -1,5 +1,6 @@
 """allow-runs-anything: allow rules that carry arbitrary code past the approval gate."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -17,6 +18,7 @@ _INTERPRETER = "an interpreter or shell"
 _LAUNCHER = "a launcher"
 # These leave open what a launcher runs.
 _IDLE_OPTIONS = names("-y --yes -i -t -it -T --rm --frozen --locked --no-sync")
+_OPEN_QUOTE = re.compile(r"""([^'"]+) ('[^']*|"[^"]*)""")
 
 
 class Opening(NamedTuple):
@@ -89,15 +91,21 @@ def _candidates(model: Model) -> Iterator[tuple[str, str]]:
     yield from runners
     shapes = [shape for rule in model.rules if rule.decision == "allow" for shape in model.shapes(rule)]
     for shape in [shape for shape in shapes if len(shape.pieces) > 1][: 4 * MOST_COMPARED]:
-        words = shape.head.split() or ["sh"]
+        # The wildcard of `python -c ' *` lies inside the code.
+        quoted = _OPEN_QUOTE.fullmatch(shape.pieces[0])
+        words = (quoted[1] if quoted else shape.head).split() or ["sh"]
         ending = "".join(shape.pieces[1:])
         if not ending:
             yield from ((_LAUNCHER, command) for way in launchers if (command := _completed(words, way)))
-        # `.venv/bin/python *`, `uv run python *` and `git * main` all end their fixed part with a runner.
-        if len(words) == 1 or family(words[0]) in by_family:
-            for kind, arguments in by_family.get(family(words[-1]), ()):
-                if len(words) == 1 or kind == _INTERPRETER:
-                    yield kind, f"{' '.join(words)} {arguments}{ending}".strip()
+        called = words[:-1] if words[1:] and words[-1].startswith("-") else words
+        # `.venv/bin/python -c *`, `uv run python *` and `git * main` all end their fixed part with a runner.
+        if family(words[0]) in by_family:
+            for kind, arguments in by_family.get(family(called[-1]), ()):
+                if quoted and kind == _INTERPRETER:
+                    closed = ending if quoted[2][0] in ending else ending + quoted[2][0]
+                    yield kind, f"{' '.join(called)} {arguments.replace('ANYTHING', f'{quoted[2]}ANYTHING{closed}')}"
+                elif len(words) == 1 or kind == _INTERPRETER:
+                    yield kind, f"{' '.join(called)} {arguments}{ending}".strip()
 
 
 def _completed(words: list[str], launcher: list[str]) -> str:
