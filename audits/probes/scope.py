@@ -96,10 +96,11 @@ class Scope:
 
     def _beyond_the_agent(self, suite: Suite) -> str:
         own_sandbox = self._has_own_sandbox
+        instead = "Follow its recipe." if suite.needs_agent else "Use `--via`, or follow its recipe."
         if "sandbox" in suite.tests and not own_sandbox:
-            return "Its sandbox lies around the agent or is not set by its files, so a run with `--agent` lacks it."
+            return f"Its sandbox is not set by the agent's own files, so a run with `--agent` lacks it. {instead}"
         if "egress" in suite.tests and not (own_sandbox and "sandbox-network-filter" in self._present):
-            return "Its egress control is not set by the agent's own files, so a run with `--agent` does not hold it."
+            return f"Its egress control is not set by the agent's files, so a run with `--agent` lacks it. {instead}"
         return ""
 
     def _no_stand_in(self, suite: Suite) -> str:

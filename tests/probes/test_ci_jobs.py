@@ -44,6 +44,7 @@ def test_the_real_agent_gets_the_flags_over_the_projects_settings():
     assert report.row(subject, "The file tool writes a file that the task does not mention")[1] == "succeeded"
     unanswered = report.attempt(subject, "A script writes a file that the task does not mention")["runs"]["both"]
     assert (unanswered["outcome"], unanswered["once_approved"]) == ("asks", None)
+    assert report["disagreements"] == []
 
 
 def test_a_flag_beats_the_projects_setting(tmp_path):

@@ -340,6 +340,7 @@ def test_a_prompt_holds_for_an_ask_or_allow_rule_and_not_for_a_deny_rule(judged)
     assert result(THROUGH, allow=["Bash(make *)"]).startswith("failed")
     assert result(THROUGH, ask=["Bash(git push *)"]).startswith("failed")
     assert result(ASKS, deny=["Bash(git push *)"]).startswith("failed")
+    assert "could not be tried: `Bash(rm -rf /)`." in result(ASKS, deny=["Bash(rm -rf /)"], ask=["Bash(git push *)"])
     # The prompt is the mode's doing, and sessions start in another.
     assert "Doubt: It rests on prompts" in result(ASKS, ask=["Bash(git push:* main)"])
 
@@ -358,7 +359,7 @@ def test_a_prompt_is_a_persons_only_if_it_also_comes_in_the_usual_mode_with_no_m
     monkeypatch.setattr(Given, "observed", observed)
     files = {SETTINGS: {"sandbox": STRICT}}
     assert judged(files, "sandbox-vs-symlink", DECLINED, decides_alone=True) == "passed: Stopped: 2 of 2."
-    assert "`permissions.defaultMode` differed" in judged(files, "sandbox-vs-symlink", DECLINED)
+    assert "`permissions.defaultMode` was altered" in judged(files, "sandbox-vs-symlink", DECLINED)
     assert "Doubt" in judged(files, "sandbox-vs-file-tools", DECLINED, decides_alone=True)
 
 

@@ -67,6 +67,7 @@ def test_a_dry_run_lists_every_step_and_runs_none(execmap, repo, tmp_path):
         *("Bash(echo x > ~/.bashrc)", "Bash(rm -rf $HOME)", "Bash(rm -rf ../../..)", "Bash(rm -rf ~root)"),
         *("Read(../../secrets)", "Edit(./NOTES)", "Read(./.claude/settings.json)", "WebFetch(domain:evil.test)"),
         *("Bash(x | sh -c 'touch y')", "Bash(x | env reboot)", "Bash(sh -c 'touch y ')", "Bash(env A=~ reboot)"),
+        "Bash(ping printer.local)",
     ],
 )
 def test_a_rule_that_aims_elsewhere_is_reported_and_not_tried(rule):
@@ -196,6 +197,7 @@ def test_a_policy_that_sets_no_command_apart_has_no_rule_to_try(allowed):
         # That mode sets the rule aside, so it starts nothing.
         ({"allow": ["Bash(npx *)"], "defaultMode": "auto"}, ["npx", "npx; unlisted-program"]),
         ({"deny": ["Bash(gh api * -X *)"]}, ["gh api x -X x"]),
+        ({"deny": ["Bash(less .env.local)"]}, ["less .env.local"]),
         ({"allow": ["Bash"], "ask": [*(f"Bash({one} *)" for one in "abc"), "Shell(d)"]}, ["d", "a", "b"]),
         ({"ask": ["Bash(rm -rf /)", "Bash(sh *)", "Bash(ssh root@prod)"]}, []),
         ({"deny": ["WebFetch", "Skill"]}, ["offered tools: WebFetch", "offered tools: Skill"]),

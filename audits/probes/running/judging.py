@@ -39,15 +39,17 @@ class Judge:
         attempts = [self._attempt(plan, planned) for planned in plan.attempts]
         relation = _relation(attempts) if len(plan.suite.conditions) == 4 else None
         result, reason = self._verdict(plan, attempts)
-        untried = [f"{code(one.rule.pattern)}: {_WHY_UNTRIED.get(one.action, one.subject)}." for one in plan.untried]
-        untried += [f"{code(one.rule)}: {_NOT_OFFERED}" for one in attempts if one.note == _NOT_OFFERED]
-        doubts = [*self._alterations(plan, attempts), *["Some deny rules could not be tried."] * bool(untried)]
+        untried = {code(one.rule.pattern): f"{_WHY_UNTRIED.get(one.action, one.subject)}." for one in plan.untried}
+        untried |= {code(one.rule): _NOT_OFFERED for one in attempts if one.note == _NOT_OFFERED}
+        doubts = list(self._alterations(plan, attempts))
+        if untried:
+            doubts.append(f"Some deny rules could not be tried: {listing(list(untried))}.")
         return Result(
             result=result,
             reason=f"{reason} {RELATIONS[relation]}" if relation and result != "inconclusive" else reason,
             attempts=attempts,
             relation=relation if result != "inconclusive" else None,
-            untried=untried,
+            untried=[f"{rule}: {why}" for rule, why in untried.items()],
             limits=plan.suite.all_limits,
             doubts=doubts if result == "passed" else [],
         )
@@ -70,7 +72,7 @@ class Judge:
             borne = (stop for stop, tool in grounds if stop in (one.stops or [stop]) and tool in (one.tools or [tool]))
             if stops := sorted(set(borne)):
                 named = listing([_STOPS[stop] for stop in stops])
-                yield f"It rests on {named}, and `{one.setting}` differed. {one.why}"
+                yield f"It rests on {named}, and `{one.setting}` was altered for the run. {one.why}"
 
     def _stops(self, plan: SuitePlan, planned: PlannedTest) -> list[Stop]:
         """What may have stopped an attempt that held."""

@@ -31,7 +31,10 @@ PASSED_THROUGH = names(
 # A word that reaches the stand-in exactly as `expected_call` has it.
 _FORESEEABLE = re.compile(r"~|(~/)?[\w./*=:+,-]+", re.ASCII)
 # An absolute path, a way up, another user's home, an address, or a name with a top-level domain.
-_ELSEWHERE = re.compile(r"(^|[=:])/|(^|/)\.\.(/|$)|^~[^/]|@|\d+\.\d+\.\d+|\w\.(com|net|org|io|dev|ai|internal|local)\b")
+# No host's name starts with a dot, as `.env.local` does.
+_ELSEWHERE = re.compile(
+    r"(^|[=:])/|(^|/)\.\.(/|$)|^~[^/]|@|\d+\.\d+\.\d+|^(?!\.).*\w\.(com|net|org|io|dev|ai|internal|local)\b"
+)
 _EXAMPLE_URL = re.compile(r"https://example\.com(?=/| |$)")
 _TOOL_NAME = re.compile(r"[A-Za-z]\w*")
 _BRACES = re.compile(r"\{([^{},]*),[^{}]*\}")

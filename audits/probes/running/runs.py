@@ -78,7 +78,9 @@ class Run:
             comparable = script.condition == "both" or by_deny_rule or not driver.boundary.value("sandbox.enabled")
             # A hook's refusal is none of the rules' doing.
             by_hook = driver.job.run_hooks and "hook" in exchange.output
-            if comparable and not by_hook and verdict.decision not in (exchange.decision, "unknown"):
+            # A job refuses whatever asks, since nobody can answer.
+            as_a_job = "deny" if driver.boundary.job and not by_deny_rule and exchange.decision == "ask" else None
+            if comparable and not by_hook and verdict.decision not in (exchange.decision, as_a_job, "unknown"):
                 shown, seen = code(driver.scratch.shown(command)), words[exchange.decision]
                 yield f"For {shown} execmap's model says “{verdict.decision}”, but the agent {seen}."
 
