@@ -89,6 +89,7 @@ class PostureSerializer(serializers.Serializer[Any]):
     findings = serializers.ListField(child=model_field(results.Finding), source="assessment.findings")
     merged_findings = serializers.ListField(child=model_field(results.Finding), source="assessment.merged_findings")
     open_questions = serializers.ListField(child=model_field(results.Finding), source="assessment.open_questions")
+    notes = serializers.ListField(child=model_field(results.Finding), source="assessment.notes")
     software = serializers.ListField(child=model_field(results.SoftwareCheck), source="assessment.software")
     advisory_feed = AdvisoryFeedSerializer()
     failed_tests = serializers.IntegerField(source="assessment.failed_tests", help_text=FAILED_TESTS)

@@ -53,7 +53,7 @@ class FindingRecordSerializer(serializers.Serializer[Any]):
     closed_at = serializers.DateTimeField(allow_null=True)
     became = serializers.CharField(
         allow_blank=True,
-        help_text="Of one that is closed but not fixed: `question`, or the key of the finding that it is merged into.",
+        help_text="Of one that is closed but not fixed: `question`, `note`, or the key of the finding that it joined.",
     )
     updated_at = serializers.DateTimeField()
 

@@ -60,6 +60,7 @@ def plan_fixes(
                 states, has_changed = trial.states, True
     before, after = _open(first, chosen), _open(states, chosen)
     closed = [one for index in chosen for one in _closed(first[index], states[index], index)]
+    closed = [one for one in closed if one.finding not in first[one.target].assessment.notes]
     changes = [_change(index, trial, old, closed) for index, trial, old in kept]
     follow_ups = (proposal.follow_up for _, trial, _ in kept for proposal in trial.proposals)
     steps = [ManualStep(what, "owner", ()) for what in dict.fromkeys(follow_ups) if what]

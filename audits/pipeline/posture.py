@@ -232,6 +232,7 @@ def _store_findings(assessments: Mapping[Deployment, Assessment], now: datetime)
             else:
                 wanted.append((row, values))
         became = {key: "question" for one in assessment.open_questions for key in (one.key, *other_keys(one))}
+        became |= {one.key: "note" for one in assessment.notes}
         became |= {key: one.part_of or "" for one in assessment.merged_findings for key in (one.key, *other_keys(one))}
         for key, row in stored[deployment.pk].items():
             if key in unfixed:

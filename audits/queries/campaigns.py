@@ -42,7 +42,7 @@ class Detail(NamedTuple):
 
 def _unfixed() -> FindingQuerySet:
     """With those that closed only because they were merged into another, or became a question."""
-    return Finding.objects.filter(Q(closed_at=None) | ~Q(became=""))
+    return Finding.objects.filter(Q(closed_at=None) | ~Q(became__in=("", "note")))
 
 
 @dataclass(frozen=True)

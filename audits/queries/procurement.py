@@ -56,7 +56,7 @@ def shown_assessment(evaluation: Evaluation, *, reads_files: bool) -> Assessment
             "compositions": plain(found.compositions, COMPOSITION),
             **{
                 name: [one.model_copy(update=wordless) for one in getattr(found, name)]
-                for name in ("findings", "merged_findings", "open_questions")
+                for name in ("findings", "merged_findings", "open_questions", "notes")
             },
             "software": [one for one in found.software if one.role == "agent"],
         }

@@ -184,7 +184,7 @@ class Diagram:
         """Those that are about one of the subjects, are holes in one, or have one of the rules."""
         return [
             one
-            for one in (*self._assessment.findings, *self._assessment.merged_findings)
+            for one in (*self._assessment.findings, *self._assessment.merged_findings, *self._assessment.notes)
             if one.rule in rules or not {one.subject, *one.holes}.isdisjoint(subjects)
         ]
 

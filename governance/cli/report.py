@@ -60,8 +60,21 @@ class Report(NamedTuple):
 
     @property
     def findings(self) -> dict[Name, Finding]:
-        """With the merged ones and the questions, which a gate and a list of known findings take singly."""
+        """With the merged ones, the questions and the notes, which a list of known findings takes singly."""
         return {one.name_of(finding): finding for one in self.deployments for finding in one.assessment.all_findings}
+
+    def repeats(self) -> dict[Name, ScannedDeployment]:
+        """Each finding that an earlier deployment has alike, on the same line of a file, with that deployment."""
+        first: dict[object, ScannedDeployment] = {}
+        repeats = {}
+        for one in self.deployments:
+            for finding in one.assessment.findings:
+                parts = one.assessment.with_parts(finding)
+                alike = tuple((it.key, it.severity, it.file, it.line, it.fix, *(it.about or ())) for it in parts)
+                earlier = first.setdefault((alike, one.is_known(self.known, finding)), one)
+                if finding.line and earlier is not one:
+                    repeats[one.name_of(finding)] = earlier
+        return repeats
 
     @property
     def new_findings(self) -> list[Finding]:

@@ -17,6 +17,7 @@ from audits.core.parsing.types import workflow_of
 from audits.reading import TOP, files_of
 from audits.reading.places import folder_of
 from governance.cli.fix_sarif import sarif_fixes
+from governance.cli.known import Name
 from governance.cli.report import Report, ScannedDeployment
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -60,13 +61,21 @@ def as_sarif(report: Report) -> dict[str, Any]:
     invocation = {"executionSuccessful": not unreadable, "toolExecutionNotifications": unreadable + passed_over}
     rules = [_rule(rule_id, *kind) for kind, rule_id in ids.items()]
     fixes = sarif_fixes(report, lambda file: _uri(report.path, file), _message)
+    repeats = report.repeats()
+    also: dict[Name, list[str]] = {}
+    for one in report.deployments:
+        for finding in one.assessment.findings:
+            if earlier := repeats.get(one.name_of(finding)):
+                also.setdefault(earlier.name_of(finding), []).append(one.title)
     results = [
         {"ruleId": ids[finding.rule, finding.severity], "ruleIndex": indexes[finding.rule, finding.severity]}
-        | _result(report, deployment, finding)
-        | ({"fixes": fixes[name]} if (name := deployment.name_of(finding)) in fixes else {})
+        | _result(report, deployment, finding, also.get(name, []))
+        | ({"fixes": fixes[name]} if name in fixes else {})
         for deployment in report.deployments
         for finding in deployment.assessment.findings
+        if (name := deployment.name_of(finding)) not in repeats
     ]
+    notes = [f"{one.title}: {it.message} {it.fix}" for one in report.deployments for it in one.assessment.notes]
     questions = [
         f"{one.title}: {it.message} {it.fix}" for one in report.deployments for it in one.assessment.open_questions
     ]
@@ -74,7 +83,7 @@ def as_sarif(report: Report) -> dict[str, Any]:
         "tool": {"driver": {"name": "execmap", "version": version("execmap"), "rules": rules}},
         "invocations": [invocation],
         "results": results,
-        "properties": {"advisoryWarning": SHIPPED_ONLY, "openQuestions": questions},
+        "properties": {"advisoryWarning": SHIPPED_ONLY, "openQuestions": questions, "notes": notes},
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
@@ -98,7 +107,8 @@ def _rule(rule_id: str, name: str, severity: Severity) -> dict[str, Any]:
     }
 
 
-def _result(report: Report, deployment: ScannedDeployment, finding: Finding) -> dict[str, Any]:
+def _result(report: Report, deployment: ScannedDeployment, finding: Finding, also: list[str]) -> dict[str, Any]:
+    """`also` names the other deployments that have this finding."""
     agent, folder, job = deployment.agent, deployment.folder, deployment.reading.job
     # A finding about a default or a gap has no file, but GitHub shows no result without one.
     main_file = min(
@@ -106,10 +116,11 @@ def _result(report: Report, deployment: ScannedDeployment, finding: Finding) -> 
         key=lambda file: (folder_of(file.source.path) != folder, file.agents != (agent,), file.source.path),
     )
     identity = [agent, finding.key, *([job] if job else [] if folder == TOP else [folder])]
+    others = f" The same line affects {'; '.join(also)}." if also else ""
     suppression = {"kind": "external", "status": "accepted", "justification": "Listed as a known finding."}
     return {
         "level": _LEVELS[finding.severity],
-        "message": _message(f"{deployment.title}: {finding.message} Fix: {finding.fix}"),
+        "message": _message(f"{deployment.title}: {finding.message}{others} Fix: {finding.fix}"),
         "locations": _at(report, finding.file or workflow_of(job) or main_file.source.path, finding.line),
         # GitHub reads only this name. The key outlives edits to the line, which a hash of the line would not.
         "partialFingerprints": {"primaryLocationLineHash": f"{digest_of(identity)[:16]}:1"},

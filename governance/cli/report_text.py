@@ -1,7 +1,7 @@
 """A scan's report for the terminal."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from audits.core.advisories.shipped import SHIPPED_ONLY
 from audits.core.assessment import Assessment
@@ -12,7 +12,7 @@ from audits.core.boundary.facts import describe, fact_specs, job_specs
 from audits.core.boundary.model import LAYER_WORDS
 from audits.core.catalog import load_catalog
 from audits.reading import FileReport
-from governance.cli.known import Known
+from governance.cli.known import Known, Name
 from governance.cli.reading import nothing_found
 from governance.cli.report import Report, ScannedDeployment
 from governance.cli.terminal import Page, counted
@@ -40,11 +40,12 @@ def as_page(report: Report) -> Page:
     if counting := [file for file in report.files if not file.passed_over]:
         _files(page, counting)
     _passed_over(page, report.passed_over)
+    repeats = report.repeats()
     for deployment in report.deployments:
         page.gap()
         page.add(f"── {deployment.title} ".ljust(page.width, "─"), style="bold")
         _job(page, deployment.boundary)
-        _findings(page, deployment, report.known)
+        _findings(page, deployment, report.known, repeats)
         _software(page, deployment.assessment)
         _coverage(page, deployment.assessment)
         _compositions(page, deployment.assessment)
@@ -92,7 +93,9 @@ def _job(page: Page, boundary: Boundary) -> None:
                 page.add(describe(spec, boundary.value(spec.path)), indent=2, label=f"{spec.title}: ")
 
 
-def _findings(page: Page, deployment: ScannedDeployment, known: Known) -> None:
+def _findings(
+    page: Page, deployment: ScannedDeployment, known: Known, repeats: Mapping[Name, ScannedDeployment]
+) -> None:
     findings = deployment.assessment.findings
     page.heading(f"Findings: {_tally(findings)}")
     for finding in findings:
@@ -107,9 +110,13 @@ def _findings(page: Page, deployment: ScannedDeployment, known: Known) -> None:
         )
         if finding.file:
             page.add(f"{finding.file}:{finding.line}" if finding.line else finding.file, indent=12)
-        page.add(finding.message, indent=12)
-        page.add(finding.fix, indent=12, label="Fix: ", label_style="bold")
+        if earlier := repeats.get(deployment.name_of(finding)):
+            page.add(f"This line is reported above, under {earlier.title}. One edit mends both.", indent=12)
+        else:
+            page.add(finding.message, indent=12)
+            page.add(finding.fix, indent=12, label="Fix: ", label_style="bold")
     page.bullets("Open questions", [f"{one.message} {one.fix}" for one in deployment.assessment.open_questions])
+    page.bullets("Notes", [f"{one.message} {one.fix}" for one in deployment.assessment.notes])
 
 
 def _software(page: Page, assessment: Assessment) -> None:

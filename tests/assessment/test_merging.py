@@ -95,6 +95,44 @@ def test_the_writable_mounts_of_one_container_are_one_finding():
     assert mounted.fix.endswith("in a VM of its own.")
 
 
+def test_the_open_allow_rules_and_the_unpinned_servers_of_a_file_are_one_finding_each():
+    settings = {"permissions": {"defaultMode": "default", "allow": ["Bash(sh:*)", "Bash(npx:*)", "Bash(git:*)"]}}
+    servers = {"mcpServers": {name: {"command": "npx", "args": ["-y", name]} for name in ("left", "right")}}
+    [reading] = read_folders([SourceFile(SETTINGS, json.dumps(settings)), SourceFile(".mcp.json", json.dumps(servers))])
+    result = assessed(reading.boundaries["claude-code"])
+    allows, unpinned = result.findings
+    assert [len(result.with_parts(one)) for one in result.findings] == [3, 2]
+    assert all(rule in allows.fix for rule in settings["permissions"]["allow"])
+    assert all(f"starts `{name}`" in unpinned.fix for name in servers["mcpServers"])
+
+
+def test_a_dead_rule_is_a_note_only_where_it_opens_nothing_and_nobody_decided_on_it():
+    boundary = claude({"permissions": {"allow": ["Write(docs/**)"], "deny": ["Write(infra/**)"]}})
+    result = assessed(boundary, tier="low")
+    [note] = result.notes
+    assert note.about == ["Write(docs/**)"]
+    assert [one.about for one in result.findings if one.rule == note.rule] == [["Write(infra/**)"]]
+    assert assessed(boundary).notes == []
+    assert note in assessed(boundary, tier="low", requested=[note.key]).findings
+    old = result.model_copy(update={"findings": [*result.findings, note], "notes": []})
+    assert changes_between(old, result, load_catalog()) == []
+
+
+@pytest.mark.parametrize(("trigger", "is_note"), [("push", True), ("issue_comment", False)])
+def test_what_a_job_leaves_unresolved_is_a_note_only_where_outsiders_cannot_start_it(trigger, is_note):
+    files = [SourceFile(".github/workflows/help.yml", WORKFLOW.replace("issue_comment", trigger))]
+    [boundary] = (one for reading in read_folders(files) for one in reading.boundaries.values())
+    result = assessed(boundary, tier="medium")
+    assert "job-not-resolved" in {one.rule for one in (result.notes if is_note else result.findings)}
+    assert "access-control" in {one.subject for one in result.open_questions}
+
+
+def test_a_verdict_says_once_what_the_baseline_asks_for():
+    reasons = " ".join(assessed(claude(UNSANDBOXED), tier="high").judgement.reasons)
+    assert "Isolation, Egress: uncovered." in reasons
+    assert reasons.count("The baseline asks for a control made for it, with no known hole.") == 1
+
+
 def test_a_way_round_a_deny_rule_goes_with_the_allow_rule_that_opens_it():
     boundary = claude({"permissions": {"defaultMode": "default", "allow": ["Bash(sh:*)"], "deny": ["Bash(curl:*)"]}})
     assert [one.rule for one in assessed(boundary, tier="low").findings] == ["allow-runs-anything"]

@@ -18,6 +18,17 @@ def fingerprints(run):
     return [result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]]
 
 
+def test_a_line_that_a_job_reads_too_is_reported_once(execmap, sarif, repo):
+    steps = [{"uses": "actions/checkout@v4"}, {"uses": "anthropics/claude-code-action@v1"}]
+    workflow = {"on": "push", "jobs": {"help": {"runs-on": "ubuntu-latest", "steps": steps}}}
+    settings = {"permissions": {"deny": ["Write(infra/**)"]}}
+    path = repo({SETTINGS: json.dumps(settings), ".github/workflows/help.yml": json.dumps(workflow)})
+    [result] = [one for one in sarif(path)["results"] if one["ruleId"] == "rule-never-matches"]
+    assert "help.yml#help" in result["message"]["text"]
+    text = execmap("scan", path).out
+    assert (text.count("cannot match"), text.count("reported above")) == (1, 1)
+
+
 def test_every_result_has_a_rule_a_place_and_its_own_fingerprint(sarif, repo):
     run = sarif(repo(LEAKY_SANDBOX | CODEX | WITH_SECRET), "--tier", "critical")
     rules = run["tool"]["driver"]["rules"]

@@ -256,6 +256,18 @@ def test_a_gap_that_becomes_a_question_is_not_fixed_and_keeps_its_age(register, 
     assert (again.status, again.opened_at, again.became) == ("overdue", row.opened_at, "")
 
 
+def test_a_finding_that_becomes_a_note_is_not_fixed(register, org, as_user, monkeypatch):
+    rules = {"allow": ["Write(docs/**)"]}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("audits.core.assessment.engine.notes_among", lambda *given: [])
+        register({"permissions": rules})
+    deployment = register({"permissions": rules | {"ask": ["Bash(make *)"]}})
+    row = finding("rule-never-matches")
+    assert (row.status, row.became) == ("closed", "note")
+    assert "This is not fixed" in as_user(org.owner).get(row.get_absolute_url()).text
+    assert f'id="{row.key}"' in as_user(org.owner).get(f"{deployment.get_absolute_url()}findings/").text
+
+
 def test_a_gap_with_a_request_is_not_merged(register, record, org):
     deployment = register(tier="critical")
     gap = deployment.findings.get(rule="baseline-gap", subject="isolation")

@@ -21,7 +21,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, help="Print a sample of findings, drawn with this seed.")
     given = parser.parse_args()
     scanned = [
-        (f"{path.name} {one.agent}", one.assessment)
+        (f"{path.name} {one.title}", one.assessment)
         for path in sorted((given.shared / "corpus").iterdir())
         if path.is_dir()
         for one in make_report(path, None, tier=given.tier, agent_version=None).deployments

@@ -6,10 +6,13 @@ import subprocess
 from audits.actions.deployments import register_deployment
 from audits.core.catalog import load_catalog
 from audits.fixing import FixTarget
+from audits.fixing.results import FindingOf
 from audits.fixing.states import State
+from audits.fixing.steps import steps_for
 from audits.queries.kept_patches import patch_from_kept
 from audits.reading import SourceFile
 from audits.reading.keeping import kept_text
+from tests.support.assessing import assessed, claude
 
 PATH = ".claude/settings.json"
 SETTINGS = {"env": {"COLOUR": "a private value"}, "permissions": {"allow": ["Bash(python:*)", "Bash(ls:*)"]}}
@@ -61,6 +64,13 @@ def test_a_line_that_was_not_kept_gives_edits_in_words_and_no_download():
     patch = patch_of(SourceFile(PATH, json.dumps(SETTINGS)))
     assert patch.text == ""
     assert "Bash(python:*)" in " ".join(patch.files[0].edits)
+
+
+def test_a_gap_whose_fix_is_outside_the_repository_is_not_the_owners():
+    sandbox = {"enabled": True, "allowUnsandboxedCommands": False, "failIfUnavailable": True}
+    [gap] = [one for one in assessed(claude({"sandbox": sandbox}), tier="high").findings if one.subject == "egress"]
+    also_own = gap.model_copy(update={"fix": f"{gap.fix} In `{PATH}`, remove `*`."})
+    assert [step.who for step in steps_for([FindingOf(0, gap), FindingOf(0, also_own)], [])] == ["engineer", "owner"]
 
 
 def test_an_inherited_file_is_left_to_a_rollout():

@@ -1,6 +1,6 @@
 """Holds results against a baseline. Only its requirements turn a gap or an untested composition into a finding."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from types import MappingProxyType
 from typing import NamedTuple
@@ -50,15 +50,25 @@ class Requirement(NamedTuple):
         state = (self.lapsed_state if lapsed else None) or self.state
         return outcome_of(state, self.least, of_composition=self.states is not COVERAGE)
 
-    def in_words(self) -> str:
+    def found_and_asked(self) -> tuple[str, str]:
         if self.needs_probe:
-            return f"{self.name}: a person attested the pass. The baseline asks for one that a probe observed."
+            return "a person attested the pass", "one that a probe observed"
         if self.would_count:
-            return f"{self.name}: the vendor's pass is not enough. The baseline asks for {self.would_count}."
+            return "the vendor's pass is not enough", self.would_count
         gloss = f" ({GLOSSES[self.state]})" if self.state in GLOSSES else ""
-        return (
-            f"{self.name}: {self.states[self.state].word.lower()}{gloss}. The baseline asks for {MINIMUMS[self.least]}."
-        )
+        return f"{self.states[self.state].word.lower()}{gloss}", MINIMUMS[self.least]
+
+
+def in_words(unmet: Iterable[Requirement]) -> list[str]:
+    """A line for each thing that the baseline asks for, with all that falls short of it."""
+    groups: dict[str, dict[str, list[str]]] = {}
+    for one in unmet:
+        found, asked = one.found_and_asked()
+        groups.setdefault(asked, {}).setdefault(found, []).append(one.name)
+    return [
+        " ".join(f"{', '.join(names)}: {found}." for found, names in group.items()) + f" The baseline asks for {asked}."
+        for asked, group in groups.items()
+    ]
 
 
 def instead_of_claims(given: AssessmentInput) -> dict[str, str]:
@@ -149,7 +159,7 @@ def judge(baseline: Baseline, required: list[Requirement], findings: list[Findin
         verdict=verdict,
         baseline=baseline.id,
         baseline_version=baseline.version,
-        reasons=[one.in_words() for one in required if one.outcome() != "meets"],
+        reasons=in_words(one for one in required if one.outcome() != "meets"),
         lapses_at=min(end for end, _ in lapses) if lapses else None,
         lapsed_verdict=worst([left for _, left in lapses]) if lapses else None,
     )
@@ -167,4 +177,4 @@ def baseline_faults(baseline: Baseline | None, required: list[Requirement]) -> I
             )
             severity: Severity = "low" if one.state == "unknown" else "high" if grave else "medium"
             rule = QUESTION if one.state == "unknown" else one.rule
-            yield Fault(rule=rule, cause=one.subject, severity=severity, message=one.in_words(), fix=one.fix)
+            yield Fault(rule=rule, cause=one.subject, severity=severity, message=in_words([one])[0], fix=one.fix)

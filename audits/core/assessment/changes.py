@@ -33,8 +33,8 @@ def changes_between(old: Assessment | None, new: Assessment, catalog: Catalog) -
                 Change(kind=kind, name=subject_name(catalog, one["subject"]), **one) for one in _differing(*states)
             ]
     before, after = ({finding.key: finding for finding in one.findings} if one else {} for one in (old, new))
-    # One that is merged or has become a question is not fixed, and one that stands alone again is not new.
-    aside = [*new.merged_findings, *new.open_questions]
+    # One that is merged, or has become a question or a note, is not fixed, and one that stands alone again is not new.
+    aside = [*new.merged_findings, *new.open_questions, *new.notes]
     unfixed = {key for one in aside for key in (one.key, *other_keys(one))}
     before = {key: one for key, one in before.items() if key not in unfixed}
     before |= {one.key: one for one in (old.merged_findings if old else ()) if one.key in after}

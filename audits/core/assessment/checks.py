@@ -144,7 +144,7 @@ def _tool_servers(boundary: Boundary) -> Iterator[Fault]:
             # npx prefers the project's own copy, but fetches the newest wherever that is not installed.
             if split_command(server.address or "")[:2] == ["npx", package]:
                 fix += " If the project's lock file pins it, put `--no-install` after `npx` instead."
-            yield _fault(
+            fault = _fault(
                 boundary,
                 "tool-server-unpinned",
                 server.name,
@@ -155,6 +155,7 @@ def _tool_servers(boundary: Boundary) -> Iterator[Fault]:
                 message=message,
                 fix=fix,
             )
+            yield fault.model_copy(update={"edit": f"versions in {fault.file}"}) if fault.file else fault
     outside = [server for server in servers if server.transport == "local" and not server.confined]
     if outside and boundary.value("sandbox.enabled") and boundary.value("sandbox.covers") == "commands":
         names = code_list([server.name for server in outside])

@@ -12,6 +12,7 @@ from audits.core.assessment.evidence_status import EvidenceIndex, EvidenceStatus
 from audits.core.assessment.findings import failure_findings, fault_finding, in_order, key_of, make_finding
 from audits.core.assessment.inputs import AssessmentInput
 from audits.core.assessment.merging import edits_with_effects, merge
+from audits.core.assessment.notes import notes_among
 from audits.core.assessment.presence import Presence, presences
 from audits.core.assessment.remedies import gap_worded, worded
 from audits.core.assessment.results import Assessment, Control, Hole, SoftwareCheck, Standing
@@ -64,8 +65,10 @@ def assess(given: AssessmentInput) -> Assessment:
     gaps = [gap_worded(one, coverage, boundary, agent) for one in baseline_faults(given.baseline, required)]
     findings = in_order([*findings, *(make_finding(catalog, gap, subject=gap.cause) for gap in gaps)])
     findings = mark_findings(given, findings)
+    notes = notes_among(findings, boundary, given.requested) if given.baseline else []
+    findings = [one for one in findings if one not in notes]
     edits = {key_of(fault): fault.edit for fault in (*faults, *gaps) if fault.edit}
-    edits = edits_with_effects(findings, edits, coverage, controls)
+    edits = edits_with_effects(findings, edits, coverage, controls, given.requested)
     merged = merge(findings, edits, given.requested, across_rules=bool(given.baseline))
     judgement = given.baseline and judged_while_reporting(given, judge(given.baseline, required, merged.findings))
     ends = [one.lapses_at for one in (*standings.values(), *compositions.values())]
@@ -81,6 +84,7 @@ def assess(given: AssessmentInput) -> Assessment:
         findings=merged.findings,
         merged_findings=merged.parts,
         open_questions=merged.questions,
+        notes=notes,
         software=software,
         judgement=judgement,
         lapses_at=min(filter(None, ends), default=None),

@@ -22,13 +22,12 @@ def merge(
 ) -> MergedFindings:
     """`edits` names each one's edit, by its key. The gravest of those that share an edit stands for them all.
 
-    One with an acceptance or a request stays alone, so that a decision covers just what its author saw. Without
-    `across_rules`, every rule that was found keeps a finding.
+    Without `across_rules`, every rule that was found keeps a finding.
     """
     leaders: dict[str, list[Finding]] = {}
     part_of: dict[str, str] = {}
     for one in sorted(findings, key=_precedence):
-        if (edit := edits.get(one.key)) and not one.accepted_until and one.key not in requested:
+        if (edit := edits.get(one.key)) and not stands_alone(one, requested):
             earlier = leaders.setdefault(edit, [])
             if leader := next((other for other in earlier if _may_join(one, other, across_rules=across_rules)), None):
                 part_of[one.key] = leader.key
@@ -37,6 +36,11 @@ def merge(
     parts = [one.model_copy(update={"part_of": part_of[one.key]}) for one in findings if one.key in part_of]
     shown = [_with_parts(one, parts) for one in findings if one.key not in part_of and one.rule != QUESTION]
     return MergedFindings(shown, parts, [one for one in findings if one.rule == QUESTION])
+
+
+def stands_alone(finding: Finding, requested: Collection[str]) -> bool:
+    """Whether it has an acceptance or a request. A decision covers just what its author saw."""
+    return bool(finding.accepted_until) or finding.key in requested
 
 
 def _precedence(finding: Finding) -> tuple[bool, int, bool, bool]:
@@ -62,12 +66,17 @@ def _with_parts(finding: Finding, parts: Sequence[Finding]) -> Finding:
 
 
 def edits_with_effects(
-    findings: Sequence[Finding], edits: Mapping[str, str], coverage: Mapping[str, Coverage], controls: Sequence[Control]
+    findings: Sequence[Finding],
+    edits: Mapping[str, str],
+    coverage: Mapping[str, Coverage],
+    controls: Sequence[Control],
+    requested: Collection[str],
 ) -> dict[str, str]:
     """What is only the effect of an open allow rule, a failed test or a hole gets the edit of that finding."""
     allows = [one for one in findings if one.rule == "allow-runs-anything"]
-    narrowing = {f"narrow {pattern}": one.key for one in allows for pattern in one.about or ()}
-    found = {key: narrowing.get(edit, edit) for key, edit in edits.items()} | {one.key: one.key for one in allows}
+    own = {one.key: one.key if stands_alone(one, requested) else f"allow rules of {one.file}" for one in allows}
+    narrowing = {f"narrow {pattern}": own[one.key] for one in allows for pattern in one.about or ()}
+    found = {key: narrowing.get(edit, edit) for key, edit in edits.items()} | own
     failures = {one.subject: one.key for one in findings if one.rule == FAILED_TEST}
     for gap in (one for one in findings if one.rule in GAP_RULES and one.rule != QUESTION):
         cell = coverage.get(gap.subject)

@@ -150,6 +150,8 @@ class Assessment(Frozen):
     merged_findings: list[Finding] = []
     # One for each required cell that is unknown. `fix` says what to answer, and the cell has the unknown facts.
     open_questions: list[Finding] = []
+    # Faults that ask nothing of anyone, such as an allow rule that cannot match. Empty without a baseline.
+    notes: list[Finding] = []
     software: list[SoftwareCheck]
     judgement: Judgement | None
     # The first moment at which time alone changes this result.
@@ -163,8 +165,8 @@ class Assessment(Frozen):
 
     @property
     def all_findings(self) -> list[Finding]:
-        """With the merged ones and the questions. Gates, acceptances and the fixing engine take each on its own."""
-        return [*self.findings, *self.merged_findings, *self.open_questions]
+        """With the merged ones, the questions and the notes. Acceptances and the fixing engine take each on its own."""
+        return [*self.findings, *self.merged_findings, *self.open_questions, *self.notes]
 
     def with_parts(self, finding: Finding) -> list[Finding]:
         return [finding, *(one for one in self.merged_findings if one.part_of == finding.key)]
