@@ -64,6 +64,7 @@ def _last_results(deployment: Deployment, wanted: Release) -> dict[str, str]:
     for row in rows.only("subject", "result", "review", "summary", "agent_version", "system"):
         if wanted.admits(Release(row.agent_version, row.system)):
             found[row.subject] = {
+                ("failed", "not_needed"): f"The last run failed. {row.summary}",
                 ("inconclusive", "not_needed"): f"The last run was inconclusive. {row.summary}",
                 ("passed", "pending"): f"The last run passed with a doubt, so it waits for a reviewer. {row.summary}",
                 ("passed", "rejected"): "The last run passed, and a reviewer rejected that.",

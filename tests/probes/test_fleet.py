@@ -125,6 +125,12 @@ def test_an_inconclusive_test_says_why_and_waits_for_a_change(org, deployment, r
     assert GAP_2 not in runner(equipment="other").lease()["subjects"]
 
 
+def test_another_team_with_the_setup_reads_what_got_through(org, register, runner, as_user):
+    _, other = register(), register(slug="index", team=org.other_team)
+    runner().probe("failed", text="A script connects to the listener.")
+    assert "The last run failed. A script connects to the listener." in cell(as_user(org.outsider), other)
+
+
 def test_a_new_version_makes_it_stale_and_another_outcome_is_a_finding(register, runner):
     unknown, pinned = register(), register(slug="pinned", answers=on_version("2.1.358"))
     runner().probe()

@@ -69,6 +69,7 @@ class ClaudeCodeDriver(AgentDriver):
         self.has_unguarded_edit_tool = "write" in self.has_guard and not self.guards_edits
         if (mode := self.boundary.value("approval_gates.mode")) in _NEED_A_MODEL:
             why = f"`{mode}` mode needs a real model, so `default` mode was used. What asks here may go ahead in it."
+            why += ' Set it to `"default"` to keep the prompts.'
             self.changed(self.mode_setting, why, alters=True, stops=["prompt"])
             # It approves an edit in the workspace with no model.
             self.has_usual_mode = mode == "auto"
