@@ -96,7 +96,7 @@ class Finding(Stamped):
     has_chosen_date = models.BooleanField(default=False, db_default=False)
     ticket_url = models.URLField(max_length=500, blank=True, default="", db_default="")
     closed_at = models.DateTimeField(null=True)
-    # Of one that left the open findings unfixed: "question", or the key of the finding that it is merged into.
+    # Of one that left the open findings unfixed: "question", "note", or the key of the finding that it is merged into.
     became = models.CharField(max_length=80, blank=True, default="", db_default="")
     accepted_until = models.DateTimeField(null=True)
     # Null while it belongs to the deployment's owner or, without one, to its team.

@@ -97,7 +97,9 @@ def _exits(boundary: Boundary, containment: Containment) -> Iterator[Fault]:
 
 def _network(boundary: Boundary, agent: AgentSpec) -> Iterator[Fault]:
     sandboxed, network = boundary.value("sandbox.enabled"), boundary.value(at := "egress.sandbox_network")
-    if sandboxed and network == "ask":
+    # A CI job refuses what would ask, unless a model answers in a person's place.
+    is_refused = boundary.job and boundary.value("approval_gates.commands") in ("refuse", "sandbox-only")
+    if sandboxed and network == "ask" and not is_refused:
         message = "A host that is not on the list goes to approval, and is not refused."
         yield _fault(boundary, "egress-not-enforced", "unlisted-hosts", "low", at=at, message=message)
     hosts = {
