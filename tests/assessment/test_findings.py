@@ -48,21 +48,6 @@ def rules(boundary, **more):
             {"sandbox": SANDBOX, "egress": {"sandbox_network": "allowlist", "allowed_domains": ["*.com"]}},
             {"sandbox": SANDBOX, "egress": {"sandbox_network": "allowlist", "allowed_domains": ["*.example.com"]}},
         ),
-        (
-            "egress-not-enforced",
-            {
-                "sandbox": SANDBOX,
-                "egress": {"sandbox_network": "ask"},
-                "job": {},
-                "approval_gates": {"commands": "model"},
-            },
-            {
-                "sandbox": SANDBOX,
-                "egress": {"sandbox_network": "ask"},
-                "job": {},
-                "approval_gates": {"commands": "sandbox-only"},
-            },
-        ),
         ("approvals-off", {"approval_gates": {"commands": "none"}}, {"approval_gates": {"commands": "sandbox-only"}}),
         ("tool-server-unpinned", {"tool_servers": [LOCAL | {"pinned": False}]}, {"tool_servers": [LOCAL]}),
         (

@@ -7,6 +7,7 @@ from audits.core.boundary.digests import digests
 from audits.reading import files_of, read_files
 from audits.reading.deployments import deployments_in, errors_in, read_repository
 from audits.reading.selection import select
+from tests.support.assessing import assessed
 from tests.support.workflows import CLAUDE, CODEX, GEMINI, JOB, OPENCODE, PATH, runs, uses, workflow
 
 OPEN = "agent-open-to-outsiders"
@@ -494,3 +495,9 @@ def test_a_broken_workflow_is_an_error_only_if_it_seems_to_run_an_agent():
 def test_workflows_without_an_agent_count_against_no_limit():
     files = {f".github/workflows/{number}.yml": "on: push\n" for number in range(300)} | workflow(uses(CLAUDE))
     assert [[file.path for file in one.files] for one in jobs(files)] == [[PATH]]
+
+
+@pytest.mark.parametrize(("mode", "is_raised"), [("default", False), ("auto", True)])
+def test_an_unlisted_host_is_refused_unless_a_model_can_approve_it(mode, is_raised):
+    files = workflow(runs(f"claude -p --permission-mode {mode} go")) | {SETTINGS: '{"sandbox": {"enabled": true}}'}
+    assert ("egress-not-enforced" in {one.rule for one in assessed(boundary(files)).findings}) is is_raised
