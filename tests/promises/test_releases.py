@@ -5,6 +5,7 @@ import lzma
 import sqlite3
 from contextlib import closing
 from datetime import datetime
+from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from tests.support.serving import api_client, assert_log_is_whole, client_for, m
 
 RELEASES = Path(__file__).with_name("releases")
 VERSIONS = sorted(path.stem for path in RELEASES.glob("*.json"))
+EARLIER = [one for one in VERSIONS if one != version("execmap")]
 _KEPT_BY_DJANGO = ("sqlite_", "django_", "auth_")
 
 
@@ -32,8 +34,10 @@ def rows_of(path, like=None):
     return found
 
 
-def without_places(tables):
-    """The totals' keys have gained a place, and each team a total for that place alone."""
+def as_in_the_first_release(tables):
+    """Its rows have been sealed. The totals' keys have gained a place, and each team a total for that place alone."""
+    [sealing] = [event for event in tables["audits_event"][1] if "rows.sealed" in event]
+    tables["audits_event"][1].remove(sealing)
     for name in ("audits_total", "audits_daytotal"):
         columns, rows = tables[name]
         kept = [row for row in rows if not any(str(value).endswith("/*/*/") for value in row)]
@@ -43,25 +47,25 @@ def without_places(tables):
 
 @pytest.fixture(params=VERSIONS)
 def release(request, tmp_path):
-    """Its database file once migrated, and the addresses that opened in it."""
+    """Its database file once migrated, and its version."""
     path = tmp_path / "execmap.sqlite3"
     with closing(sqlite3.connect(path)) as database:
         database.executescript(lzma.decompress((RELEASES / f"{request.param}.sql.xz").read_bytes()).decode())
     stored = rows_of(path)
     manage(bare_environment(tmp_path, EXECMAP_DATA_DIR=str(tmp_path)), "migrate")
     migrated = rows_of(path, like=stored)
-    [sealing] = [event for event in migrated["audits_event"][1] if "rows.sealed" in event]
-    migrated["audits_event"][1].remove(sealing)
-    assert without_places(migrated) == stored
-    return path, json.loads((RELEASES / f"{request.param}.json").read_text())
+    assert (as_in_the_first_release(migrated) if request.param == "0.1.0" else migrated) == stored
+    return path, request.param
 
 
-def assert_everything_is_there(environment, addresses):
+def assert_everything_is_there(environment, stored_by):
+    addresses = json.loads((RELEASES / f"{stored_by}.json").read_text())
     assert_log_is_whole(environment)
     with serving(environment) as (_, port), client_for(port) as browser, api_client(port, environment) as api:
         assert signs_in(browser, "admin", PASSWORD)
         assert [url for url in addresses if (api if url.startswith("/api/") else browser).get(url).is_error] == []
-        assert api.get("/api/v1/audits/", params={"trigger": "analysis"}).json()["results"]
+        if stored_by in EARLIER:
+            assert api.get("/api/v1/audits/", params={"trigger": "analysis"}).json()["results"]
         for url in ("/api/v1/heatmaps/categories/", "/api/v1/heatmaps/compositions/"):
             assert api.get(url, params={"place": "repository"}).json() == api.get(url).json()
         for text in ("claude", "CVE-2025-59536"):
@@ -103,8 +107,8 @@ def assert_is_tuned(database):
     }
 
 
-def test_the_first_release_is_kept():
-    assert "0.1.0" in VERSIONS
+def test_each_release_is_kept():
+    assert {"0.1.0", version("execmap")} <= set(VERSIONS)
 
 
 def test_a_releases_database_opens(release, tmp_path):
@@ -112,6 +116,7 @@ def test_a_releases_database_opens(release, tmp_path):
 
 
 @pytest.mark.skipif(not postgresql_programs(), reason="PostgreSQL's server programs are not installed")
+@pytest.mark.parametrize("release", EARLIER, indirect=True)
 def test_a_releases_database_moves_to_postgresql(release, tmp_path):
     with postgresql() as url:
         environment = bare_environment(tmp_path, EXECMAP_DATA_DIR=str(tmp_path), DATABASE_URL=url)
