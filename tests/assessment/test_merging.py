@@ -72,7 +72,8 @@ def test_what_the_sandbox_would_close_is_one_finding():
     [finding] = result.findings
     assert (finding.subject, finding.severity) == ("isolation", "high")
     assert {one.subject or one.rule for one in result.merged_findings} == {"egress", "deny-has-equivalent"}
-    assert all(one.part_of == finding.key and one.message in finding.message for one in result.merged_findings)
+    assert {one.part_of for one in result.merged_findings} == {finding.key}
+    assert all(sentence in finding.message for one in result.merged_findings for sentence in one.message.split(". "))
     assert finding.fix.startswith('In `.claude/settings.json`, set `"enabled": true`')
 
 
@@ -176,3 +177,11 @@ def test_every_rules_fix_names_its_file_and_key():
 def test_a_vague_fix_is_noticed(fix):
     [finding] = assessed(claude(UNSANDBOXED)).findings
     assert vagueness(finding.model_copy(update={"fix": fix}))
+
+
+def test_a_merged_finding_says_no_sentence_twice():
+    rules = {"allow": ["Bash(python:*)"], "deny": ["Bash(curl:*)", "Read(~/.aws/**)"]}
+    result = assessed(claude({"permissions": rules}), tier="medium")
+    [finding] = [one for one in result.findings if one.rule == "allow-runs-anything"]
+    assert all(f"`{rule}` can be sidestepped" in finding.message for rule in rules["deny"])
+    assert finding.message.count("No sandbox holds it.") == 1

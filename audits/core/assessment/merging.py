@@ -57,7 +57,10 @@ def _may_join(part: Finding, leader: Finding, *, across_rules: bool) -> bool:
 def _with_parts(finding: Finding, parts: Sequence[Finding]) -> Finding:
     if not (own := [one for one in parts if one.part_of == finding.key]):
         return finding
-    message = " ".join([finding.message, SAME_CAUSE, *(one.message for one in own)])
+    said = _NEXT_SENTENCE.split(finding.message)
+    sentences = dict.fromkeys(sentence for one in own for sentence in _NEXT_SENTENCE.split(one.message))
+    more = [one for one in sentences if one not in said]
+    message = " ".join([finding.message, SAME_CAUSE, *more]) if more else finding.message
     # The fix of another rule says the same in other words.
     fixes = [finding.fix, *(one.fix for one in own if one.rule == finding.rule and not one.subject)]
     steps = dict.fromkeys(step for fix in fixes for step in _NEXT_SENTENCE.split(fix))
