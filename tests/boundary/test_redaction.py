@@ -330,3 +330,8 @@ def test_long_repetition_does_not_hang(unit):
 @pytest.mark.parametrize("unit", ["curl -u ", "Cookie:=", "://a:/@", "pwd: &a "])
 def test_a_long_run_of_markers_does_not_hang(unit):
     assert redact(unit * 3000 + f"\n{RANDOM}").endswith(MARKER)
+
+
+@pytest.mark.parametrize("text", ["mysql --password=root", "PGPASSWORD=admin psql", "postgres://app:guest@db/shop"])
+def test_a_common_word_is_still_a_password(text):
+    assert has_marker(redact(text))

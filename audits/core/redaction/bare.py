@@ -55,6 +55,8 @@ _SEGMENT = re.compile(r"(?<=[/:])[\w=-]{20,}+")
 _SETTING = re.compile(
     r"\b(?:set|add|setx) [\w./:@-]{0,80}(?i:token|password|secret|_key|requirepass) ([^\s)-][^\s)]*+)"
 )
+# What a dev container gives a throwaway database. A variable's value is dropped all the same.
+_STOCK_PASSWORD = re.compile(r"\b(?:POSTGRES|MYSQL|MARIADB)_(?:ROOT_)?PASSWORD(?:=|: )(?:postgres|mysql|root)\Z")
 _LONE_WORD = re.compile(r"(?<![^\s=(}\[,])[A-Za-z0-9+][A-Za-z0-9+/_-]{15,}+={0,2}(?![^\s),;&\]:$])")
 
 
@@ -64,6 +66,8 @@ def value_span(text: str, start: int, end: int, kind: Holds) -> SecretSpan | Non
         start = scheme.end()
     if text.endswith(":*", start, end):
         end -= 2
+    if _STOCK_PASSWORD.search(text, max(start - 30, 0), end):
+        return None
     return SecretSpan(start, end) if is_secret(text[start:end], kind) else None
 
 

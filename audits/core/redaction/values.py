@@ -12,9 +12,7 @@ NOT_KEPT = "__NOT_KEPT__"
 _SETTINGS = frozenset(
     "true false null none nil yes no on off allow ask deny prompt forbidden read write mask include exclude auto "  # noqa: SIM905
     "enabled disabled disable required optional default never always inherit keyring file env oauth basic bearer "
-    "token secret password pass string undefined empty unset unused test key apikey api-key api_key "
-    # What a throwaway service of a dev container is given.
-    "postgres mysql root admin guest vscode".split()
+    "token secret password pass string undefined empty unset unused test key apikey api-key api_key".split()
 )
 _PLACEHOLDER_WORD = re.compile(
     r"(?<![a-z])(?:your|replace|placeholder|change[-_ ]?(?:me|this|it)|(?:example|sample|dummy|todo|tbd|insert|paste"
